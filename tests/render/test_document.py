@@ -1,0 +1,101 @@
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from tether_tui.render.document import Document
+from tether_tui.render.layout import rows_of
+from tether_tui.render.rows import width_of_spans
+
+FRAGMENTS = [
+    *["\n", "\n", "\n", "\n\n", "\r\n", " ", "  ", "    ", "\t", "word", "two words", "你好，世界。", "👩‍👩‍👧", "x"],
+    *["- ", "* ", "+ ", "1. ", "2) ", "10. ", "> ", ">", "- [ ] ", "# ", "## ", "---", "===", "-", "```", "```py\n", "~~~"],
+    *["|", "a|b", "| a | b |\n|---|--:|\n", "-|-", "**", "*", "_", "`", "~~", "[", "](u)", "<div>", "\\", "\x1b[2J"],
+    *["| 1 | 2 |\n" * 23, "line of code\n" * 19, "  - nested\n" * 3, "> quoted\n" * 3, "    deep\n" * 50],
+    "A sentence of some length goes here.\n" * 20,
+]
+MATHS = ["$$\n", "\\[\n", "$x^2$", "\\]"]
+
+
+def texts(fragments):
+    return st.lists(st.sampled_from(fragments), max_size=40).map("".join)
+
+
+def parsed(text, is_finished=True):
+    document = Document()
+    document.update(text, is_finished=is_finished)
+    return document
+
+
+def drawn(document, width=40):
+    return [row for piece in document.pieces for row in rows_of(piece, width)]
+
+
+def streamed(text, seed, sizes=(1, 1, 2, 3, 7, 40, 300)):
+    rng, document, end = random.Random(seed), Document(), 0
+    while end < len(text):
+        end += rng.choice(sizes)
+        document.update(text[:end], is_finished=False)
+    return document
+
+
+@given(texts(FRAGMENTS + MATHS), st.integers())
+def test_how_text_is_cut_into_deltas_never_changes_what_is_drawn(text, seed):
+    document = streamed(text, seed)
+    assert drawn(document) == drawn(parsed(text, is_finished=False))
+    document.update(text, is_finished=True)
+    assert drawn(document) == drawn(parsed(text))
+
+
+@given(texts(FRAGMENTS), st.integers())
+def test_finished_text_has_the_blocks_that_markdown_it_finds_in_the_whole(text, seed):
+    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable("table").disable("reference")
+    kinds = {"paragraph_open": "prose", "heading_open": "prose", "fence": "code", "code_block": "code"}
+    kinds |= {"table_open": "table", "hr": "rule"}
+    document = streamed(text, seed)
+    document.update(text, is_finished=True)
+    ours = [piece.kind for piece in document.pieces if not piece.continues and piece.kind != "plain"]
+    theirs = [kinds[token.type] for token in parser.parse(text) if token.type in kinds]
+    assert [{"paragraph": "prose", "heading": "prose"}.get(kind, kind) for kind in ours] == theirs
+
+
+@given(texts(FRAGMENTS + MATHS) | st.text(), st.integers(12, 100))
+def test_no_row_is_wider_than_the_screen(text, width):
+    assert all(width_of_spans(row.spans) <= width for row in drawn(parsed(text), width))
+
+
+SHAPES = {
+    "paragraphs": "Some **words** here.\n\n" * 3000,
+    "one line": "Some **words** in a sentence. " * 3000,
+    "chinese": "流式输出解决体验问题，" * 8000,
+    "fence": "```py\n" + "    x = call(1)\n" * 5000,
+    "fence in a list": "1. Step\n\n   ```py\n" + "   x = call(1)\n" * 5000,
+    "table": "| a | b |\n|---|---|\n" + "| one | two |\n" * 5000,
+    "list": "- an item\n" * 6000,
+    "list in a list": "- top\n" + "  1. an item\n" * 5000,
+    "quote": "> a line\n>\n" * 6000,
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_work_for_a_delta_does_not_grow_with_the_text(shape):
+    text = SHAPES[shape]
+    whole, half = streamed(text, 0, [200]), streamed(text[: len(text) // 2], 0, [200])
+    assert whole.parsed < 2.3 * half.parsed
+    assert drawn(whole) == drawn(parsed(text, is_finished=False))
+
+
+def test_text_that_is_replaced_rather_than_extended_is_parsed_afresh():
+    document = streamed("one\n\nthree\n\nfour\n", 0)
+    document.update("one\n\ntwo\n\nthree", is_finished=True)
+    assert [piece.text for piece in document.pieces] == ["one", "two", "three"]
+
+
+def test_a_deadline_spreads_a_long_text_over_several_updates():
+    text, document = SHAPES["paragraphs"], Document()
+    assert not document.update(text, is_finished=True, deadline=0)
+    while not document.update(text, is_finished=True, deadline=0):
+        pass
+    assert len(document.pieces) == 3000

@@ -1,0 +1,104 @@
+"""Makes room by summarising older messages. The log keeps them all."""
+
+from collections.abc import Sequence
+from dataclasses import replace as copy_with
+from functools import partial
+from math import ceil
+
+from tether_tui.agent.history import in_context, in_words
+from tether_tui.agent.requests import make_request
+from tether_tui.agent.retry import with_retries
+from tether_tui.agent.turn import Turn
+from tether_tui.core.errors import Failure, TetherError
+from tether_tui.core.events import CompactionFinished, CompactionProgress
+from tether_tui.core.messages import Message, Usage, new_id
+from tether_tui.core.request import ModelInfo, Options, Request, estimate_tokens, message_tokens
+from tether_tui.core.updates import Counted, Finish, Text
+from tether_tui.llm.guard import guarded
+from tether_tui.sessions.entries import SummaryMessage
+
+_FULL = 0.85
+_KEPT_SHARE = 0.2
+_SMALLEST_PIECE = 1000  # characters
+_TASK = (
+    "Summarise the conversation above, so that it can go on from the summary alone. Keep the user's goals and "
+    "requests, decisions, facts, names, paths and whatever is still open. Write only the summary, briefly."
+)
+
+
+def is_nearly_full(request: Request) -> bool:
+    """Only against a limit that the provider or the config has stated."""
+    limit = request.model.context
+    return limit is not None and estimate_tokens(request) > limit * _FULL
+
+
+async def compact(turn: Turn, model: ModelInfo) -> bool:
+    """Returns False if there is nothing old enough to summarise."""
+    messages = in_context(turn.path)
+    room = min(model.context or 10**9, sum(map(message_tokens, messages)))
+    older = messages[: _first_kept(messages, int(room * _KEPT_SHARE))]
+    if not any(message.role == "assistant" for message in older):
+        return False
+    transcript = "\n\n".join(map(_as_text, older))
+    # Half of the limit, at the density of this very text. With no known limit, halving finds one.
+    size = max(_SMALLEST_PIECE, len(transcript) * (model.context or 10**9) * 3 // len(transcript.encode()) // 2)
+    summary, done, cost = "", 0, 0.0
+    while transcript:
+        turn.sink.put(CompactionProgress(done + 1, done + ceil(len(transcript) / size)))
+        piece = transcript[:size]
+        attempt = await with_retries(turn, partial(_summarise, turn, model, summary, piece))
+        if attempt.error and attempt.error.kind == "context" and len(piece) > _SMALLEST_PIECE:
+            size = len(piece) // 2
+            continue
+        if attempt.error or not attempt.text.strip():
+            error = attempt.error or Failure("provider", "the model wrote nothing")
+            raise TetherError(error.kind, f"Could not summarise the conversation: {error.message}", error.hint)
+        summary, transcript, done, cost = attempt.text.strip(), transcript[size:], done + 1, cost + attempt.cost
+    usage = Usage(0, 0, cost=cost) if cost else None
+    message = SummaryMessage(new_id(), "summary", summary, turn.head, model=turn.model, usage=usage, covers=older[-1].id)
+    turn.path.append(message)
+    turn.sink.put(CompactionFinished(message))
+    await turn.journal.commit(message)
+    return True
+
+
+def _first_kept(messages: Sequence[Message], budget: int) -> int:
+    """The latest messages stay word for word: as many as fit, and always one that awaits its answer."""
+    first = len(messages)
+    while first and (budget := budget - message_tokens(messages[first - 1])) >= 0:
+        first -= 1
+    if first == len(messages) and messages and messages[-1].role != "assistant":
+        return first - 1
+    return next((index for index in range(first, len(messages)) if messages[index].role == "user"), first)
+
+
+def _as_text(message: Message) -> str:
+    files = (f"[{file.name}]\n{file.data.decode(errors='replace') if file.is_text else ''}" for file in message.attachments)
+    return "\n".join([f"{message.role.upper()}:", *files, message.text, *map(in_words, message.calls)])
+
+
+class _Summary:
+    has_output = False  # nobody sees it arrive, so it can always be tried again
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.error: Failure | None = None
+        self.text = ""
+        self.cost = 0.0
+
+
+async def _summarise(turn: Turn, model: ModelInfo, earlier: str, piece: str) -> _Summary:
+    opening = f"SUMMARY OF WHAT CAME BEFORE:\n{earlier}\n\n" if earlier else ""
+    question = Message("", "user", f"{opening}{piece}\n\n---\n{_TASK}")
+    options = Options(max_tokens=min(model.context // 5, 8192) if model.context else None)
+    summary = _Summary(make_request(copy_with(turn, path=[question], options=options), model, ()))
+    async with guarded(await turn.client(), summary.request) as stream:
+        async for update in stream:
+            match update:
+                case Text(text):
+                    summary.text += text
+                case Counted(usage):
+                    summary.cost = turn.services.catalog.priced(turn.model, usage).cost or 0
+                case Finish(error=error):
+                    summary.error = error
+    return summary

@@ -1,0 +1,161 @@
+"""`--plain`: a chat made of lines, for screen readers and dumb terminals."""
+
+import asyncio
+import sys
+import threading
+from collections.abc import AsyncIterator
+from contextlib import aclosing, suppress
+from pathlib import Path
+
+from tether_tui.cli import output
+from tether_tui.cli.invocation import on_signals
+from tether_tui.cli.send import with_a_model
+from tether_tui.config.attachments import mentioned_files
+from tether_tui.core import events
+from tether_tui.core import protocol as commands
+from tether_tui.core.conversation import Prompt
+from tether_tui.core.errors import TetherError
+from tether_tui.core.request import Options
+from tether_tui.core.text import duration, one_line, revealed
+from tether_tui.state.store import Store
+
+_HELP = "Commands: /retry, /continue, /compact, /model NAME, /quit. End a line with \\ to go on writing. Ctrl+C stops a reply."
+_TURNS = {"/retry": commands.Regenerate, "/continue": commands.Continue, "/compact": commands.Compact}
+_DECISIONS: dict[str, commands.Decision] = {"y": "once", "yes": "once", "always": "conversation"}
+
+
+class PlainChat:
+    def __init__(self, runtime: commands.Runtime, conversation: str, folder: Path) -> None:
+        self._runtime = runtime
+        self._id = conversation
+        self._folder = folder
+        self._store = Store()
+        self._reading: asyncio.Future[str] | None = None
+        self._interrupted = asyncio.Event()
+        self._stop: asyncio.Task[object] | None = None
+        self._is_mid_line = False
+
+    async def run(self, first: Prompt) -> str | None:
+        """Returns the conversation's id if there is anything in it."""
+        async with aclosing(self._runtime.subscribe(self._id)) as envelopes:
+            self._store.apply(await anext(envelopes))
+            self._say(f"Tether, with {await with_a_model(self._runtime, self._id, self._store.state.options)}. {_HELP}")
+            for message in self._store.state.messages[-10:]:
+                self._say(f"{'You' if message.role == 'user' else message.role.capitalize()}: {message.text}")
+            text, files = first.text, first.attachments
+            with on_signals(self._interrupt, "SIGINT"):
+                while (line := text or await self._read_message()) not in (None, "/quit"):
+                    text = ""
+                    try:
+                        if line and await self._obey(Prompt(line, files)):
+                            files = ()
+                            await self._follow(envelopes)
+                    except TetherError as error:
+                        self._say(f"Error: {error}")
+        return self._id if self._store.state.messages else None
+
+    async def _obey(self, prompt: Prompt) -> bool:
+        """Returns whether a turn has started."""
+        word, _, argument = prompt.text.partition(" ")
+        if word == "/help":
+            self._say(_HELP)
+        elif word == "/model":
+            await self._runtime.call(commands.Configure(self._id, self._store.state.options.overlaid(Options(argument.strip() or None))))
+        elif prompt.text in _TURNS:
+            await self._runtime.call(_TURNS[prompt.text](self._id))
+        else:
+            await self._runtime.call(commands.Send(self._id, prompt.text, prompt.attachments + mentioned_files(prompt.text, self._folder)))
+        return word not in ("/help", "/model")
+
+    async def _follow(self, envelopes: AsyncIterator[events.Envelope]) -> None:
+        speaker = ""
+        async for envelope in envelopes:
+            self._store.apply(envelope)
+            match event := envelope.data:
+                case events.TextDelta(message, content):
+                    if speaker != message:
+                        speaker = message
+                        self._say("Assistant: ", end="")
+                    output.write(content)
+                    self._is_mid_line = not content.endswith("\n")
+                case events.ApprovalRequested():
+                    await self._ask(event)
+                case events.TurnCompleted(reason, error):
+                    self._say(f"Error: {error}" if error else "" if reason == "stop" else f"The reply ended early: {reason}.")
+                    return
+                case _ if remark := _remark(event):
+                    self._say(remark)
+
+    async def _ask(self, question: events.ApprovalRequested) -> None:
+        self._say(revealed(f"{question.title}?\n{question.preview}".strip()))
+        if sys.platform != "win32" and sys.stdin.isatty():
+            import termios
+
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed ahead is no answer
+        always = f", always to allow {question.covers} in this conversation" if question.covers else ""
+        answer = await self._read_line(f"Type yes to allow it{always}, or anything else to deny it: ") or ""
+        decision = _DECISIONS.get(answer.strip().lower(), "deny")
+        with suppress(TetherError):  # it was stopped meanwhile
+            await self._runtime.call(commands.Approve(self._id, question.id, decision, "" if answer in ("n", "no") else answer))
+
+    async def _read_message(self) -> str | None:
+        lines: list[str] = []
+        while (line := await self._read_line("... " if lines else "You: ")) and line.endswith("\\"):
+            lines.append(line[:-1])
+        return None if line is None else "\n".join([*lines, line]).strip()
+
+    async def _read_line(self, label: str) -> str | None:
+        """None at the end of input, or on Ctrl+C."""
+        self._say(label, end="")
+        self._interrupted.clear()
+        self._reading = self._reading or _next_line()
+        interruption = asyncio.ensure_future(self._interrupted.wait())
+        await asyncio.wait([self._reading, interruption], return_when=asyncio.FIRST_COMPLETED)
+        interruption.cancel()
+        line = ""
+        if self._reading.done():
+            line, self._reading = self._reading.result(), None
+        self._is_mid_line = not (line and sys.stdin.isatty())
+        if not line:
+            self._say("", end="")
+        return line.rstrip("\r\n") if line else None
+
+    def _interrupt(self) -> None:
+        self._interrupted.set()
+        self._stop = asyncio.create_task(self._runtime.call(commands.Cancel(self._id)))
+
+    def _say(self, text: str, end: str = "\n") -> None:
+        output.write(("\n" if self._is_mid_line else "") + text + end)
+        self._is_mid_line = bool(text) and not end
+
+
+def _remark(event: events.Event) -> str:
+    match event:
+        case events.ThinkingFinished(_, seconds):
+            return f"Thought for {duration(seconds)}."
+        case events.ToolCallFinished(_, name):
+            return f"Calling {one_line(name)}."
+        case events.ToolCallResult(_, content, outcome):
+            return f"Result, {outcome}: {one_line(content)}"
+        case events.CitationAdded(url, title):
+            return one_line(f"Source: {title} {url or ''}", 500)
+        case events.RequestRetrying(_, delay, error):
+            return f"{error.message} Trying again in {duration(delay)}."
+        case events.CompactionFinished():
+            return "Older messages were summarised."
+        case events.Notice(text):
+            return text
+    return ""
+
+
+def _next_line() -> asyncio.Future[str]:
+    """Read on a daemon thread, unbuffered, so that a read still waiting cannot hold up the exit."""
+    loop = asyncio.get_running_loop()
+    line: asyncio.Future[str] = loop.create_future()
+
+    def read() -> None:
+        with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stream, suppress(RuntimeError):
+            loop.call_soon_threadsafe(line.set_result, stream.readline().decode(errors="replace"))
+
+    threading.Thread(target=read, daemon=True).start()
+    return line

@@ -1,0 +1,93 @@
+"""The subcommands that say what can be asked, and what is wrong."""
+
+import sqlite3
+import sys
+from collections.abc import Iterator
+
+import click
+
+from tether_tui import __version__
+from tether_tui.cli import output
+from tether_tui.cli.invocation import Invocation
+from tether_tui.config.providers import Provider
+from tether_tui.core.errors import TetherError
+from tether_tui.core.protocol import ListProviders, ListTools, ProviderStatus
+from tether_tui.core.text import counted, one_line, quantity
+from tether_tui.runtime import LocalRuntime
+
+Finding = tuple[bool | None, str]  # well, wrong, or neither
+
+
+@click.command()
+@click.pass_obj
+def models(invocation: Invocation) -> None:
+    """List the models that each provider offers now."""
+
+    async def survey(runtime: LocalRuntime) -> bool:
+        statuses = await runtime.call(ListProviders())
+        for status in statuses:
+            for model in status.models:
+                output.write(one_line(model.id) + (f"\t{quantity(model.context)}\n" if model.context else "\n"))
+            if _is_fault(status, runtime.services.catalog.providers[status.name]):
+                output.complain(f"{status.name}: {status.problem}")
+        return any(status.models for status in statuses)
+
+    if not invocation.run(survey):
+        output.complain("No models were found. `tether doctor` shows where Tether looked.")
+        sys.exit(1)
+
+
+def _is_fault(status: ProviderStatus, provider: Provider) -> bool:
+    """A local server that nobody asked for is allowed not to be there."""
+    return bool(status.problem) and (provider.is_configured or not provider.is_probed)
+
+
+@click.command()
+@click.pass_obj
+def doctor(invocation: Invocation) -> None:
+    """Say what was found, where the files are, and what is wrong."""
+    paths = invocation.launch.paths
+    output.write(f"tether {__version__}, Python {sys.version.split()[0]}, SQLite {sqlite3.sqlite_version}\n\n")
+    for label, path in (("config", paths.settings), ("themes", paths.themes), ("keys", paths.keys), ("database", paths.database)):
+        output.write(f"{label:<9} {path}{'' if path.exists() else ' (none yet)'}\n")
+    output.write("\n")
+
+    async def examine(runtime: LocalRuntime) -> list[Finding]:
+        (health,) = await runtime.database.read(lambda db: db.execute("PRAGMA quick_check(1)").fetchone())
+        findings: list[Finding] = [(health == "ok", f"database: {one_line(health)}")]
+        providers = runtime.services.catalog.providers
+        findings += (_provider(status, providers[status.name]) for status in await runtime.call(ListProviders()))
+        await runtime.services.toolbox.settle()
+        tools = await runtime.call(ListTools())
+        findings.append((True, f"tools: {', '.join(tool.name for tool in tools if not tool.problem)}"))
+        findings += ((False, f"MCP server {tool.name}: {tool.problem}") for tool in tools if tool.problem)
+        unknown = set(runtime.services.settings.allow) - {tool.name for tool in tools}
+        return [*findings, *((False, f"allow: there is no tool called {name}") for name in sorted(unknown)), *_looks(invocation)]
+
+    findings = invocation.run(examine)
+    for verdict, text in findings:
+        output.write(f"{'–' if verdict is None else '✓' if verdict else '✗'} {text}\n")
+    sys.exit(any(verdict is False for verdict, _ in findings))
+
+
+def _provider(status: ProviderStatus, provider: Provider) -> Finding:
+    key = f", key from {status.key_source}" if status.key_source else ""
+    if _is_fault(status, provider):
+        return False, f"{status.name}{key}: {status.problem}"
+    if status.problem:
+        return None, f"{status.name}: not running at {status.url}"
+    if status.models or status.key_source or provider.is_probed or provider.is_configured:
+        return True, f"{status.name}: {counted(len(status.models), 'model')} at {status.url}{key}"
+    return None, f"{status.name}: no key; set {provider.key_env[0]} or use /login"
+
+
+def _looks(invocation: Invocation) -> Iterator[Finding]:
+    from tether_tui.cli.viewers import preferences
+
+    try:
+        yield True, f"keys and themes: {counted(len(preferences(invocation).themes), 'theme')}"
+    except TetherError as error:
+        yield False, str(error)
+
+
+COMMANDS = (models, doctor)

@@ -1,0 +1,121 @@
+"""`--send`: one turn, to standard output."""
+
+import asyncio
+import sys
+from contextlib import aclosing
+
+from tether_tui.cli import output
+from tether_tui.cli.invocation import Invocation, on_signals
+from tether_tui.config.attachments import mentioned_files
+from tether_tui.config.files import decode
+from tether_tui.core import events, jsontext, limits
+from tether_tui.core.conversation import Prompt
+from tether_tui.core.errors import UsageError
+from tether_tui.core.protocol import Cancel, Configure, FindModel, New, Open, Runtime, Send
+from tether_tui.core.request import Options
+from tether_tui.core.text import quantity
+
+_REASONS = {"length": "The reply stopped at the token limit.", "refusal": "The model refused to answer."}
+
+
+def send(invocation: Invocation, text: str, *, as_json: bool) -> int:
+    """Returns the exit status."""
+    text = text.encode(errors="replace").decode()
+    attachments = invocation.attachments + mentioned_files(text, invocation.launch.folder, is_trusted=False)
+    prompt = Prompt("\n\n".join(filter(str.strip, [text, _piped_input()])), attachments)
+    if not prompt.text and not attachments:
+        raise UsageError("There is nothing to send.")
+    opening = invocation.opening if isinstance(invocation.opening, Open) else New()
+    ending = invocation.run(lambda runtime: _one_turn(runtime, opening, prompt, as_json))
+    if ending.reason in ("stop", "cancelled"):
+        return 0 if ending.reason == "stop" else 130
+    output.complain(f"tether: {ending.error or _REASONS.get(ending.reason, ending.reason)}")
+    return 2 if ending.error and ending.error.kind == "usage" else 1
+
+
+def _piped_input() -> str:
+    if sys.stdin is None or sys.stdin.isatty():
+        return ""
+    data = sys.stdin.buffer.read(limits.ATTACHMENT_BYTES + 1)
+    if len(data) > limits.ATTACHMENT_BYTES:
+        raise UsageError(f"The piped input is larger than the limit of {quantity(limits.ATTACHMENT_BYTES, 'B')}.")
+    return decode(data, "The piped input")
+
+
+async def with_a_model(runtime: Runtime, conversation: str, options: Options) -> str:
+    if options.model:
+        return options.model
+    if (model := (await runtime.call(FindModel())).model) is None:
+        raise UsageError("No model is named, and no local server is running.", "Name one with --model: `tether models` lists them.")
+    await runtime.call(Configure(conversation, options.overlaid(Options(model=model))))
+    return model
+
+
+async def _one_turn(runtime: Runtime, opening: New | Open, prompt: Prompt, as_json: bool) -> events.TurnCompleted:
+    conversation = (await runtime.call(opening)).id
+    stops = []
+    async with aclosing(runtime.subscribe(conversation)) as envelopes:
+        reset = (await anext(envelopes)).data
+        assert isinstance(reset, events.ConversationReset)
+        await with_a_model(runtime, conversation, reset.options)
+        printer = _JsonLines() if as_json else _Value() if reset.options.schema else _Text()
+        with on_signals(lambda: stops.append(asyncio.create_task(runtime.call(Cancel(conversation)))), "SIGINT", "SIGTERM", "SIGHUP"):
+            await runtime.call(Send(conversation, prompt.text, prompt.attachments))
+            async for envelope in envelopes:
+                if text := printer.text_for(envelope):
+                    # On a thread, so that a reader who stalls holds up the reply but not a stop.
+                    await asyncio.to_thread(printer.write, text)
+                if isinstance(envelope.data, events.Notice) and not as_json:
+                    output.complain(f"tether: {envelope.data.text}")
+                if isinstance(envelope.data, events.TurnCompleted):
+                    return envelope.data
+    raise AssertionError("a turn always completes")
+
+
+class _JsonLines:
+    write = staticmethod(output.write_json)
+
+    def __init__(self) -> None:
+        self._has_started = False
+
+    def text_for(self, envelope: events.Envelope) -> str:
+        self._has_started |= isinstance(envelope.data, events.TurnStarted)
+        return jsontext.dump(envelope) + "\n" if self._has_started else ""
+
+
+class _Text:
+    write = staticmethod(output.write)
+
+    def __init__(self) -> None:
+        self._message = ""
+        self._is_mid_line = False
+
+    def text_for(self, envelope: events.Envelope) -> str:
+        match envelope.data:
+            case events.TextDelta(message, content):
+                gap = "\n" * (1 + self._is_mid_line) if self._message not in ("", message) else ""
+                self._message, self._is_mid_line = message, not content.endswith("\n")
+                return gap + content
+            case events.TurnCompleted() if self._is_mid_line:
+                return "\n"
+        return ""
+
+
+class _Value:
+    """The checked JSON. If there is none, the text as it came, so that nothing is lost."""
+
+    write = staticmethod(output.write_json)
+
+    def __init__(self) -> None:
+        self._value: object = None
+        self._text = ""
+
+    def text_for(self, envelope: events.Envelope) -> str:
+        match envelope.data:
+            case events.StructuredUpdated(value):
+                self._value = value
+            case events.MessageCompleted(text=text):
+                self._text = text
+            case events.TurnCompleted(reason) if self._text:
+                return (jsontext.dump(self._value) if reason == "stop" else self._text) + "\n"
+        return ""

@@ -1,0 +1,87 @@
+"""Reads the files that people write, and says where a fault is."""
+
+import difflib
+import json
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from tether_tui.core import jsontext, limits
+from tether_tui.core.errors import TetherError, UsageError
+from tether_tui.core.text import quantity
+
+T = TypeVar("T")
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(data) > limit:
+        raise UsageError(f"{path} is larger than the limit of {quantity(limit, 'B')}.")
+    return data
+
+
+def decode(data: bytes, name: object) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{name}, line {line}: this is not UTF-8 text.", "Save the file as UTF-8.") from None
+
+
+def read_text(path: Path) -> str:
+    return decode(read_bytes(path, limits.SETTINGS_FILE_BYTES), path)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+
+
+def read_json(path: Path) -> Any:
+    try:
+        value = json.loads(read_text(path))  # its errors give the line and column
+        jsontext.check_depth(value)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid JSON: {error}.") from None
+    return value
+
+
+def convert(value: object, into: type[T], place: str) -> T:
+    """Checks `value` against a type. `place` names where it was written."""
+    try:
+        return msgspec.convert(value, into)
+    except msgspec.ValidationError as error:
+        problem = str(error).replace("`$.", "`").replace(" - at", " at").replace("Object contains unknown", "Unknown")
+        unknown = re.match(r"Unknown field `(.*)`$", problem)
+        hint = suggestion(unknown[1], getattr(into, "__struct_fields__", ())) if unknown else ""
+        raise UsageError(f"{place}: {problem}.", hint) from None
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    choices = sorted(known)
+    close = difflib.get_close_matches(word.lower(), choices, 1)
+    return f"Did you mean {close[0]}?" if close else f"The choices are: {', '.join(choices)}."
+
+
+def write_private(path: Path, text: str) -> None:
+    """Replaces a file in one step, with one that only its owner can read."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft.touch(mode=0o600)
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    except OSError as error:
+        raise TetherError("storage", f"Cannot write {path}: {error.strerror}.") from None

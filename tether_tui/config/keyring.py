@@ -1,0 +1,94 @@
+"""API keys: where each comes from, and keeping them out of everything else."""
+
+import asyncio
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from tether_tui.config.files import convert, read_json, write_private
+from tether_tui.config.providers import Provider
+from tether_tui.core import jsontext
+from tether_tui.core.errors import TetherError
+from tether_tui.core.text import one_line
+
+_SHORTEST_SECRET = 8  # placeholders such as "none" must not be struck from ordinary text
+_COMMAND_SECONDS = 60
+
+
+class _SavedKey(Struct):
+    origin: str  # a saved key never follows its provider's name to another server
+    key: str
+
+
+class Keyring:
+    def __init__(self, path: Path, environ: Mapping[str, str], providers: Mapping[str, Provider]) -> None:
+        self._path = path
+        self._environ = environ
+        self._saved = self._read()
+        self._from_commands: dict[str, str] = {}
+        self.variables = {name for provider in providers.values() for name in provider.key_env}
+        self._secrets = {environ.get(name, "").strip() for name in self.variables}
+        self._secrets |= {saved.key for saved in self._saved.values()}
+
+    def source(self, provider: Provider) -> str:
+        """Where the provider's key comes from, or "" if it has none."""
+        if provider.key_command:
+            return "key_command"
+        saved = self._saved.get(provider.name)
+        if saved and saved.origin == provider.origin:
+            return "/login"
+        return next((name for name in provider.key_env if self._environ.get(name, "").strip()), "")
+
+    async def key(self, provider: Provider) -> str:
+        match self.source(provider):
+            case "key_command":
+                if provider.name not in self._from_commands:
+                    self._from_commands[provider.name] = await _run_key_command(provider)
+                key = self._from_commands[provider.name]
+            case "/login":
+                key = self._saved[provider.name].key
+            case variable:
+                key = self._environ.get(variable, "")
+        return self.admit(provider, key)
+
+    def admit(self, provider: Provider, written: str) -> str:
+        """A key as it goes into a header. From now on it is redacted."""
+        key = written.strip()
+        self._secrets.add(key)
+        if not (key.isascii() and key.isprintable()):
+            raise TetherError("auth", f"The key for {provider.name} has a character that no key has.", "Copy it again.")
+        return key
+
+    def save(self, provider: Provider, key: str, *, to_disk: bool) -> None:
+        self._saved |= {**self._read(), provider.name: _SavedKey(provider.origin, key)}
+        if to_disk:
+            write_private(self._path, jsontext.dump(self._saved))
+
+    def redact(self, text: str) -> str:
+        for secret in self._secrets:
+            if len(secret) >= _SHORTEST_SECRET:
+                text = text.replace(secret, "[key]")
+        return text
+
+    def _read(self) -> dict[str, _SavedKey]:
+        if not self._path.exists():
+            return {}
+        return convert(read_json(self._path), dict[str, _SavedKey], str(self._path))
+
+
+async def _run_key_command(provider: Provider) -> str:
+    pipe, nothing = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
+    process = await asyncio.create_subprocess_shell(provider.key_command or "", stdin=nothing, stdout=pipe, stderr=pipe)
+    try:
+        printed, complaint = await asyncio.wait_for(process.communicate(), _COMMAND_SECONDS)
+    except TimeoutError:
+        printed, complaint = b"", b"it did not finish"
+    finally:
+        if process.returncode is None:
+            process.kill()
+    lines = printed.decode(errors="replace").strip().splitlines()
+    if process.returncode != 0 or not lines:
+        reason = one_line(complaint.decode(errors="replace")) or "it printed no key"
+        raise TetherError("auth", f"The key_command of {provider.name} failed: {reason}")
+    return lines[0]

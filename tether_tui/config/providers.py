@@ -1,0 +1,109 @@
+"""Who can be asked: the presets, as changed by the environment and the config."""
+
+import ipaddress
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tether_tui.config.settings import Dialect, Settings, WireName
+from tether_tui.core.errors import UsageError
+
+CUSTOM = "custom"  # the provider that --base-url names
+
+_PASTED_ENDPOINT = re.compile(r"/(chat/completions|responses|messages|api/chat|models(/[^/]+:\w+)?)$", re.I)
+_WIRE_PREFIX = re.compile(r"/(v1|v1beta|api)$", re.I)
+
+
+class Provider(Struct, frozen=True):
+    url: str
+    name: str = ""
+    wire: WireName = "openai-chat"
+    dialect: Dialect = "plain"
+    url_env: str | None = None
+    key_env: tuple[str, ...] = ()
+    key_command: str | None = None
+    key_check: str | None = None  # a path that needs the key, if listing models does not
+    headers: dict[str, str] = {}
+    body: dict[str, Any] = {}
+    context: int | None = None
+    prices: str | None = None  # its name in genai-prices
+    is_probed: bool = False  # a local server that may or may not be running
+    is_configured: bool = False  # the user pointed at it, so it is used even without a key
+
+    @property
+    def origin(self) -> str:
+        parts = urlsplit(self.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}".lower()
+
+    @property
+    def is_loopback(self) -> bool:
+        host = urlsplit(self.url).hostname or ""
+        try:
+            address = ipaddress.ip_address(host)
+        except ValueError:
+            return host == "localhost" or host.endswith(".localhost")
+        return address.is_loopback or address.is_unspecified
+
+
+def base_url(written: str, wire: WireName, place: str) -> str:
+    """The URL that a wire's paths are added to, from one as a person would type or paste it."""
+    text = written.strip()
+    try:
+        parts = urlsplit(text if "://" in text else f"http://{text}")
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_valid = False
+    if not is_valid or re.search(r"[\x00-\x20]", text):
+        raise UsageError(f"{place} is not an http or https URL: {written!r}.")
+    if "://" not in text and not Provider(parts.geturl()).is_loopback and parts.port is None:
+        parts = parts._replace(scheme="https")  # a key must not go out in the clear by default
+    path = _PASTED_ENDPOINT.sub("", parts.path.rstrip("/"))
+    if not wire.startswith("openai"):
+        path = _WIRE_PREFIX.sub("", path) if wire == "ollama" or not path.endswith("/api") else path
+    return parts._replace(path=path, fragment="").geturl()
+
+
+def custom_provider(url: str, wire: WireName) -> Provider:
+    url = base_url(url, wire, "--base-url")
+    return Provider(url, CUSTOM, wire, key_env=("TETHER_API_KEY",), is_configured=True)
+
+
+def load_providers(settings: Settings, environ: Mapping[str, str]) -> dict[str, Provider]:
+    presets = msgspec.json.decode(Path(__file__).with_name("presets.json").read_bytes(), type=dict[str, Provider])
+    providers = {name: _moved(replace(preset, name=name), environ) for name, preset in presets.items()}
+    for written_name, table in settings.providers.items():
+        name, place = written_name.lower(), f"config.toml, [providers.{written_name}]"
+        if not table.enabled:
+            providers.pop(name, None)
+            continue
+        if "/" in name or (name not in providers and table.url is None):
+            raise UsageError(f"{place} needs a `url`, and a name without a slash.")
+        changes = msgspec.to_builtins(table)
+        if table.key_env:
+            changes["key_env"] = (table.key_env,)
+        provider = replace(providers.get(name, Provider("", name)), **changes)
+        url = base_url(provider.url, provider.wire, f"{place}: url")
+        providers[name] = replace(provider, url=url, is_configured=provider.is_configured or bool(table.url))
+    return providers
+
+
+def _moved(preset: Provider, environ: Mapping[str, str]) -> Provider:
+    """Applies the variable that the provider's own SDK reads for its address."""
+    written = environ.get(preset.url_env or "", "").strip()
+    if not written or not preset.url_env:
+        return preset
+    if preset.wire == "ollama" and "://" not in written:
+        host, has_port = written.rstrip("/"), re.search(r":\d+/?$", written)
+        written = f"http://{'127.0.0.1' if host.startswith(':') else ''}{host}{'' if has_port else ':11434'}"
+    moved = replace(preset, url=base_url(written, preset.wire, preset.url_env))
+    if moved.origin == preset.origin:
+        return moved
+    # Servers that stand in for OpenAI all speak Chat Completions, and only some speak Responses.
+    wire: WireName = "openai-chat" if preset.wire == "openai-responses" else preset.wire
+    return replace(moved, wire=wire, dialect="plain", is_configured=True)

@@ -1,0 +1,36 @@
+"""JSON Schemas for structured output."""
+
+from pathlib import Path
+from typing import Any
+
+from tether_tui.config.files import read_json
+from tether_tui.core import jsontext
+from tether_tui.core.errors import UsageError
+from tether_tui.core.text import one_line
+
+
+def load_schema(path: Path) -> str:
+    import jsonschema
+
+    schema = read_json(path)
+    if not isinstance(schema, dict):
+        raise UsageError(f"{path} must hold a JSON Schema, which is an object.")
+    try:
+        jsonschema.validators.validator_for(schema).check_schema(schema)
+    except jsonschema.SchemaError as error:
+        raise UsageError(f"{path} is not a valid JSON Schema: at {error.json_path}, {error.message}.") from None
+    return jsontext.dump(schema)
+
+
+def mismatch(value: Any, schema: dict[str, Any]) -> str | None:
+    """Why `value` does not fit `schema`, or None if it does."""
+    import jsonschema
+    import referencing.exceptions
+
+    # An empty registry, so that a `$ref` to a URL is never fetched.
+    validator = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
+    try:
+        error = jsonschema.exceptions.best_match(validator.iter_errors(value))
+    except referencing.exceptions.Unresolvable as unresolved:
+        return f"the schema refers to {unresolved.ref}, which is not inside it"
+    return None if error is None else f"at {error.json_path}, {one_line(error.message, 300)}"

@@ -1,0 +1,91 @@
+"""`config.toml`, as types."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from tether_tui.config.files import convert, read_toml, suggestion
+from tether_tui.core.errors import UsageError
+from tether_tui.core.inspection import StreamSettings
+from tether_tui.core.request import Options
+
+WireName = Literal["openai-chat", "openai-responses", "anthropic", "gemini", "ollama"]
+# How a server on the openai-chat wire wants what that wire leaves open.
+Dialect = Literal["plain", "openai", "openrouter", "deepseek", "alibaba", "mistral", "llama.cpp"]
+Seconds = Annotated[float, Meta(gt=0)]
+
+
+class Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class ProviderSettings(Table, frozen=True):
+    """Whatever is left out comes from the preset of the same name, if there is one."""
+
+    url: str | None = None
+    wire: WireName | None = None
+    dialect: Dialect | None = None
+    key_env: str | None = None
+    key_command: str | None = None
+    headers: dict[str, str] = {}
+    body: dict[str, Any] = {}
+    context: Annotated[int, Meta(gt=0)] | None = None
+    enabled: bool = True
+
+
+class McpServer(Table, frozen=True):
+    command: str | None = None
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    url: str | None = None
+    headers: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        if (self.command is None) == (self.url is None):
+            raise ValueError("Give either `command` or `url`")
+
+
+class Timeouts(Table, frozen=True):
+    connect: Seconds = 20
+    first_token: Seconds = 600
+    silence: Seconds = 300
+    tool: Seconds = 600
+
+
+class Settings(Table, frozen=True):
+    model: str | None = None
+    profile: str | None = None
+    system: str | None = None
+    theme: str | None = None
+    notify: bool = True
+    retries: Annotated[int, Meta(ge=0)] = 3
+    max_steps: Annotated[int, Meta(gt=0)] = 100
+    allow: tuple[str, ...] = ()
+    stream: StreamSettings = StreamSettings()
+    timeouts: Timeouts = Timeouts()
+    providers: dict[str, ProviderSettings] = {}
+    profiles: dict[str, Options] = {}
+    mcp: dict[str, McpServer] = {}
+    keys: dict[str, str | tuple[str, ...]] = {}
+
+    def profile_named(self, name: str) -> Options:
+        if name not in self.profiles:
+            hint = suggestion(name, self.profiles) if self.profiles else "config.toml defines no profiles."
+            raise UsageError(f"There is no profile called {name}.", hint)
+        return self.profiles[name]
+
+
+_NAMED_TABLES: dict[str, type] = {"providers": ProviderSettings, "profiles": Options, "mcp": McpServer}
+
+
+def load_settings(path: Path) -> Settings:
+    if not path.exists():
+        return Settings()
+    document = read_toml(path)
+    # Checked one by one first, so that an error can say which provider, profile or server it is in.
+    for section, table_type in _NAMED_TABLES.items():
+        tables = convert(document.get(section, {}), dict[str, Any], f"{path}, [{section}]")
+        for name, table in tables.items():
+            convert(table, table_type, f"{path}, [{section}.{name}]")
+    return convert(document, Settings, str(path))

@@ -1,0 +1,227 @@
+"""The runtime protocol: all that the app, `--send`, `--plain` and the server know of the rest.
+
+Commands and queries go in, each answered with the type in its brackets. Envelopes come out.
+"""
+
+from collections.abc import AsyncGenerator
+from typing import Annotated, Any, Generic, Literal, Protocol, TypeVar, get_args
+
+from msgspec import Meta, Struct
+
+from tether_tui.core.conversation import PAGE_SIZE, Prompt
+from tether_tui.core.events import Envelope, HistoryPage
+from tether_tui.core.inspection import Pace, Report, StreamSettings
+from tether_tui.core.messages import Attachment, Message
+from tether_tui.core.request import ModelInfo, Options
+
+Answer = TypeVar("Answer")
+Decision = Literal["once", "conversation", "deny"]
+
+
+class ConversationSummary(Struct, frozen=True):
+    id: str
+    title: str
+    updated: float
+    status: Literal["idle", "busy", "approval"] = "idle"
+
+
+class OpenedConversation(Struct, frozen=True):
+    id: str
+    draft: str = ""
+
+
+class Hit(Struct, frozen=True):
+    conversation: str
+    title: str
+    message: str
+    role: str
+    excerpt: str
+
+
+class ProviderStatus(Struct, frozen=True):
+    name: str
+    url: str
+    is_local: bool
+    key_source: str  # where its key comes from; empty if it has none
+    models: tuple[ModelInfo, ...] = ()
+    problem: str = ""
+
+
+class ToolStatus(Struct, frozen=True):
+    name: str
+    description: str
+    is_allowed: bool = False  # runs without asking
+    problem: str = ""  # set when this stands for an MCP server that is not ready
+
+
+class Welcome(Struct, frozen=True):
+    """How a conversation that has no model yet can get one."""
+
+    model: str | None = None
+    can_choose: bool = False
+
+
+class Command(Struct, Generic[Answer], frozen=True, tag=True, forbid_unknown_fields=True):
+    pass
+
+
+class ConversationCommand(Command[Answer], frozen=True):
+    conversation: str
+
+
+class New(Command[OpenedConversation], frozen=True):
+    options: Options | None = None
+    take_draft: bool = False  # start from a draft that an earlier run left unsent
+
+
+class Open(Command[OpenedConversation], frozen=True):
+    conversation: str | None = None  # an id or the start of one; None is the latest
+    message: str | None = None  # show the branch that holds this message
+
+
+class Send(ConversationCommand[None], frozen=True):
+    """Starts a turn, or joins the queue if one is running."""
+
+    text: str
+    attachments: tuple[Attachment, ...] = ()
+
+
+class Edit(ConversationCommand[None], frozen=True):
+    """Sends `text` in place of an earlier message, on a new branch."""
+
+    message: str
+    text: str
+    attachments: tuple[Attachment, ...] = ()
+
+
+class Regenerate(ConversationCommand[None], frozen=True):
+    message: str | None = None  # any message of the turn; None is the latest
+
+
+class Continue(ConversationCommand[None], frozen=True):
+    pass
+
+
+class Play(ConversationCommand[None], frozen=True):
+    """Sends the prompts of a recording, if that is what the conversation's model is."""
+
+
+class Compact(ConversationCommand[None], frozen=True):
+    pass
+
+
+class Cancel(ConversationCommand[tuple[Prompt, ...]], frozen=True):
+    """Stops the turn, and gives back what was queued."""
+
+    key_age: float = 0
+
+
+class Unqueue(ConversationCommand[tuple[Prompt, ...]], frozen=True):
+    pass
+
+
+class Approve(ConversationCommand[None], frozen=True):
+    id: str
+    decision: Decision
+    reason: str = ""
+
+
+class SwitchBranch(ConversationCommand[None], frozen=True):
+    message: str
+    step: int
+
+
+class Configure(ConversationCommand[None], frozen=True):
+    options: Options
+
+
+class Rename(ConversationCommand[None], frozen=True):
+    title: str
+
+
+class Delete(ConversationCommand[None], frozen=True):
+    pass
+
+
+class SaveDraft(ConversationCommand[None], frozen=True):
+    text: str
+
+
+class Tune(ConversationCommand[None], frozen=True):
+    settings: StreamSettings | None = None
+    pace: Pace | None = None
+    step: bool = False  # let one envelope through to a paused consumer
+
+
+class LogIn(Command[ProviderStatus], frozen=True):
+    provider: str
+    key: str
+
+
+class History(ConversationCommand[HistoryPage], frozen=True):
+    before: str
+    limit: Annotated[int, Meta(gt=0)] = PAGE_SIZE
+
+
+class Inspect(ConversationCommand[Report], frozen=True):
+    pass
+
+
+class Export(ConversationCommand[str], frozen=True):
+    format: Literal["markdown", "json"] = "markdown"
+
+
+class LastRequest(ConversationCommand[str], frozen=True):
+    """The latest request as a curl command, without secrets."""
+
+
+class Preview(Command[tuple[Message, ...]], frozen=True):
+    """A conversation's last few messages, without opening it."""
+
+    conversation: str
+
+
+class ListConversations(Command[tuple[ConversationSummary, ...]], frozen=True):
+    pass
+
+
+class ListPrompts(Command[tuple[str, ...]], frozen=True):
+    """What the user has sent lately, newest first."""
+
+
+class Search(Command[tuple[Hit, ...]], frozen=True):
+    query: str
+    limit: Annotated[int, Meta(gt=0)] = 50
+
+
+class ListProviders(Command[tuple[ProviderStatus, ...]], frozen=True):
+    with_models: bool = True
+
+
+class ListProfiles(Command[dict[str, Options]], frozen=True):
+    pass
+
+
+class ListTools(Command[tuple[ToolStatus, ...]], frozen=True):
+    pass
+
+
+class FindModel(Command[Welcome], frozen=True):
+    pass
+
+
+class Runtime(Protocol):
+    async def call(self, command: Command[Answer]) -> Answer:
+        """Raises TetherError if the command cannot be carried out."""
+
+    def subscribe(self, conversation: str) -> AsyncGenerator[Envelope]:
+        """A `conversation.reset`, then every envelope that follows it."""
+
+
+def command_types() -> list[type[Command[Any]]]:
+    subclasses = [*Command.__subclasses__(), *ConversationCommand.__subclasses__()]
+    return [command for command in subclasses if command is not ConversationCommand]
+
+
+def answer_type(command: type[Command[Any]]) -> Any:
+    return get_args(vars(command)["__orig_bases__"][0])[0]

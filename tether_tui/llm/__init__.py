@@ -1,0 +1,1 @@
+"""From a request to updates: the client seam, and everything behind it."""

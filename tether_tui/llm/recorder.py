@@ -1,0 +1,115 @@
+"""Middleware that writes down each reply, with its timing, as a replay script."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from tether_tui.config.files import write_private
+from tether_tui.core import jsontext
+from tether_tui.core.messages import ToolCall, ToolResult, Usage
+from tether_tui.core.request import Request
+from tether_tui.core.updates import CallReady, Cited, Counted, Finish, ProviderCall, Stopwatch, Text, Thinking, Update
+from tether_tui.llm.client import Client
+from tether_tui.llm.script import CitationStep, ErrorStep, Reply, Step, TextStep, ThinkingStep, ToolCallStep
+
+
+class Recorder:
+    """Records updates, which hold no headers, and leaves out signed reasoning."""
+
+    def __init__(self, path: Path, redact: Callable[[str], str]) -> None:
+        self._path = path
+        self._redact = redact
+        self._replies: list[Reply] = []
+        self._last_prompt = ""
+        self._write([])  # so that a bad path is refused before anything is asked
+
+    def __call__(self, client: Client) -> Client:
+        async def recording(request: Request) -> AsyncGenerator[Update]:
+            take = _Take()
+            try:
+                async with aclosing(client(request)) as updates:
+                    async for update in updates:
+                        take.see(update)
+                        yield update
+            finally:
+                self._keep(take, request)
+
+        return recording
+
+    def add_result(self, call_id: str, result: ToolResult) -> None:
+        """With its result in the script, playing a call back runs nothing."""
+        if self._replies:
+            steps = tuple(
+                replace(step, result=result) if isinstance(step, ToolCallStep) and step.id == call_id else step
+                for step in self._replies[-1].steps
+            )
+            self._replies[-1] = replace(self._replies[-1], steps=steps)
+
+    async def save(self) -> None:
+        await asyncio.to_thread(self._write, list(self._replies))
+
+    def _keep(self, take: "_Take", request: Request) -> None:
+        error, last = take.finish.error, request.messages[-1]
+        if error and error.refused and not take.steps[:-1]:
+            return  # it was asked again at once in another form, which a replay has no need of
+        is_new_prompt = last.role == "user" and last.id not in ("", self._last_prompt)  # a summary request has no id
+        self._last_prompt = last.id if is_new_prompt else self._last_prompt
+        prompt = last.text if is_new_prompt else None
+        steps = _redacted(take.steps, self._redact)
+        self._replies.append(Reply(steps, prompt, take.finish.reason, take.usage, take.stopwatch.read()))
+
+    def _write(self, replies: list[Reply]) -> None:
+        write_private(self._path, self._redact(msgspec.json.format(jsontext.dump(replies), indent=1)) + "\n")
+
+
+def _redacted(steps: list[Step], redact: Callable[[str], str]) -> tuple[Step, ...]:
+    """A key that a model repeats is spread over several steps, so those are joined to strike it out."""
+    for kind in (TextStep, ThinkingStep):
+        spoken = [step for step in steps if isinstance(step, kind)]
+        text = "".join(step.text for step in spoken)
+        if redact(text) != text:
+            joined = kind(redact(text), delay=sum(step.delay for step in spoken))
+            steps = [joined if step is spoken[0] else step for step in steps if step is spoken[0] or not isinstance(step, kind)]
+    return tuple(steps)
+
+
+class _Take:
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self.usage: Usage | None = None
+        self.finish = Finish("cancelled")  # unless the real one arrives
+        self.stopwatch = Stopwatch()
+        self._last = time.monotonic()
+
+    def see(self, update: Update) -> None:
+        self.stopwatch.see(update)
+        match update:
+            case Text(text):
+                self._add(TextStep(text))
+            case Thinking(text):
+                self._add(ThinkingStep(text))
+            case CallReady(call) | ProviderCall(call) if call.result or not call.by_provider:
+                self._add(_call_step(call))
+            case Cited(citation):
+                self._add(CitationStep(citation.url, citation.title))
+            case Counted(usage):
+                self.usage = usage
+            case Finish(error=error):
+                self.finish = update
+                if error:
+                    self._add(ErrorStep(error.message, error.hint, error.retryable))
+
+    def _add(self, step: Step) -> None:
+        delay = round(time.monotonic() - self._last, 3)
+        self._last += delay
+        self.steps.append(replace(step, delay=max(delay, 0)))
+
+
+def _call_step(call: ToolCall) -> ToolCallStep:
+    arguments = jsontext.parse(call.arguments)
+    return ToolCallStep(call.name, arguments, call.id, result=call.result, by_provider=call.by_provider)

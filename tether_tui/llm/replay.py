@@ -1,0 +1,108 @@
+"""The replay client: plays a script behind the client seam, with no SSE and no network."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from typing import assert_never
+
+from tether_tui.core import jsontext
+from tether_tui.core.errors import Failure
+from tether_tui.core.messages import Citation, ToolCall, new_id
+from tether_tui.core.request import Request
+from tether_tui.core.text import counted
+from tether_tui.core.updates import (
+    CallFragment,
+    CallReady,
+    CallStarted,
+    Cited,
+    Counted,
+    Finish,
+    Opened,
+    ProviderCall,
+    Text,
+    Thinking,
+    Update,
+)
+from tether_tui.llm.script import (
+    CitationStep,
+    CutOffStep,
+    ErrorStep,
+    Reply,
+    StallStep,
+    Step,
+    TextStep,
+    ThinkingStep,
+    ToolCallStep,
+)
+from tether_tui.llm.wires.decoder import CUT_OFF
+
+REPLAY = "replay"  # the provider's name
+_FOREVER = 1e9
+
+
+class ReplayClient:
+    def __init__(self, replies: Sequence[Reply], speed: float = 1) -> None:
+        self._replies = replies
+        self._speed = speed
+        self._played = 0
+
+    @property
+    def upcoming(self) -> Reply | None:
+        return self._replies[self._played] if self._played < len(self._replies) else None
+
+    async def __call__(self, request: Request) -> AsyncGenerator[Update]:
+        if self._played == len(self._replies):
+            message = f"The replay script is used up: it had {counted(self._played, 'answer')}."
+            yield Finish("error", Failure("script", message, "To chat freely, choose a real model with /model."))
+            return
+        self._played += 1
+        due = time.monotonic()
+        for item in _timeline(self._replies[self._played - 1]):
+            if isinstance(item, int | float):
+                due += item if item == _FOREVER else item / self._speed
+                await asyncio.sleep(due - time.monotonic())  # even when overdue, so that a stop gets in
+                continue
+            yield item
+            if isinstance(item, Finish):
+                return
+
+
+def _timeline(reply: Reply) -> Iterator[Update | float]:
+    """The reply's updates, with the seconds to wait between them."""
+    yield reply.delay
+    if not reply.steps or not isinstance(reply.steps[0], ErrorStep):
+        yield Opened(REPLAY)
+    if reply.usage:
+        yield Counted(reply.usage)
+    for step in reply.steps:
+        yield step.delay
+        yield from _step(step, reply)
+    has_calls = any(isinstance(step, ToolCallStep) and not step.by_provider for step in reply.steps)
+    yield Finish(reply.finish or ("tool_calls" if has_calls else "stop"), timing=reply.timing)
+
+
+def _step(step: Step, reply: Reply) -> Iterator[Update | float]:
+    match step:
+        case TextStep() | ThinkingStep():
+            size = step.chunk or len(step.text) or 1
+            for start in range(0, len(step.text), size):
+                yield step.interval if start else 0
+                yield (Text if isinstance(step, TextStep) else Thinking)(step.text[start : start + size])
+        case ToolCallStep():
+            arguments = jsontext.dump(step.arguments)
+            call = ToolCall(step.id or new_id(), step.name, arguments, by_provider=step.by_provider, result=step.result)
+            if step.by_provider:
+                yield ProviderCall(call)
+            else:
+                yield from (CallStarted(call.id, call.name), CallFragment(call.id, arguments), step.duration, CallReady(call))
+        case CitationStep():
+            yield Cited(Citation(step.url, step.title))
+        case StallStep():
+            yield _FOREVER if step.seconds is None else step.seconds
+        case ErrorStep():
+            failure = Failure("provider", step.message, step.hint, step.retryable)
+            yield Finish(reply.finish or "error", failure, timing=reply.timing)
+        case CutOffStep():
+            yield Finish("truncated", CUT_OFF, timing=reply.timing)
+        case _:
+            assert_never(step)

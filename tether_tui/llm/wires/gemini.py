@@ -1,0 +1,178 @@
+"""Google's Gemini API."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from urllib.parse import quote
+
+from tether_tui.core import jsontext
+from tether_tui.core.errors import Failure
+from tether_tui.core.messages import Message, ToolCall
+from tether_tui.core.request import ModelInfo, Request
+from tether_tui.llm.wires.decoder import Decoder, Json
+from tether_tui.llm.wires.wire import (
+    THINKING_BUDGETS,
+    Fetch,
+    Wire,
+    encoded,
+    has_failed,
+    joined_turns,
+    media,
+    present,
+    result_text,
+    text_with_files,
+    whole_number,
+)
+
+_REFUSALS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE", "MODEL_ARMOR")
+# Gemini 3 refuses a call with no signature, except with this, its marker for another model's call.
+_FOREIGN_SIGNATURE = "skip_thought_signature_validator"
+
+
+class GeminiDecoder(Decoder):
+    def __init__(self) -> None:
+        super().__init__()
+        self._parts: list[Json] = []
+
+    def read(self, payload: Json) -> None:
+        if (payload.get("promptFeedback") or {}).get("blockReason"):
+            self.reason = "refusal"
+        for candidate in (payload.get("candidates") or ())[:1]:
+            for part in (candidate.get("content") or {}).get("parts") or ():
+                self._read_part(part)
+            self._read_sources(candidate)
+            if reason := candidate.get("finishReason"):
+                self._read_reason(reason, candidate.get("finishMessage", ""))
+        if usage := payload.get("usageMetadata"):
+            output = usage.get("candidatesTokenCount", 0) + usage.get("thoughtsTokenCount", 0)
+            self.count(usage.get("promptTokenCount"), output, read=usage.get("cachedContentTokenCount"))
+
+    def _read_part(self, part: Json) -> None:
+        self._parts.append(part)
+        (self.thinking if part.get("thought") else self.text)(part.get("text"))
+        match part:
+            case {"functionCall": call}:
+                self.whole_call(call.get("id"), call["name"], call.get("args"))
+            case {"toolCall": call} | {"toolResponse": call}:
+                name = call.get("toolType", "tool").lower()
+                self.provider_call(call.get("id", name), name, call.get("args"), "toolResponse" in part or None)
+            case {"executableCode": _}:
+                self.provider_call("code_execution", "code_execution", None, None)
+            case {"codeExecutionResult": result}:
+                self.provider_call("code_execution", "code_execution", None, result.get("outcome") == "OUTCOME_OK")
+
+    def _read_sources(self, candidate: Json) -> None:
+        grounding = candidate.get("groundingMetadata") or {}
+        if queries := grounding.get("webSearchQueries"):
+            self.provider_call("google_search", "google_search", {"query": ", ".join(queries)}, True)
+        for chunk in grounding.get("groundingChunks") or ():
+            source = chunk.get("web") or chunk.get("retrievedContext") or chunk.get("maps") or {}
+            self.cite(source.get("uri"), source.get("title"))
+        credits = candidate.get("citationMetadata") or {}
+        for source in credits.get("citationSources") or credits.get("citations") or ():
+            self.cite(source.get("uri"), source.get("title"))
+
+    def _read_reason(self, reason: str, explanation: str) -> None:
+        if reason in ("STOP", "MAX_TOKENS"):
+            self.reason = "stop" if reason == "STOP" else "length"
+        elif reason.removeprefix("IMAGE_") in _REFUSALS:
+            self.reason = "refusal"
+        elif reason != "FINISH_REASON_UNSPECIFIED":
+            self.fail(Failure("provider", f"Gemini ended the reply: {reason}. {explanation}".strip(), "Try again."))
+
+    def native(self, calls: list[ToolCall]) -> list[Json] | None:
+        if not any("thoughtSignature" in part for part in self._parts):
+            return None
+        kept: list[Json] = []
+        spoken = (part for part in self._parts if not part.get("thought") or "thoughtSignature" in part)
+        for is_plain, run in groupby(spoken, lambda part: part.keys() == {"text"}):
+            # A signature must go back on the very part that carried it, so only plain text is joined.
+            kept += filter(None, [present(text="".join(str(part["text"]) for part in run))]) if is_plain else run
+        return kept
+
+
+class Gemini(Wire):
+    decoder = GeminiDecoder
+
+    def headers(self, key: str) -> dict[str, str]:
+        return {"x-goog-api-key": key} if key else {}
+
+    def encode(self, request: Request) -> tuple[str, Json]:
+        options = request.options
+        declarations = [
+            {"name": tool.name, "description": tool.description, "parametersJsonSchema": jsontext.parse(tool.parameters)}
+            for tool in request.tools
+        ]
+        tools: list[Json] = [{"functionDeclarations": declarations}] if declarations else []
+        generation = present(
+            temperature=options.temperature,
+            topP=options.top_p,
+            maxOutputTokens=options.max_tokens,
+            stopSequences=list(options.stop),
+            thinkingConfig=None if "thinking" in request.without else _thinking(request),
+            responseMimeType=options.schema and "application/json",
+            responseJsonSchema=options.schema and jsontext.parse(options.schema),
+        )
+        body = present(
+            systemInstruction=options.system and {"parts": [{"text": options.system}]},
+            contents=joined_turns((turn for message in request.messages for turn in _turns(message)), "parts"),
+            tools=tools + ([{"googleSearch": {}}] if options.web_search else []),
+            toolConfig={"includeServerSideToolInvocations": True} if tools and options.web_search else None,
+            generationConfig=generation,
+        )
+        name = quote(request.model.name.removeprefix("models/"), safe="")
+        return f"/v1beta/models/{name}:streamGenerateContent?alt=sse", body
+
+    async def list_models(self, fetch: Fetch) -> list[ModelInfo]:
+        models: list[ModelInfo] = []
+        tokens = [""]
+        while True:
+            page = await fetch(f"/v1beta/models?pageSize=1000{tokens[-1] and '&pageToken='}{quote(tokens[-1])}", None)
+            models += map(self._model, page.get("models", ()))
+            if page.get("nextPageToken", "") in tokens:
+                return models
+            tokens.append(page["nextPageToken"])
+
+    def _model(self, entry: Json) -> ModelInfo:
+        return ModelInfo(
+            self.provider.name,
+            entry["name"].removeprefix("models/"),
+            context=whole_number(entry.get("inputTokenLimit")),
+            thinking=entry.get("thinking"),
+            chats="generateContent" in entry.get("supportedGenerationMethods", ["generateContent"]),
+        )
+
+
+def _thinking(request: Request) -> Json:
+    config: Json = {"includeThoughts": True}
+    if effort := request.options.effort:
+        if "adaptive_thinking" in request.without:
+            config["thinkingBudget"] = THINKING_BUDGETS[effort]
+        else:
+            config["thinkingLevel"] = {"none": "minimal", "xhigh": "high", "max": "high"}.get(effort, effort)
+    return config
+
+
+def _turns(message: Message) -> Iterator[tuple[str, list[Json]]]:
+    text = text_with_files(message)
+    parts: list[Json] = [{"text": text}] if text else []
+    if message.role != "assistant":
+        files = [{"inlineData": {"mimeType": file.media_type, "data": encoded(file)}} for file in media(message)]
+        yield "user", [*files, *parts]
+        return
+    if message.native:
+        parts = jsontext.parse(message.native)
+    else:
+        for number, call in enumerate(message.calls):
+            signature = present(thoughtSignature=None if number else _FOREIGN_SIGNATURE)
+            parts.append({"functionCall": {"name": call.name, "args": jsontext.parse(call.arguments)}} | signature)
+    asked = [part["functionCall"] for part in parts if "functionCall" in part]
+    yield "model", parts
+    yield "user", [_response(call, sent.get("id")) for call, sent in zip(message.calls, asked, strict=False)]
+
+
+def _response(call: ToolCall, call_id: str | None) -> Json:
+    answer = {"error" if has_failed(call) else "output": result_text(call)}
+    return {"functionResponse": present(id=call_id, name=call.name, response=answer)}
+
+
+WIRE = Gemini

@@ -1,0 +1,118 @@
+"""Ollama's own chat API, which streams one JSON object a line."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from tether_tui.core import jsontext
+from tether_tui.core.errors import Failure
+from tether_tui.core.messages import Message
+from tether_tui.core.request import ModelInfo, Request, estimate_tokens
+from tether_tui.llm.framing import NdjsonParser
+from tether_tui.llm.wires.decoder import Decoder, Json
+from tether_tui.llm.wires.openai_chat import function_tool
+from tether_tui.llm.wires.wire import Fetch, Wire, encoded, media, present, result_text, text_with_files, whole_number
+
+_SMALLEST_CONTEXT = 8192
+_ROOM_FOR_THE_REPLY = 4096
+_THINK = {"none": False, "minimal": "low", "xhigh": "high"}
+
+
+class OllamaDecoder(Decoder):
+    def read(self, payload: Json) -> None:
+        message = payload.get("message") or {}
+        self.thinking(message.get("thinking"))
+        self.text(message.get("content"))
+        for call in message.get("tool_calls") or ():
+            self.whole_call(call.get("id"), call["function"]["name"], call["function"].get("arguments"))
+        if payload.get("done"):
+            self.count(payload.get("prompt_eval_count"), payload.get("eval_count"))
+            self.reason = "length" if payload.get("done_reason") == "length" else "stop"
+            self.end()
+
+
+class Ollama(Wire):
+    framer = NdjsonParser
+    decoder = OllamaDecoder
+    takes_documents = False
+    needs_model_info = True
+
+    def encode(self, request: Request) -> tuple[str, Json]:
+        options = request.options
+        system = [{"role": "system", "content": options.system}] if options.system else []
+        return "/api/chat", present(
+            model=request.model.name,
+            messages=[*system, *(item for message in request.messages for item in _messages(message))],
+            stream=True,
+            tools=[_inlined(tool, tool["function"]["parameters"]) for tool in map(function_tool, request.tools)],
+            think=options.effort and _THINK.get(options.effort, options.effort),
+            format=options.schema and jsontext.parse(options.schema),
+            # Left on, these two drop the start of the conversation without a word.
+            truncate=False,
+            shift=False,
+            options=present(
+                num_ctx=_context_size(request),
+                num_predict=options.max_tokens,
+                temperature=options.temperature,
+                top_p=options.top_p,
+                stop=list(options.stop),
+            ),
+        )
+
+    def reconsider(self, failure: Failure, request: Request) -> Failure:
+        roomier = replace(request, without=request.without | {"estimated_context"})
+        can_grow = failure.kind == "context" and _context_size(roomier) > _context_size(request)
+        return replace(failure, refused="estimated_context") if can_grow else failure
+
+    async def list_models(self, fetch: Fetch) -> list[ModelInfo]:
+        return [self._model(entry["name"], entry) for entry in (await fetch("/api/tags", None))["models"] or ()]
+
+    async def describe(self, fetch: Fetch, name: str) -> ModelInfo | None:
+        return self._model(name, await fetch("/api/show", {"model": name}))
+
+    def _model(self, name: str, entry: Json) -> ModelInfo:
+        sizes = (size for key, size in (entry.get("model_info") or {}).items() if key.endswith(".context_length"))
+        model = ModelInfo(self.provider.name, name, whole_number(*sizes))
+        if can := entry.get("capabilities"):
+            return replace(
+                model, tools="tools" in can, thinking="thinking" in can, images="vision" in can, chats="completion" in can
+            )
+        return replace(model, chats="embed" not in name and "bert" not in (entry.get("details") or {}).get("family", ""))
+
+
+def _context_size(request: Request) -> int:
+    """Grows by doubling, since every change makes Ollama load the model again."""
+    tokens = estimate_tokens(request) * (4 if "estimated_context" in request.without else 1)
+    size = _SMALLEST_CONTEXT
+    while size < tokens + (request.options.max_tokens or _ROOM_FOR_THE_REPLY):
+        size *= 2
+    return min(size, request.model.context or size)
+
+
+def _messages(message: Message) -> Iterator[Json]:
+    calls = [
+        {"id": call.id, "function": {"name": call.name, "arguments": jsontext.parse(call.arguments)}}
+        for call in message.calls
+    ]
+    extras = present(images=[encoded(file) for file in media(message)], thinking=message.thinking, tool_calls=calls)
+    yield {"role": message.role, "content": text_with_files(message), **extras}
+    for call in message.calls:
+        yield {"role": "tool", "tool_name": call.name, "tool_call_id": call.id, "content": result_text(call)}
+
+
+def _inlined(node: Any, root: Json, open_refs: tuple[str, ...] = ()) -> Any:
+    """Ollama discards `$ref`, so each is replaced by what it points to."""
+    match node:
+        case {"$ref": str(ref), **siblings}:
+            definitions = root.get("$defs") or root.get("definitions") or {}
+            target = {"type": "object"} if ref in open_refs else definitions.get(ref.rpartition("/")[2], {})
+            return _inlined(target | siblings, root, (*open_refs, ref))
+        case dict():
+            return {key: _inlined(value, root, open_refs) for key, value in node.items() if key != "$defs"}
+        case list():
+            return [_inlined(item, root, open_refs) for item in node]
+    return node
+
+
+WIRE = Ollama

@@ -1,0 +1,244 @@
+"""OpenAI Chat Completions, and the many servers that speak something like it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from tether_tui.core import jsontext
+from tether_tui.core.errors import Failure
+from tether_tui.core.messages import Attachment, FinishReason, Message, ToolCall
+from tether_tui.core.request import Effort, ModelInfo, Request, ToolSpec
+from tether_tui.llm import failures
+from tether_tui.llm.wires.decoder import Decoder, Json, PendingCall
+from tether_tui.llm.wires.wire import Fetch, Wire, data_url, media, present, result_text, text_with_files, whole_number
+
+_REASONS: dict[str, FinishReason] = {
+    "length": "length", "model_length": "length", "max_tokens": "length",
+    "content_filter": "refusal", "sensitive": "refusal", "refusal": "refusal",
+}  # fmt: skip
+_FAILED = ("error", "network_error", "insufficient_system_resource", "abort")
+_NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|tts|transcribe|dall-e|moderation|gpt-image|realtime|sora")
+
+
+class ChatDecoder(Decoder):
+    def __init__(self) -> None:
+        super().__init__()
+        self._by_index: dict[object, PendingCall] = {}
+        self._by_id: dict[object, PendingCall] = {}
+        self._details: list[Json] = []
+        self._call_extras: dict[str, Any] = {}
+        self._has_reasoning_content = False
+
+    def read(self, payload: Json) -> None:
+        if choices := payload.get("choices"):
+            choice = choices[0]
+            if delta := choice.get("delta"):
+                self._read_delta(delta)
+            if reason := choice.get("finish_reason"):
+                self.reason = _REASONS.get(reason) or self.reason or "stop"
+                if choice.get("error"):
+                    self.fail(failures.from_stream(choice["error"]))
+                elif reason in _FAILED:
+                    self.fail(Failure("provider", f"The provider ended the reply: {reason}.", retryable=True))
+        elif payload.get("object") == "error":
+            self.fail(failures.from_stream(payload))
+        if citations := payload.get("citations"):
+            titles = {result.get("url"): result.get("title") for result in payload.get("search_results") or ()}
+            for source in citations:
+                url = source if isinstance(source, str) else source.get("url")
+                self.cite(url, titles.get(url))
+        if usage := payload.get("usage") or ("x_groq" in payload and (payload["x_groq"] or {}).get("usage")):
+            self._read_usage(usage)
+
+    def _read_delta(self, delta: Json) -> None:
+        content = delta.get("content")
+        if len(delta) > (content is not None):
+            self._read_reasoning(delta)
+        if isinstance(content, list):
+            for part in content:
+                self.text(part.get("text"))
+                thought = part.get("thinking") or ""
+                self.thinking(thought if isinstance(thought, str) else "".join(p.get("text", "") for p in thought))
+        else:
+            self.text(content)
+        if refusal := delta.get("refusal"):
+            self.has_refused = True
+            self.text(refusal)
+        for annotation in delta.get("annotations") or ():
+            source = annotation.get("url_citation") or annotation
+            self.cite(source.get("url"), source.get("title"))
+        for fragment in delta.get("tool_calls") or ():
+            self._read_call(fragment)
+
+    def _read_reasoning(self, delta: Json) -> None:
+        details = delta.get("reasoning_details") or ()
+        in_details = "".join(detail.get("text") or detail.get("summary") or "" for detail in details)
+        self._has_reasoning_content |= bool(delta.get("reasoning_content"))
+        # Gateways send the same words in two of these fields.
+        self.thinking(delta.get("reasoning_content") or delta.get("reasoning") or delta.get("reasoning_text") or in_details)
+        self._details += details
+
+    def _read_call(self, fragment: Json) -> None:
+        function = fragment.get("function") or {}
+        index, call_id, name = fragment.get("index"), fragment.get("id"), function.get("name")
+        call = self._call_continued_by(index, call_id, name, function.get("arguments"))
+        if call is None:
+            call = self.start_call(call_id, name or "")
+        call.name = call.name or name or ""
+        self._by_index[index] = self._by_id[call_id] = call
+        if extra := fragment.get("extra_content"):  # Gemini's signature, on its compatible endpoint
+            self._call_extras[call.id] = extra
+        self.arguments(call, function.get("arguments"))
+
+    def _call_continued_by(self, index: Any, call_id: Any, name: Any, arguments: Any) -> PendingCall | None:
+        """Neither index nor id can be trusted alone: servers omit, repeat and reuse both."""
+        if not name:
+            known = self._by_index.get(index)
+            if call_id and call_id in self._by_id and (known is None or not isinstance(index, int) or index <= 0):
+                return self._by_id[call_id]
+            return known or (self.calls[-1] if self.calls and not call_id else None)
+        call = self._by_index.get(index)
+        if call is None or call.name not in ("", name):
+            return None
+        if call_id and call_id not in self._by_id and call.name:
+            return None
+        call = self._by_id[call_id] if call_id in self._by_id and index in (None, -1) and call_id else call
+        starts_anew = isinstance(arguments, dict) or (arguments or "").lstrip().startswith("{")
+        has_ended = bool(call.fragments) and call.fragments[-1].rstrip().endswith("}")
+        return None if starts_anew and has_ended and call.complete(was_cut=True) else call
+
+    def _read_usage(self, usage: Json) -> None:
+        sent, received = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
+        reasoning = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0
+        if usage.get("total_tokens") == sent + received + reasoning:  # counted apart, as xAI does
+            received += reasoning
+        cache = usage.get("prompt_tokens_details") or {}
+        self.count(
+            sent, received, read=cache.get("cached_tokens"), written=cache.get("cache_write_tokens"), cost=usage.get("cost")
+        )
+
+    def native(self, calls: list[ToolCall]) -> list[Json] | None:
+        kept = present(
+            reasoning_details=_joined_details(self._details),
+            call_extras=self._call_extras,
+            wants_reasoning_content=self._has_reasoning_content or None,
+        )
+        return [kept] if kept else None
+
+
+def _joined_details(fragments: list[Json]) -> list[Json]:
+    """Streaming cuts each readable entry into fragments, but its signature is for the whole."""
+    entries: list[tuple[Json, list[str]]] = []
+    fields = {"reasoning.text": "text", "reasoning.summary": "summary"}
+    for fragment in fragments:
+        field, last = fields.get(str(fragment.get("type"))), entries[-1][0] if entries else {}
+        continues = all(last.get(key) == fragment.get(key) for key in ("type", "index")) and not last.get("signature")
+        if not (field and continues):
+            entries.append(({}, []))
+        entries[-1][0].update({key: value for key, value in fragment.items() if value or key not in entries[-1][0]})
+        entries[-1][1].append(str(fragment.get(field or "") or ""))
+    return [entry | ({fields[entry["type"]]: "".join(texts)} if any(texts) else {}) for entry, texts in entries]
+
+
+class OpenAiChat(Wire):
+    decoder = ChatDecoder
+
+    def encode(self, request: Request) -> tuple[str, Json]:
+        options, dialect = request.options, self.provider.dialect
+        system = [{"role": "system", "content": options.system}] if options.system else []
+        body = present(
+            model=request.model.name,
+            messages=[*system, *self._messages(request)],
+            stream=True,
+            tools=[function_tool(tool) for tool in request.tools],
+            temperature=options.temperature,
+            top_p=options.top_p,
+            stop=list(options.stop),
+            **{"max_completion_tokens" if dialect == "openai" else "max_tokens": options.max_tokens},
+            **(self._effort(options.effort) if options.effort else {}),
+        )
+        if "usage" not in request.without and dialect != "mistral":
+            body["stream_options"] = {"include_usage": True}
+        if options.schema:
+            schema = {"name": "reply", "schema": jsontext.parse(options.schema)}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if dialect == "openrouter" and request.model.name.startswith("anthropic/"):
+            body["cache_control"] = {"type": "ephemeral"}
+        if options.web_search:
+            searches: dict[str, Json] = {"openrouter": {"plugins": [{"id": "web"}]}, "alibaba": {"enable_search": True}}
+            body |= searches.get(dialect, {"web_search_options": {}})
+        return "/chat/completions", body
+
+    def _effort(self, effort: Effort) -> Json:
+        thinks = effort != "none"
+        match self.provider.dialect:
+            case "openrouter":
+                return {"reasoning": {"effort": effort}}
+            case "deepseek":
+                return {"thinking": {"type": "enabled" if thinks else "disabled"}}
+            case "alibaba":
+                return {"enable_thinking": thinks}
+            case "llama.cpp":
+                return {"chat_template_kwargs": {"enable_thinking": thinks, "reasoning_effort": effort}}
+        return {"reasoning_effort": effort}
+
+    def _messages(self, request: Request) -> Iterator[Json]:
+        follows_tool = False
+        for message in request.messages:
+            if message.role == "assistant":
+                yield self._assistant(message)
+                for call in message.calls:
+                    yield {"role": "tool", "tool_call_id": call.id, "content": result_text(call)}
+            else:
+                if follows_tool and self.provider.dialect == "mistral":  # it refuses a user straight after a tool
+                    yield {"role": "assistant", "content": "(Interrupted.)"}
+                text, parts = text_with_files(message), [_media_part(file) for file in media(message)]
+                words = [{"type": "text", "text": text}] if text else []
+                yield {"role": "user", "content": parts + words if parts else text}
+            follows_tool = bool(message.calls)
+
+    def _assistant(self, message: Message) -> Json:
+        kept = jsontext.parse(message.native)[0] if message.native else {}
+        calls = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            | present(extra_content=kept.get("call_extras", {}).get(call.id))
+            for call in message.calls
+        ]
+        fields = {"role": "assistant", "content": message.text}
+        if calls and (kept.get("wants_reasoning_content") or self.provider.dialect == "deepseek"):
+            fields["reasoning_content"] = message.thinking or " "
+        return fields | present(tool_calls=calls, reasoning_details=kept.get("reasoning_details"))
+
+    async def list_models(self, fetch: Fetch) -> list[ModelInfo]:
+        listing = await fetch("/models", None)
+        return [self._model(entry) for entry in (listing if isinstance(listing, list) else listing["data"] or ())]
+
+    def _model(self, entry: Json) -> ModelInfo:
+        name, can = entry["id"], entry.get("capabilities")
+        can = can if isinstance(can, dict) else {}
+        inputs = (entry.get("architecture") or {}).get("input_modalities")
+        parameters = entry.get("supported_parameters")
+        sizes = (entry.get(key) for key in ("context_length", "context_window", "max_context_length", "max_model_len"))
+        is_chat_type = entry.get("type", "chat") in ("chat", "base", "model", "fine-tuned", "llm", "vlm")
+        return ModelInfo(
+            self.provider.name,
+            name,
+            context=whole_number(*sizes, (entry.get("meta") or {}).get("n_ctx")),
+            tools="tools" in parameters if parameters else can.get("function_calling"),
+            images="image" in inputs if inputs else can.get("vision"),
+            chats=is_chat_type and can.get("completion_chat", True) and not _NOT_FOR_CHAT.search(name.lower()),
+        )
+
+
+def function_tool(tool: ToolSpec) -> Json:
+    function = {"name": tool.name, "description": tool.description, "parameters": jsontext.parse(tool.parameters)}
+    return {"type": "function", "function": function}
+
+
+def _media_part(attachment: Attachment) -> Json:
+    if attachment.is_image:
+        return {"type": "image_url", "image_url": {"url": data_url(attachment)}}
+    return {"type": "file", "file": {"filename": attachment.name, "file_data": data_url(attachment)}}
+
+
+WIRE = OpenAiChat

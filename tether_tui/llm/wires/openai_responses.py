@@ -1,0 +1,164 @@
+"""The OpenAI Responses API, used without server-side storage."""
+
+import hashlib
+from collections.abc import Iterator
+
+from tether_tui.core import jsontext
+from tether_tui.core.messages import Attachment, Message, ToolCall
+from tether_tui.core.request import Request
+from tether_tui.llm import failures
+from tether_tui.llm.wires.decoder import Decoder, Json, PendingCall
+from tether_tui.llm.wires.openai_chat import OpenAiChat, function_tool
+from tether_tui.llm.wires.wire import data_url, media, present, result_text, text_with_files
+
+
+class ResponsesDecoder(Decoder):
+    def __init__(self) -> None:
+        super().__init__()
+        self._items: list[Json] = []
+        self._open_calls: dict[object, PendingCall] = {}
+        self._streamed: set[str] = set()  # the kinds of delta seen since the last finished item
+        self._last_thought: object = None
+
+    def read(self, payload: Json) -> None:
+        match kind := payload.get("type", "").removeprefix("response."):
+            case "output_text.delta" | "refusal.delta":
+                self.has_refused |= kind == "refusal.delta"
+                self._streamed.add("message")
+                self.text(payload["delta"])
+            case "reasoning_summary_text.delta" | "reasoning_text.delta" | "reasoning.delta":
+                self._streamed.add("reasoning")
+                self._think((payload.get("output_index"), payload.get("summary_index")), payload["delta"])
+            case "function_call_arguments.delta":
+                if call := self._open_calls.get(payload.get("output_index")):
+                    self.arguments(call, payload["delta"])
+            case "output_text.annotation.added":
+                self._read_annotation(payload["annotation"])
+            case "output_item.added":
+                self._open_item(payload.get("output_index"), payload["item"])
+            case "output_item.done":
+                self._close_item(payload.get("output_index"), payload["item"])
+            case "completed" | "done" | "incomplete" | "failed":
+                self._read_end(kind, payload["response"])
+            case "error":
+                self.fail(failures.from_stream(payload))
+
+    def _think(self, part: object, text: str) -> None:
+        self.thinking(text if self._last_thought in (None, part) else f"\n\n{text}")
+        self._last_thought = part
+
+    def _read_annotation(self, annotation: Json) -> None:
+        self.cite(annotation.get("url"), annotation.get("title") or annotation.get("filename"))
+
+    def _open_item(self, index: object, item: Json) -> None:
+        if item["type"] == "function_call":
+            self._open_calls[index] = self.start_call(item.get("call_id"), item["name"])
+        elif item["type"].endswith("_call"):
+            self._report_provider_call(item, None)
+
+    def _close_item(self, index: object, item: Json) -> None:
+        """The finished item is the truth: some servers send no deltas at all."""
+        was_streamed = item["type"] in self._streamed
+        self._streamed.discard(item["type"])
+        match item["type"]:
+            case "function_call":
+                call = self._open_calls.pop(index, None) or self.start_call(item.get("call_id"), item["name"])
+                call.fragments = [item["arguments"]] if item.get("arguments") else call.fragments
+                call.is_closed = item.get("status") != "incomplete"
+                item["call_id"] = call.id
+            case "message":
+                for part in item.get("content") or ():
+                    self.has_refused |= bool(part.get("refusal"))
+                    self.text(None if was_streamed else part.get("text") or part.get("refusal"))
+                    for annotation in part.get("annotations") or ():
+                        self._read_annotation(annotation)
+            case "reasoning" if not was_streamed:
+                for number, part in enumerate(item.get("summary") or item.get("content") or ()):
+                    self._think((index, number), part["text"])
+            case kind if kind.endswith("_call"):
+                self._report_provider_call(item, item.get("status") != "failed")
+        self._items.append(item)
+
+    def _report_provider_call(self, item: Json, ok: bool | None) -> None:
+        name = item.get("name") or item["type"].removesuffix("_call")
+        self.provider_call(item.get("id", name), name, present(query=(item.get("action") or {}).get("query")), ok)
+
+    def _read_end(self, kind: str, response: Json) -> None:
+        if usage := response.get("usage"):
+            cached = (usage.get("input_tokens_details") or {}).get("cached_tokens")
+            self.count(usage.get("input_tokens"), usage.get("output_tokens"), read=cached, cost=usage.get("cost"))
+        if "failed" in (kind, response.get("status")):
+            self.fail(failures.from_stream(response.get("error") or "The provider failed the response."))
+        elif "incomplete" in (kind, response.get("status")):
+            why = (response.get("incomplete_details") or {}).get("reason")
+            self.reason = "refusal" if why == "content_filter" else "length"
+        self.end()
+
+    def native(self, calls: list[ToolCall]) -> list[Json] | None:
+        arguments = {call.id: call.arguments for call in calls}
+        items = [
+            item | {"arguments": arguments[item["call_id"]]} if item["type"] == "function_call" else item
+            for item in self._items
+            if item["type"] != "function_call" or item["call_id"] in arguments
+            if item["type"] != "reasoning" or item.get("encrypted_content") or item.get("content")
+        ]
+        while items and items[-1]["type"] == "reasoning":  # refused without the item that it led to
+            items.pop()
+        is_whole = sum(item["type"] == "function_call" for item in items) == len(calls)
+        return items if is_whole and any(item["type"] == "reasoning" or item.get("phase") for item in items) else None
+
+
+class OpenAiResponses(OpenAiChat):
+    """Lists models as Chat Completions does."""
+
+    decoder = ResponsesDecoder
+
+    def encode(self, request: Request) -> tuple[str, Json]:
+        options, is_openai = request.options, self.provider.dialect == "openai"
+        tools = [{"type": "function", **function_tool(tool)["function"], "strict": False} for tool in request.tools]
+        body = present(
+            model=request.model.name,
+            instructions=options.system,
+            input=[item for message in request.messages for item in _items(message)],
+            stream=True,
+            store=False,
+            tools=tools + ([{"type": "web_search"}] if options.web_search else []),
+            temperature=options.temperature,
+            top_p=options.top_p,
+            max_output_tokens=options.max_tokens,
+        )
+        if "thinking" not in request.without:
+            wants_summary = (is_openai or options.effort) and "summaries" not in request.without
+            reasoning = present(effort=options.effort, summary="auto" if wants_summary else None)
+            body |= present(reasoning=reasoning, include=["reasoning.encrypted_content"])
+        if options.schema:
+            schema = jsontext.parse(options.schema)
+            body["text"] = {"format": {"type": "json_schema", "name": "reply", "schema": schema, "strict": False}}
+        if is_openai and request.messages:
+            body["prompt_cache_key"] = hashlib.sha256(request.messages[0].id.encode()).hexdigest()[:32]
+        return "/responses", body
+
+
+def _items(message: Message) -> Iterator[Json]:
+    if message.role != "assistant":
+        text = text_with_files(message)
+        words = [{"type": "input_text", "text": text}] if text else []
+        yield {"type": "message", "role": "user", "content": [*map(_media_part, media(message)), *words]}
+    elif message.native:
+        yield from jsontext.parse(message.native)
+    else:
+        if message.text:
+            yield {"type": "message", "role": "assistant", "content": message.text}
+        for call in message.calls:
+            yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
+    for call in message.calls:
+        yield {"type": "function_call_output", "call_id": call.id, "output": result_text(call)}
+
+
+def _media_part(attachment: Attachment) -> Json:
+    if attachment.is_image:
+        return {"type": "input_image", "image_url": data_url(attachment), "detail": "auto"}
+    return {"type": "input_file", "filename": attachment.name, "file_data": data_url(attachment)}
+
+
+WIRE = OpenAiResponses

@@ -1,0 +1,106 @@
+"""What every wire must do, and the parts of a request that they share."""
+
+import base64
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, ClassVar
+
+from tether_tui.config.providers import Provider
+from tether_tui.core.errors import Failure
+from tether_tui.core.messages import Attachment, Message, ToolCall
+from tether_tui.core.request import ModelInfo, Request
+from tether_tui.llm.framing import NdjsonParser, SseParser
+from tether_tui.llm.wires.decoder import Decoder, Json
+
+# Gets JSON from a path of the provider. With a body, it posts.
+Fetch = Callable[[str, Json | None], Awaitable[Any]]
+
+# For models that take a number of thinking tokens instead of a level.
+THINKING_BUDGETS = {
+    "none": 0, "minimal": 1024, "low": 2048, "medium": 8192, "high": 16384, "xhigh": 24576, "max": 24576
+}  # fmt: skip
+
+
+class Wire(ABC):
+    framer: ClassVar[Callable[[], SseParser | NdjsonParser]] = SseParser
+    decoder: ClassVar[Callable[[], Decoder]]
+    takes_documents: ClassVar[bool] = True
+    needs_model_info: ClassVar[bool] = False  # a good request cannot be made without it
+
+    def __init__(self, provider: Provider) -> None:
+        self.provider = provider
+
+    def headers(self, key: str) -> dict[str, str]:
+        return {"authorization": f"Bearer {key}"} if key else {}
+
+    @abstractmethod
+    def encode(self, request: Request) -> tuple[str, Json]:
+        """The path to post to, and a body made of fresh objects."""
+
+    @abstractmethod
+    async def list_models(self, fetch: Fetch) -> list[ModelInfo]: ...
+
+    async def describe(self, fetch: Fetch, name: str) -> ModelInfo | None:
+        return next((model for model in await self.list_models(fetch) if model.name == name), None)
+
+    def reconsider(self, failure: Failure, request: Request) -> Failure:
+        """A chance to see in a failure what only this wire can."""
+        return failure
+
+
+def present(**fields: Any) -> Json:
+    """The fields that have something in them. Zero and False count; None and empty ones do not."""
+    return {name: value for name, value in fields.items() if value is not None and value not in ("", (), [], {})}
+
+
+def merged(base: Json, extra: Json) -> Json:
+    result = dict(base)
+    for name, value in extra.items():
+        both_nest = isinstance(value, dict) and isinstance(result.get(name), dict)
+        result[name] = merged(result[name], value) if both_nest else value
+    return result
+
+
+def joined_turns(turns: Iterable[tuple[str, list[Json]]], key: str) -> list[Json]:
+    """For wires whose roles must alternate: joins neighbours of one role, and drops empty turns."""
+    joined: list[Json] = []
+    for role, parts in turns:
+        if joined and joined[-1]["role"] == role:
+            joined[-1][key] += parts
+        elif parts:
+            joined.append({"role": role, key: parts})
+    return joined
+
+
+def media(message: Message) -> list[Attachment]:
+    return [attachment for attachment in message.attachments if not attachment.is_text]
+
+
+def text_with_files(message: Message) -> str:
+    files = [
+        f'<file name="{attachment.name}">\n{attachment.data.decode(errors="replace")}\n</file>'
+        for attachment in message.attachments
+        if attachment.is_text
+    ]
+    return "\n\n".join(filter(None, [*files, message.text]))
+
+
+def encoded(attachment: Attachment) -> str:
+    return base64.b64encode(attachment.data).decode()
+
+
+def data_url(attachment: Attachment) -> str:
+    return f"data:{attachment.media_type};base64,{encoded(attachment)}"
+
+
+def result_text(call: ToolCall) -> str:
+    assert call.result is not None, "history gives every call a result"
+    return call.result.content or "(no output)"
+
+
+def has_failed(call: ToolCall) -> bool:
+    return call.result is None or call.result.outcome != "ok"
+
+
+def whole_number(*candidates: object) -> int | None:
+    return next((value for value in candidates if isinstance(value, int) and value > 0), None)

@@ -1,0 +1,61 @@
+"""Syntax highlighting, as roles."""
+
+from functools import cache, lru_cache
+
+from pygments.lexer import Lexer
+from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String, _TokenType
+
+from tether_tui.render.rows import Span
+
+_LONGEST_LINE = 500  # past this it is data, and some lexers are very slow on it
+_ROLES = {
+    Keyword: "keyword", Keyword.Type: "type", Keyword.Constant: "number", Operator.Word: "keyword",
+    String: "string", Number: "number", Comment: "comment", Comment.Preproc: "keyword",
+    Name.Function: "function", Name.Decorator: "function", Name.Attribute: "function",
+    Name.Class: "type", Name.Builtin: "type", Name.Exception: "type", Name.Tag: "keyword",
+    Generic.Inserted: "success", Generic.Deleted: "error", Generic.Heading: "strong", Generic.Subheading: "accent",
+}  # fmt: skip
+
+# By language. Code is drawn plain until its language has been through `load_lexer`.
+lexers: dict[str, Lexer | None] = {"": None}
+
+
+def load_lexer(language: str) -> None:
+    """Takes up to 200 ms the first time: call it on a thread."""
+    from pygments.lexers import get_lexer_by_name
+    from pygments.util import ClassNotFound
+
+    try:
+        lexers[language] = get_lexer_by_name(language.lower())
+    except ClassNotFound:
+        lexers[language] = None
+
+
+def highlighted(code: str, lexer: Lexer | None) -> list[Span]:
+    """The unfinished last line is lexed apart, so that the others are lexed once for each new line."""
+    whole, newline, last = code.rpartition("\n")
+    spans = list(_lexed(whole + newline, lexer))
+    if spans and spans[-1][1] == "string":
+        return [*spans, (last, "string")]
+    return [*spans, *_lexed(last, lexer)]
+
+
+@lru_cache(maxsize=64)
+def _lexed(code: str, lexer: Lexer | None) -> tuple[Span, ...]:
+    if lexer is None or not code or max(map(len, code.split("\n"))) > _LONGEST_LINE:
+        return ((code, ""),)
+    spans: list[Span] = []
+    for _, token, text in lexer.get_tokens_unprocessed(code.removesuffix("\n") + "\n"):
+        role = _role(token)
+        if spans and spans[-1][1] == role:
+            spans[-1] = (spans[-1][0] + text, role)
+        else:
+            spans.append((text, role))
+    if spans and not code.endswith("\n"):
+        spans[-1] = (spans[-1][0].removesuffix("\n"), spans[-1][1])
+    return tuple(spans) if "".join(text for text, _ in spans) == code else ((code, ""),)
+
+
+@cache
+def _role(token: _TokenType) -> str:
+    return _ROLES.get(token) or (_role(token.parent) if token.parent else "")

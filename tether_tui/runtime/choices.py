@@ -1,0 +1,67 @@
+"""Which model and options a conversation starts with."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tether_tui.agent.turn import Services
+from tether_tui.config.memory import Memory
+from tether_tui.config.providers import CUSTOM
+from tether_tui.core.errors import UsageError
+from tether_tui.core.protocol import Welcome
+from tether_tui.core.request import TOUR, Options
+from tether_tui.runtime.launch import Launch
+
+
+class Choices:
+    """From weakest to strongest: the last model used, the config, the conversation's own, the flags."""
+
+    def __init__(self, launch: Launch, services: Services) -> None:
+        self._launch = launch
+        self._catalog = services.catalog
+        self._memory = Memory(launch.paths, writes=launch.save)
+        settings = services.settings
+        configured = Options(model=settings.model, system=settings.system)
+        configured = configured.overlaid(settings.profile_named(settings.profile) if settings.profile else Options())
+        flagged = settings.profile_named(launch.profile) if launch.profile else Options()
+        if launch.base_url or launch.replies:  # they name the server, so a model of another is beside the point
+            configured, flagged = replace(configured, model=None), replace(flagged, model=None)
+        flagged = flagged.overlaid(launch.options)
+        if launch.replies:
+            flagged = replace(flagged, model=self._load_script(launch.replies, f"replay/{Path(launch.replies).stem}"))
+        self._flagged = self.resolved(flagged)
+        self._configured = self.resolved(replace(configured, model=None) if flagged.model else configured)
+
+    def options_for(self, stored: Options) -> Options:
+        last_used = self._usable(Options(model=self._memory.recall("model")))
+        return last_used.overlaid(self._configured).overlaid(self._usable(stored)).overlaid(self._flagged)
+
+    def resolved(self, options: Options) -> Options:
+        if options.model == TOUR and TOUR not in self._catalog.scripted:
+            self._load_script("tour", TOUR)
+        return replace(options, model=self._catalog.resolve(options.model)) if options.model else options
+
+    def remember(self, model: str | None) -> None:
+        if model and model not in self._catalog.scripted and CUSTOM not in self._catalog.providers:
+            self._memory.remember("model", model)
+
+    async def find_model(self) -> Welcome:
+        """A local model costs nothing, so it is chosen unasked. A paid one never is."""
+        for provider in await self._catalog.survey(only_local=True):
+            if provider.models:
+                return Welcome(provider.models[0].id)
+            if provider.name == CUSTOM:
+                problem = provider.problem or f"{provider.url} lists no chat model."
+                raise UsageError(problem, "Name the model with --model.")
+        providers = self._catalog.providers.values()
+        return Welcome(can_choose=any(self._catalog.is_usable(one.name) and not one.is_probed for one in providers))
+
+    def _usable(self, options: Options) -> Options:
+        return options if options.model and self._catalog.is_usable(options.model) else replace(options, model=None)
+
+    def _load_script(self, name: str, model: str) -> str:
+        from tether_tui.llm.replay import ReplayClient
+        from tether_tui.llm.script import load_script
+
+        self._catalog.scripted[model] = ReplayClient(load_script(name), self._launch.speed)
+        return model

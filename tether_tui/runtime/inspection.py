@@ -1,0 +1,96 @@
+"""Builds the inspector's report from a running conversation. Nothing here runs until it is asked for."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from sqlite3 import Connection
+from typing import TypeVar
+
+import msgspec
+
+from tether_tui.core import jsontext
+from tether_tui.core.inspection import KEPT_CHARACTERS, Pace, Report, Sample, SentRequest, Stage
+from tether_tui.core.updates import Update
+from tether_tui.runtime.conversation import Conversation
+from tether_tui.sessions.entries import AssistantChunk, AssistantMessage
+
+T = TypeVar("T")
+
+SAMPLES = 30
+_CHUNKS_SHOWN = 100
+
+
+async def report(conversation: Conversation, redact: Callable[[str], str]) -> Report:
+    event_count, events = await conversation.database.read(_latest_events, conversation.id)
+    trace, outlet, channel = conversation.trace, conversation.outlet, conversation.outlet.channel
+    counts: dict[Stage, int] = {
+        "bytes": trace.bytes,
+        "frames": trace.frame_count,
+        "updates": trace.update_count,
+        "envelopes": outlet.router.seq - outlet.router.first_seq,
+        "events": event_count,
+    }
+    samples: dict[Stage, list[Sample]] = {
+        "bytes": _sampled(trace.reads, trace.read_count, lambda data: (f"{len(data)} B", repr(data[:KEPT_CHARACTERS]))),
+        "frames": _sampled(trace.frames, trace.frame_count, lambda frame: _frame(*frame)),
+        "updates": _sampled(trace.updates, trace.update_count, lambda update: (_update(update),) * 2),
+        "envelopes": _sampled(outlet.router.recent, outlet.router.seq, lambda envelope: (envelope.type, _json(envelope))),
+        "events": events,
+    }
+    timeline = conversation.cancellation.timeline
+    return Report(
+        counts,
+        {stage: tuple(Sample(s.number, redact(s.summary), redact(s.detail)) for s in found) for stage, found in samples.items()},
+        tuple(trace.gaps),
+        outlet.settings,
+        Pace() if channel is None else channel.pace,
+        channel is not None,
+        len(channel or ()),
+        outlet.is_blocked,
+        outlet.blocked_seconds,
+        outlet.aggregator.merged,
+        outlet.dropped,
+        tuple((stage, (at - timeline[0][1]) * 1000) for stage, at in timeline),
+    )
+
+
+def as_curl(request: SentRequest) -> str:
+    headers = (shlex.quote(f"{name}: {value}").replace("$API_KEY", "'\"$API_KEY\"'") for name, value in request.headers.items())
+    lines = [f"curl -N {shlex.quote(request.url)}", *(f"-H {header}" for header in headers)]
+    return " \\\n  ".join([*lines, f"--data-raw {shlex.quote(request.body.decode())}"])
+
+
+def _sampled(items: Sequence[T], last_number: int, describe: Callable[[T], tuple[str, str]]) -> list[Sample]:
+    return [Sample(last_number + 1 + place, *describe(items[place])) for place in range(-min(SAMPLES, len(items)), 0)]
+
+
+def _frame(event: str, data: str, made: list[Update]) -> tuple[str, str]:
+    became = "\n".join(f"→ {_update(update)}" for update in made) or "→ no update"
+    summary = "→ " + (" ".join(type(update).__name__ for update in made) or "nothing")
+    return summary, f"{became}\nevent: {event}\ndata: {data}"
+
+
+def _update(update: Update) -> str:
+    fields = (jsontext.dump(value) for name, value in msgspec.structs.asdict(update).items() if value and name != "native")
+    return f"{type(update).__name__} {' '.join(fields)}"[:KEPT_CHARACTERS]
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value)[:KEPT_CHARACTERS].decode(errors="ignore")
+
+
+def _latest_events(db: Connection, conversation: str) -> tuple[int, list[Sample]]:
+    query = "SELECT seq, type, message, substr(data, 1, ?) FROM events WHERE conversation = ? ORDER BY seq DESC LIMIT ?"
+    rows = db.execute(query, (KEPT_CHARACTERS, conversation, SAMPLES)).fetchall()
+    samples = [
+        Sample(seq, kind, _sources(db, conversation, message) if kind == AssistantMessage.type else data)
+        for seq, kind, message, data in reversed(rows)
+    ]
+    return (rows[0][0] if rows else 0), samples
+
+
+def _sources(db: Connection, conversation: str, message: str) -> str:
+    query = """SELECT seq, substr(json_quote(json_extract(data, '$.content')), 1, 200), count(*) OVER () FROM events
+        WHERE conversation = ? AND message = ? AND type = ? ORDER BY seq LIMIT ?"""
+    chunks = db.execute(query, (conversation, message, AssistantChunk.type, _CHUNKS_SHOWN)).fetchall()
+    lines = (f"← {seq} {content}" for seq, content, _ in chunks)
+    return "\n".join([f"Message {message}, from {chunks[0][2] if chunks else 0} chunks:", *lines])

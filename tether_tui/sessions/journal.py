@@ -1,0 +1,69 @@
+"""A conversation's way into the log: batches chunks, and loses nothing when a write fails."""
+
+import asyncio
+from contextlib import suppress
+from itertools import groupby
+from typing import Literal
+
+from tether_tui.core.errors import TetherError
+from tether_tui.sessions import log
+from tether_tui.sessions.database import Database
+from tether_tui.sessions.entries import AssistantChunk, Entry
+
+# Half of the 100 ms that a crash may cost, which leaves the other half for the write.
+COMMIT_SECONDS = 0.05
+
+
+class Journal:
+    def __init__(self, database: Database, conversation: str) -> None:
+        self.committed = 0
+        self._database = database
+        self._conversation = conversation
+        self._unsaved: list[Entry] = []
+        self._text: list[tuple[str, Literal["text", "thinking"], str]] = []
+        self._writing = asyncio.Lock()
+        self._timer: asyncio.Task[None] | None = None
+
+    @property
+    def has_unsaved(self) -> bool:
+        return bool(self._unsaved or self._text)
+
+    def add_text(self, message_id: str, channel: Literal["text", "thinking"], content: str) -> None:
+        self._text.append((message_id, channel, content))
+        if self._timer is None:
+            self._timer = asyncio.create_task(self._commit_while_text_arrives())
+
+    def add(self, *entries: Entry) -> None:
+        """They go out with the next commit."""
+        for (message_id, channel), run in groupby(self._text, lambda piece: piece[:2]):
+            self._unsaved.append(AssistantChunk(message_id, channel, "".join(piece[2] for piece in run)))
+        self._text = []
+        self._unsaved += entries
+
+    def withdraw(self, *entries: Entry) -> None:
+        self._unsaved = [entry for entry in self._unsaved if entry not in entries]
+
+    async def commit(self, *entries: Entry) -> None:
+        """If this raises, what it could not write is kept, and the next commit tries it again."""
+        self.add(*entries)
+        async with self._writing:
+            if batch := list(self._unsaved):
+                await self._database.write(log.append, self._conversation, batch, self._database.writers)
+                del self._unsaved[: len(batch)]
+                self.committed += len(batch)
+
+    async def settle(self) -> None:
+        if self._timer:
+            async with self._writing:  # so that it is not stopped half way through a write
+                if timer := self._timer:
+                    timer.cancel()
+                    self._timer = None
+
+    async def _commit_while_text_arrives(self) -> None:
+        await asyncio.sleep(COMMIT_SECONDS)
+        while self._text:
+            due = asyncio.get_running_loop().time() + COMMIT_SECONDS
+            with suppress(TetherError):  # the reply goes on; the commit that ends it will report the fault
+                await self.commit()
+            await asyncio.sleep(due - asyncio.get_running_loop().time())
+        self._timer = None

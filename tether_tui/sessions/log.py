@@ -1,0 +1,70 @@
+"""Appending to a conversation's log, and reading it back in order."""
+
+import time
+from collections.abc import Iterable
+from sqlite3 import Connection
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tether_tui.core import jsontext
+from tether_tui.core.errors import NotFoundError
+from tether_tui.core.messages import Message
+from tether_tui.sessions import search
+from tether_tui.sessions.entries import AssistantChunk, AssistantMessage, Entry, TurnEnd, TurnStart, message_of
+from tether_tui.sessions.writers import Writers
+
+
+class SessionEvent(Struct, frozen=True):
+    seq: int
+    type: str
+    data: msgspec.Raw
+    time: float = 0
+
+
+def append(db: Connection, conversation: str, entries: Iterable[Entry], writers: Writers) -> None:
+    """Adds what a running turn has done, and notes who is running it in case they die."""
+    now = time.time()
+    db.execute("INSERT OR IGNORE INTO conversations (id, created, updated) VALUES (?1, ?2, ?2)", (conversation, now))
+    for entry in entries:
+        seq = insert(db, conversation, entry, now)
+        match entry:
+            case TurnStart(turn):
+                db.execute("INSERT INTO open_turns VALUES (?, ?, ?, ?)", (turn, conversation, seq, writers.own_id()))
+            case TurnEnd(turn):
+                db.execute("DELETE FROM open_turns WHERE turn = ?", (turn,))
+            case Message(parent=parent):
+                query = "SELECT 1 FROM messages WHERE conversation = ? AND id = ?"
+                if parent and not db.execute(query, (conversation, parent)).fetchone():
+                    raise NotFoundError("This conversation was deleted by another Tether.", "Start a new one.")
+                db.execute(
+                    "UPDATE conversations SET head = ?, updated = ? WHERE id = ?", (entry.id, now, conversation)
+                )
+
+
+def insert(db: Connection, conversation: str, entry: Entry, at: float) -> int:
+    """Writes one event, and keeps the tables that are derived from the log in step with it."""
+    (seq,) = db.execute("SELECT ifnull(max(seq), 0) + 1 FROM events WHERE conversation = ?", (conversation,)).fetchone()
+    if isinstance(entry, AssistantMessage):
+        sources = events_of(db, conversation, entry.id, AssistantChunk.type, "seq")
+        entry = replace(entry, source_event_seqs=tuple(map(int, sources)))
+    row = (conversation, seq, at, entry.type, message_of(entry), jsontext.dump(entry))
+    db.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", row)
+    if isinstance(entry, Message):
+        fields = (conversation, entry.id, entry.parent, seq, entry.role, entry.text)
+        search.index(db, db.execute("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?)", fields).lastrowid, entry.text)
+        if entry.usage and entry.usage.cost:
+            db.execute("UPDATE conversations SET cost = cost + ? WHERE id = ?", (entry.usage.cost, conversation))
+    return int(seq)
+
+
+def events_of(db: Connection, conversation: str, message: str, kind: str, column: str = "data") -> list[str]:
+    query = f"SELECT {column} FROM events WHERE conversation = ? AND message = ? AND type = ? ORDER BY seq"
+    return [value for (value,) in db.execute(query, (conversation, message, kind))]
+
+
+def events(db: Connection, conversation: str, start: int = 1) -> list[SessionEvent]:
+    query = "SELECT seq, type, data, time FROM events WHERE conversation = ? AND seq >= ? ORDER BY seq"
+    rows = db.execute(query, (conversation, start))
+    return [SessionEvent(seq, kind, msgspec.Raw(data), at) for seq, kind, data, at in rows]

@@ -1,0 +1,1 @@
+"""From agent events to a consumer: the aggregator, the router, and the bounded channel."""

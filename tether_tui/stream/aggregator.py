@@ -1,0 +1,76 @@
+"""Merges deltas, so that a consumer gets fewer and larger ones. It never changes text or order."""
+
+import asyncio
+import re
+from collections.abc import Callable
+
+from tether_tui.core.events import Delta, Event, TextDelta, ThinkingDelta, ToolCallDelta
+from tether_tui.core.inspection import StreamSettings
+
+BUFFER_CHARACTERS = 8192
+_PUNCTUATION = re.compile(r"[.,;:!?\n。，；：！？、]")
+_BLOCK_END = re.compile(r"\n\n|\n```\n")
+
+
+class Aggregator:
+    """The first delta of a run goes out at once. Any other event flushes what is held, then passes."""
+
+    def __init__(self, settings: StreamSettings, emit: Callable[[Event], None]) -> None:
+        self.settings = settings
+        self.merged = 0
+        self._emit = emit
+        self._run: tuple[type[Delta], str] | None = None
+        self._held: list[str] = []
+        self._size = 0
+        self._window: asyncio.TimerHandle | None = None
+
+    def push(self, event: Event) -> None:
+        if isinstance(event, TextDelta | ThinkingDelta):
+            run: tuple[type[Delta], str] | None = (type(event), event.message_id)
+        else:
+            run = (ToolCallDelta, event.id) if isinstance(event, ToolCallDelta) else None
+        if run is None or run != self._run:
+            self.flush()
+            self._run = run
+            self._emit(event)
+            self._restart_window()
+            return
+        content = event.content  # type: ignore[union-attr]
+        self._held.append(content)
+        self._size += len(content)
+        if self._size >= BUFFER_CHARACTERS or self._is_due(content):
+            self.flush()
+            self._restart_window()
+
+    def flush(self) -> None:
+        if self._run and self._held:
+            (kind, owner), content = self._run, "".join(self._held)
+            self.merged += len(self._held) - 1
+            self._held, self._size = [], 0
+            self._emit(kind(owner, content))
+
+    def _is_due(self, latest: str) -> bool:
+        match self.settings.strategy:
+            case "time":
+                return self._window is None
+            case "length":
+                return self._size >= self.settings.length
+            case "punctuation":
+                return bool(_PUNCTUATION.search(latest))
+            case "block":
+                return "\n" in latest and bool(_BLOCK_END.search("".join(self._held[-5:])))
+            case "tool":
+                return False
+
+    def _restart_window(self) -> None:
+        if self._window:
+            self._window.cancel()
+            self._window = None
+        if self._run and self.settings.strategy == "time" and self.settings.window_ms:
+            self._window = asyncio.get_running_loop().call_later(self.settings.window_ms / 1000, self._end_window)
+
+    def _end_window(self) -> None:
+        self._window = None
+        if self._held:
+            self.flush()
+            self._restart_window()

@@ -1,0 +1,1 @@
+"""What a model may do, and who must agree to it first."""

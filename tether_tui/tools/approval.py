@@ -1,0 +1,45 @@
+"""Who has agreed to what, in one conversation."""
+
+import asyncio
+from collections.abc import Callable
+
+from tether_tui.core.errors import NotFoundError
+from tether_tui.core.events import ApprovalRequested
+from tether_tui.core.messages import ToolCall
+from tether_tui.core.protocol import Approve
+from tether_tui.tools.tool import Action
+from tether_tui.tools.toolbox import Toolbox
+
+
+class Approvals:
+    def __init__(self, toolbox: Toolbox, ask: Callable[[ApprovalRequested], None]) -> None:
+        self._toolbox = toolbox
+        self._ask = ask
+        self._granted: set[tuple[str, str]] = set()
+        self._waiting: dict[str, asyncio.Future[Approve]] = {}
+        self._one_at_a_time = asyncio.Lock()  # an answer may settle the questions behind it
+
+    async def objection(self, call: ToolCall, action: Action) -> str | None:
+        """None if the call may run; otherwise what to tell the model."""
+        async with self._one_at_a_time:
+            grant = (call.name, action.scope)
+            if not action.is_sensitive and (call.name in self._toolbox.allowed or grant in self._granted):
+                return None
+            if not self._toolbox.can_ask:
+                return "This file is protected, and nobody is there to approve the call."
+            covers = None if action.is_sensitive else "this command" if action.scope else call.name
+            self._waiting[call.id] = asyncio.get_running_loop().create_future()
+            self._ask(ApprovalRequested(call.id, call.name, action.title, action.preview, action.form, covers))
+            try:
+                answer = await self._waiting[call.id]
+            finally:
+                del self._waiting[call.id]
+            if answer.decision == "conversation" and covers:
+                self._granted.add(grant)
+            return f"The user denied this call. {answer.reason}".strip() if answer.decision == "deny" else None
+
+    def answer(self, answer: Approve) -> None:
+        question = self._waiting.get(answer.id)
+        if question is None or question.done():
+            raise NotFoundError("That call is not waiting for approval.")
+        question.set_result(answer)

@@ -1,0 +1,142 @@
+"""The tools that look at files."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from fnmatch import fnmatch
+from itertools import islice, takewhile
+from pathlib import Path
+from typing import ClassVar
+
+import regex
+from pydantic import Field
+
+from tether_tui.config.tree import walk
+from tether_tui.core import limits
+from tether_tui.core.text import quantity
+from tether_tui.tools.builtin import Builtin, Surroundings, on_a_thread
+from tether_tui.tools.tool import Action, ToolError
+from tether_tui.tools.workspace import Place, Workspace
+
+_SEARCH_SECONDS_PER_FILE = 5
+
+
+def contents(path: Path, name: str) -> bytes:
+    if not path.is_file():
+        raise ToolError(f"{name} is not a file." if path.exists() else f"There is no file {name}.")
+    if path.stat().st_size > limits.TOOL_FILE_BYTES:
+        raise ToolError(f"{name} is larger than the limit of {quantity(limits.TOOL_FILE_BYTES, 'B')}.")
+    if b"\0" in (data := path.read_bytes()):
+        raise ToolError(f"{name} is not a UTF-8 text file.")
+    return data
+
+
+def _text(path: Path, name: str) -> str:
+    return contents(path, name).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def _as_many_as_fit(lines: Iterable[str], advice: str) -> str:
+    kept: list[str] = []
+    room = limits.TOOL_OUTPUT_CHARACTERS
+    for line in lines:
+        if len(line) > room:
+            kept = kept or [line[:room] + "\n"]
+            return f"{''.join(kept)}[Cut after {len(kept):,} lines. {advice}]"
+        kept.append(line)
+        room -= len(line)
+    return "".join(kept)
+
+
+def _ordinary_paths(workspace: Workspace, place: Place, abandoned: threading.Event, depth: int | None) -> Iterator[str]:
+    workspace.confirm(place)
+    if not place.path.exists():
+        raise ToolError(f"There is no {place.name}.")
+    if not place.path.is_dir():
+        return iter([place.name])
+    names = takewhile(lambda _: not abandoned.is_set(), walk(workspace.root, place.path, depth))
+    return (name for name in names if not workspace.is_sensitive(name))
+
+
+class ReadFile(Builtin):
+    """Read a text file in the working directory."""
+
+    name: ClassVar = "read_file"
+    is_read_only: ClassVar = True
+    path: str
+    offset: int = Field(1, ge=1, description="The first line to read")
+    limit: int = Field(2000, ge=1, description="How many lines to read")
+
+    def plan(self, around: Surroundings) -> Action:
+        place = around.workspace.locate(self.path)
+
+        def read(_: threading.Event) -> str:
+            around.workspace.confirm(place)
+            lines = regex.findall(r"[^\n]*\n|[^\n]+", _text(place.path, place.name))
+            end = self.offset - 1 + self.limit
+            text = _as_many_as_fit(islice(lines, self.offset - 1, end), "Use `offset` to read on.")
+            is_cut_by_limit = end < len(lines) and text.endswith("\n")
+            return f"{text}[Cut after line {end:,} of {len(lines):,}. Use `offset` to read on.]" if is_cut_by_limit else text
+
+        return Action(f"Read {place.name} and send it to the model", on_a_thread(read), is_sensitive=place.is_sensitive)
+
+
+class ListFiles(Builtin):
+    """List the files in a folder of the working directory, leaving out what Git ignores."""
+
+    name: ClassVar = "list_files"
+    is_read_only: ClassVar = True
+    path: str = "."
+    depth: int = Field(2, ge=1, description="How many levels of folders to list")
+
+    def plan(self, around: Surroundings) -> Action:
+        place = around.workspace.locate(self.path)
+
+        def list_files(abandoned: threading.Event) -> str:
+            names = _ordinary_paths(around.workspace, place, abandoned, self.depth)
+            return _as_many_as_fit((f"{name}\n" for name in names), "List a smaller folder.") or "No files."
+
+        title = f"List the files in {place.name} for the model"
+        return Action(title, on_a_thread(list_files), is_sensitive=place.is_sensitive)
+
+
+class SearchFiles(Builtin):
+    """Find the lines that match a regular expression, in the files of the working directory."""
+
+    name: ClassVar = "search_files"
+    is_read_only: ClassVar = True
+    pattern: str
+    path: str = Field(".", description="A folder or a file")
+    glob: str = Field("*", description="Search only files named like this, such as *.py")
+
+    def plan(self, around: Surroundings) -> Action:
+        place, root = around.workspace.locate(self.path), around.workspace.root
+        try:
+            pattern = regex.compile(self.pattern, regex.MULTILINE)
+        except regex.error as error:
+            raise ToolError(f"The pattern is not a valid regular expression: {error}.") from None
+
+        def search(abandoned: threading.Event) -> str:
+            names = _ordinary_paths(around.workspace, place, abandoned, None)
+            wanted = (name for name in names if fnmatch(name, self.glob) or fnmatch(Path(name).name, self.glob.removeprefix("**/")))
+            hits = (hit for name in wanted if not (root / name).is_symlink() for hit in _hits(pattern, root / name, name))
+            return _as_many_as_fit(hits, "Narrow the search.") or "No matches."
+
+        title = f"Search {place.name} and send the matching lines to the model"
+        return Action(title, on_a_thread(search), self.pattern, is_sensitive=place.is_sensitive)
+
+
+def _hits(pattern: regex.Pattern[str], path: Path, name: str) -> Iterator[str]:
+    text = ""
+    with suppress(ToolError, OSError):  # folders, binary files and unreadable ones have no lines to match
+        text = _text(path, name)
+    position, number = 0, 1
+    try:
+        # Unlike `re`, this library can time out, and lets other threads run while it matches.
+        while position < len(text) and (match := pattern.search(text, position, concurrent=True, timeout=_SEARCH_SECONDS_PER_FILE)):
+            start = text.rfind("\n", 0, match.start()) + 1
+            number += text.count("\n", position, start)
+            position = text.find("\n", match.start()) + 1 or len(text)
+            yield f"{name}:{number}: {text[start : min(position, start + 300)].rstrip()}\n"
+            number += 1
+    except TimeoutError:
+        raise ToolError(f"The pattern takes too long on {name}. Use a simpler one.") from None

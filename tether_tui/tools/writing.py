@@ -1,0 +1,102 @@
+"""The tools that change files."""
+
+import difflib
+import shutil
+import threading
+from collections.abc import Callable
+from typing import ClassVar
+
+from pydantic import Field
+
+from tether_tui.core.messages import new_id
+from tether_tui.core.text import counted
+from tether_tui.tools.builtin import Builtin, Surroundings, on_a_thread
+from tether_tui.tools.reading import contents
+from tether_tui.tools.tool import Action, StaleError, ToolError
+from tether_tui.tools.workspace import Place, Workspace
+
+
+class WriteFile(Builtin):
+    """Create a file in the working directory, or replace all of one."""
+
+    name: ClassVar = "write_file"
+    path: str
+    content: str
+
+    def plan(self, around: Surroundings) -> Action:
+        return _change(around.workspace, self.path, lambda _: self.content)
+
+
+class EditFile(Builtin):
+    """Replace an exact piece of text in a file of the working directory."""
+
+    name: ClassVar = "edit_file"
+    path: str
+    old_text: str = Field(min_length=1, description="Must occur exactly once, unless replace_all is set")
+    new_text: str
+    replace_all: bool = False
+
+    def plan(self, around: Surroundings) -> Action:
+        return _change(around.workspace, self.path, self._edited)
+
+    def _edited(self, text: str | None) -> str:
+        if text is None:
+            raise ToolError(f"There is no file {self.path}.")
+        old, new = self.old_text, self.new_text
+        if "\r" not in old + new and "\r\n" in text and (_uses_crlf(text) or old not in text):
+            old, new = old.replace("\n", "\r\n"), new.replace("\n", "\r\n")  # read_file shows LF
+        count = text.count(old)
+        if count == 0 or (count > 1 and not self.replace_all):
+            raise ToolError(f"old_text occurs {counted(count, 'time')} in {self.path}. It must occur exactly once.")
+        return text.replace(old, new)
+
+
+def _change(workspace: Workspace, path: str, rewrite: Callable[[str | None], str]) -> Action:
+    place = workspace.locate(path)
+    before = _current(place)
+    after = rewrite(before)
+
+    def write(_: threading.Event) -> str:
+        workspace.confirm(place)
+        if _current(place) != before:
+            raise StaleError
+        _replace(place, after.encode())
+        return f"{'Created' if before is None else 'Changed'} {place.name}."
+
+    title = f"{'Create' if before is None else 'Change'} {place.name}"
+    return Action(title, on_a_thread(write), _diff(before or "", after), "diff", is_sensitive=place.is_sensitive)
+
+
+def _current(place: Place) -> str | None:
+    try:
+        return contents(place.path, place.name).decode() if place.path.exists() else None
+    except UnicodeDecodeError:
+        raise ToolError(f"{place.name} is not a UTF-8 text file.") from None
+
+
+def _replace(place: Place, data: bytes) -> None:
+    """In one step, so that a full disk cannot leave half a file."""
+    place.path.parent.mkdir(parents=True, exist_ok=True)
+    draft = place.path.with_name(f".tether-{new_id()}")
+    try:
+        draft.touch()
+        if place.path.exists():
+            shutil.copymode(place.path, draft)
+        draft.write_bytes(data)
+        draft.replace(place.path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _uses_crlf(text: str) -> bool:
+    return text.count("\r\n") == text.count("\n") > 0
+
+
+def _diff(before: str, after: str) -> str:
+    ending = "\r\n" if _uses_crlf(before) and _uses_crlf(after) else "\n"
+
+    def lines(text: str) -> list[str]:
+        *whole, rest = text.split(ending)
+        return [*whole, f"{rest}\n\\ No newline at end of file"] if rest else whole
+
+    return "\n".join(list(difflib.unified_diff(lines(before), lines(after), lineterm=""))[2:]) or "No change."
