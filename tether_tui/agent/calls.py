@@ -58,7 +58,9 @@ class _Call:
             result = ToolResult(f"{self._output}\n{why}".lstrip(), "cancelled", self._seconds)
         except TimeoutError:
             limit = duration(self._turn.services.settings.timeouts.tool)
-            result = ToolResult(f"{self._output}\nStopped at the time limit of {limit}.".lstrip(), "error", self._seconds)
+            result = ToolResult(
+                f"{self._output}\nStopped at the time limit of {limit}.".lstrip(), "error", self._seconds
+            )
         except Exception as error:
             cause = root_cause(error)
             result = ToolResult(str(cause) or type(cause).__name__, "error", self._seconds)
@@ -71,10 +73,14 @@ class _Call:
         if self._report:
             self._report.cancel()
         turn, call, redact = self._turn, self._call, self._turn.services.catalog.keyring.redact
-        content = capped(redact(result.content)).encode(errors="replace").decode()  # file names can be any bytes
+        content = (
+            capped(redact(result.content)).encode(errors="replace").decode()
+        )  # file names can be any bytes
         result = replace(result, content=content, data=result.data and redact(result.data))
         message = turn.path[-1]
-        calls = tuple(replace(other, result=result) if other.id == call.id else other for other in message.calls)
+        calls = tuple(
+            replace(other, result=result) if other.id == call.id else other for other in message.calls
+        )
         turn.path[-1] = replace(message, calls=calls)
         turn.journal.add(ToolResultEntry(message.id, call.id, result))
         turn.sink.put(events.ToolCallResult(call.id, result.content, result.outcome, result.seconds))
@@ -99,7 +105,9 @@ class _Call:
             try:
                 return await self._perform(action)
             except StaleError:
-                self._turn.sink.put(events.Notice("The file changed after it was shown, so nothing was done to it."))
+                self._turn.sink.put(
+                    events.Notice("The file changed after it was shown, so nothing was done to it.")
+                )
 
     async def _perform(self, action: Action) -> ToolResult:
         self._started = time.monotonic()

@@ -41,7 +41,9 @@ async def compact(turn: Turn, model: ModelInfo) -> bool:
         return False
     transcript = "\n\n".join(map(_as_text, older))
     # Half of the limit, at the density of this very text. With no known limit, halving finds one.
-    size = max(_SMALLEST_PIECE, len(transcript) * (model.context or 10**9) * 3 // len(transcript.encode()) // 2)
+    size = max(
+        _SMALLEST_PIECE, len(transcript) * (model.context or 10**9) * 3 // len(transcript.encode()) // 2
+    )
     summary, done, cost = "", 0, 0.0
     while transcript:
         turn.sink.put(CompactionProgress(done + 1, done + ceil(len(transcript) / size)))
@@ -52,10 +54,19 @@ async def compact(turn: Turn, model: ModelInfo) -> bool:
             continue
         if attempt.error or not attempt.text.strip():
             error = attempt.error or Failure("provider", "the model wrote nothing")
-            raise TetherError(error.kind, f"Could not summarise the conversation: {error.message}", error.hint)
-        summary, transcript, done, cost = attempt.text.strip(), transcript[size:], done + 1, cost + attempt.cost
+            raise TetherError(
+                error.kind, f"Could not summarise the conversation: {error.message}", error.hint
+            )
+        summary, transcript, done, cost = (
+            attempt.text.strip(),
+            transcript[size:],
+            done + 1,
+            cost + attempt.cost,
+        )
     usage = Usage(0, 0, cost=cost) if cost else None
-    message = SummaryMessage(new_id(), "summary", summary, turn.head, model=turn.model, usage=usage, covers=older[-1].id)
+    message = SummaryMessage(
+        new_id(), "summary", summary, turn.head, model=turn.model, usage=usage, covers=older[-1].id
+    )
     turn.path.append(message)
     turn.sink.put(CompactionFinished(message))
     await turn.journal.commit(message)
@@ -73,7 +84,10 @@ def _first_kept(messages: Sequence[Message], budget: int) -> int:
 
 
 def _as_text(message: Message) -> str:
-    files = (f"[{file.name}]\n{file.data.decode(errors='replace') if file.is_text else ''}" for file in message.attachments)
+    files = (
+        f"[{file.name}]\n{file.data.decode(errors='replace') if file.is_text else ''}"
+        for file in message.attachments
+    )
     return "\n".join([f"{message.role.upper()}:", *files, message.text, *map(in_words, message.calls)])
 
 

@@ -14,7 +14,9 @@ _NO_RESULT = ToolResult("Interrupted: this call has no result.", "cancelled")
 _PORTABLE_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 
 
-def history(path: Sequence[Message], model: ModelInfo, wire: str | None, *, has_tools: bool) -> tuple[Message, ...]:
+def history(
+    path: Sequence[Message], model: ModelInfo, wire: str | None, *, has_tools: bool
+) -> tuple[Message, ...]:
     """Only `user` and `assistant` messages, none empty, and every call with an id of its own and a result.
 
     Reasoning goes back only to the model that made it, on the wire that it came by.
@@ -45,7 +47,11 @@ def in_context(path: Sequence[Message]) -> list[Message]:
         return list(path)
     start = next((index + 1 for index in reversed(range(at)) if path[index].id == path[at].covers), at)
     # Their token counts are of a longer history than the one that is now sent.
-    kept = [replace(message, usage=None) for message in (path[at], *path[start:at]) if message.role != "summary" or message.id == path[at].id]
+    kept = [
+        replace(message, usage=None)
+        for message in (path[at], *path[start:at])
+        if message.role != "summary" or message.id == path[at].id
+    ]
     return [*kept, *path[at + 1 :]]
 
 
@@ -58,8 +64,16 @@ def in_words(call: ToolCall) -> str:
 
 
 def _prompt(message: Message, model: ModelInfo) -> Message:
-    text = f"A summary of our conversation so far:\n\n{message.text}" if message.role == "summary" else message.text
-    notes = [f"[{file.name} was attached, but you cannot read it.]\n" for file in message.attachments if unsupported(file, model)]
+    text = (
+        f"A summary of our conversation so far:\n\n{message.text}"
+        if message.role == "summary"
+        else message.text
+    )
+    notes = [
+        f"[{file.name} was attached, but you cannot read it.]\n"
+        for file in message.attachments
+        if unsupported(file, model)
+    ]
     files = tuple(file for file in message.attachments if not unsupported(file, model))
     return replace(message, role="user", text="".join(notes) + text, attachments=files)
 
@@ -69,7 +83,9 @@ def _reply(message: Message, is_own: bool, call_ids: set[str]) -> Message:
     for call in message.calls:
         if call.by_provider:
             continue
-        if not is_own or (not message.native and (call.id in call_ids or not _PORTABLE_ID.fullmatch(call.id))):
+        if not is_own or (
+            not message.native and (call.id in call_ids or not _PORTABLE_ID.fullmatch(call.id))
+        ):
             # Nine letters and digits is the one form of id that every provider accepts.
             call = replace(call, id=hashlib.sha256(f"{message.id} {call.id}".encode()).hexdigest()[:9])
         call_ids.add(call.id)

@@ -127,7 +127,9 @@ class Reply:
         )
         turn.path.append(message)
         turn.sink.put(
-            events.MessageCompleted(message.id, text, message.thinking, self.finish.reason, message.usage, message.timing)
+            events.MessageCompleted(
+                message.id, text, message.thinking, self.finish.reason, message.usage, message.timing
+            )
         )
         try:
             await turn.journal.commit(AssistantMessage.of(message))
@@ -141,7 +143,9 @@ class Reply:
             if call.phase == "receiving" or (call.by_provider and call.result is None):
                 self._turn.sink.put(events.ToolCallResult(call.id, _NEVER_COMPLETE.content, "cancelled"))
         return [
-            replace(call, phase="ready", result=call.result or (_NEVER_COMPLETE if call.by_provider else None))
+            replace(
+                call, phase="ready", result=call.result or (_NEVER_COMPLETE if call.by_provider else None)
+            )
             for call in self._calls.values()
             if call.phase != "receiving"
         ]

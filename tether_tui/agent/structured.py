@@ -27,7 +27,9 @@ class GrowingValue:
             return False
         self._parsed_at = self._size
         try:
-            value = from_json(_FENCE.sub("", "".join(pieces)), allow_inf_nan=False, allow_partial="trailing-strings")
+            value = from_json(
+                _FENCE.sub("", "".join(pieces)), allow_inf_nan=False, allow_partial="trailing-strings"
+            )
         except ValueError:
             return False
         before, self.value = self.value, value

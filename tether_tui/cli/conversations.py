@@ -31,13 +31,20 @@ def _date(timestamp: float) -> str:
 
 @click.command("search", context_settings={"ignore_unknown_options": True})
 @click.argument("query", nargs=-1, required=True)
-@click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="The most hits to print.")
+@click.option(
+    "--limit", type=click.IntRange(1), default=50, show_default=True, help="The most hits to print."
+)
 @click.pass_obj
 def search(invocation: Invocation, query: tuple[str, ...], limit: int) -> None:
     """Search every conversation. Exits 1 if nothing is found."""
     text = " ".join(query).encode(errors="replace").decode()
     hits = invocation.run(lambda runtime: runtime.call(Search(text, limit + 1)))
-    output.write("".join(f"{hit.conversation}  {one_line(hit.title)}\n    {hit.role}: {hit.excerpt}\n" for hit in hits[:limit]))
+    output.write(
+        "".join(
+            f"{hit.conversation}  {one_line(hit.title)}\n    {hit.role}: {hit.excerpt}\n"
+            for hit in hits[:limit]
+        )
+    )
     if len(hits) > limit:
         output.complain(f"These are the newest {limit}. Use --limit for more.")
     if not hits:
@@ -46,7 +53,9 @@ def search(invocation: Invocation, query: tuple[str, ...], limit: int) -> None:
 
 
 async def _chosen(invocation: Invocation, runtime: LocalRuntime, start: str | None) -> str:
-    return await runtime.database.read(conversations.find, start or getattr(invocation.opening, "conversation", None))
+    return await runtime.database.read(
+        conversations.find, start or getattr(invocation.opening, "conversation", None)
+    )
 
 
 @click.command("log")
@@ -58,17 +67,33 @@ def show_log(invocation: Invocation, conversation: str | None) -> None:
     async def read(runtime: LocalRuntime) -> list[log.SessionEvent]:
         return await runtime.database.read(log.events, await _chosen(invocation, runtime, conversation))
 
-    lines = (jsontext.dump({"seq": event.seq, "type": event.type, "data": event.data}) for event in invocation.run(read))
+    lines = (
+        jsontext.dump({"seq": event.seq, "type": event.type, "data": event.data})
+        for event in invocation.run(read)
+    )
     output.write_json("".join(f"{line}\n" for line in lines))
 
 
 @click.command("export")
 @click.argument("conversation", metavar="[ID]", required=False)
-@click.option("--format", "form", type=click.Choice(["markdown", "json"], False), help="JSON holds every branch, and imports back.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["markdown", "json"], False),
+    help="JSON holds every branch, and imports back.",
+)
 @click.option("--all", "everything", is_flag=True, help="Every conversation, not just one.")
-@click.option("-o", "--output", "target", type=click.Path(path_type=Path, dir_okay=False), help="A file instead of standard output.")
+@click.option(
+    "-o",
+    "--output",
+    "target",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="A file instead of standard output.",
+)
 @click.pass_obj
-def export(invocation: Invocation, conversation: str | None, form: str | None, everything: bool, target: Path | None) -> None:
+def export(
+    invocation: Invocation, conversation: str | None, form: str | None, everything: bool, target: Path | None
+) -> None:
     """Export a conversation, by default the latest, as Markdown or JSON."""
     as_json = form == "json" if form else target is not None and target.suffix.lower() == ".json"
 
@@ -111,7 +136,9 @@ def import_file(invocation: Invocation, path: Path) -> None:
     if unchanged := results.count(0):
         output.write(f"{counted(unchanged, 'conversation')} had nothing new.\n")
     if problems := [problem for problem in results if isinstance(problem, str)]:
-        raise UsageError("\n".join([f"{counted(len(problems), 'conversation')} could not be read:", *problems[:20]]))
+        raise UsageError(
+            "\n".join([f"{counted(len(problems), 'conversation')} could not be read:", *problems[:20]])
+        )
 
 
 @click.command("delete")

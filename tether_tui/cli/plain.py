@@ -39,7 +39,9 @@ class PlainChat:
         """Returns the conversation's id if there is anything in it."""
         async with aclosing(self._runtime.subscribe(self._id)) as envelopes:
             self._store.apply(await anext(envelopes))
-            self._say(f"Tether, with {await with_a_model(self._runtime, self._id, self._store.state.options)}. {_HELP}")
+            self._say(
+                f"Tether, with {await with_a_model(self._runtime, self._id, self._store.state.options)}. {_HELP}"
+            )
             for message in self._store.state.messages[-10:]:
                 self._say(f"{'You' if message.role == 'user' else message.role.capitalize()}: {message.text}")
             text, files = first.text, first.attachments
@@ -60,11 +62,19 @@ class PlainChat:
         if word == "/help":
             self._say(_HELP)
         elif word == "/model":
-            await self._runtime.call(commands.Configure(self._id, self._store.state.options.overlaid(Options(argument.strip() or None))))
+            await self._runtime.call(
+                commands.Configure(
+                    self._id, self._store.state.options.overlaid(Options(argument.strip() or None))
+                )
+            )
         elif prompt.text in _TURNS:
             await self._runtime.call(_TURNS[prompt.text](self._id))
         else:
-            await self._runtime.call(commands.Send(self._id, prompt.text, prompt.attachments + mentioned_files(prompt.text, self._folder)))
+            await self._runtime.call(
+                commands.Send(
+                    self._id, prompt.text, prompt.attachments + mentioned_files(prompt.text, self._folder)
+                )
+            )
         return word not in ("/help", "/model")
 
     async def _follow(self, envelopes: AsyncIterator[events.Envelope]) -> None:
@@ -81,7 +91,13 @@ class PlainChat:
                 case events.ApprovalRequested():
                     await self._ask(event)
                 case events.TurnCompleted(reason, error):
-                    self._say(f"Error: {error}" if error else "" if reason == "stop" else f"The reply ended early: {reason}.")
+                    self._say(
+                        f"Error: {error}"
+                        if error
+                        else ""
+                        if reason == "stop"
+                        else f"The reply ended early: {reason}."
+                    )
                     return
                 case _ if remark := _remark(event):
                     self._say(remark)
@@ -96,7 +112,9 @@ class PlainChat:
         answer = await self._read_line(f"Type yes to allow it{always}, or anything else to deny it: ") or ""
         decision = _DECISIONS.get(answer.strip().lower(), "deny")
         with suppress(TetherError):  # it was stopped meanwhile
-            await self._runtime.call(commands.Approve(self._id, question.id, decision, "" if answer in ("n", "no") else answer))
+            await self._runtime.call(
+                commands.Approve(self._id, question.id, decision, "" if answer in ("n", "no") else answer)
+            )
 
     async def _read_message(self) -> str | None:
         lines: list[str] = []

@@ -27,7 +27,9 @@ def models(invocation: Invocation) -> None:
         statuses = await runtime.call(ListProviders())
         for status in statuses:
             for model in status.models:
-                output.write(one_line(model.id) + (f"\t{quantity(model.context)}\n" if model.context else "\n"))
+                output.write(
+                    one_line(model.id) + (f"\t{quantity(model.context)}\n" if model.context else "\n")
+                )
             if _is_fault(status, runtime.services.catalog.providers[status.name]):
                 output.complain(f"{status.name}: {status.problem}")
         return any(status.models for status in statuses)
@@ -47,8 +49,15 @@ def _is_fault(status: ProviderStatus, provider: Provider) -> bool:
 def doctor(invocation: Invocation) -> None:
     """Say what was found, where the files are, and what is wrong."""
     paths = invocation.launch.paths
-    output.write(f"tether {__version__}, Python {sys.version.split()[0]}, SQLite {sqlite3.sqlite_version}\n\n")
-    for label, path in (("config", paths.settings), ("themes", paths.themes), ("keys", paths.keys), ("database", paths.database)):
+    output.write(
+        f"tether {__version__}, Python {sys.version.split()[0]}, SQLite {sqlite3.sqlite_version}\n\n"
+    )
+    for label, path in (
+        ("config", paths.settings),
+        ("themes", paths.themes),
+        ("keys", paths.keys),
+        ("database", paths.database),
+    ):
         output.write(f"{label:<9} {path}{'' if path.exists() else ' (none yet)'}\n")
     output.write("\n")
 
@@ -56,13 +65,19 @@ def doctor(invocation: Invocation) -> None:
         (health,) = await runtime.database.read(lambda db: db.execute("PRAGMA quick_check(1)").fetchone())
         findings: list[Finding] = [(health == "ok", f"database: {one_line(health)}")]
         providers = runtime.services.catalog.providers
-        findings += (_provider(status, providers[status.name]) for status in await runtime.call(ListProviders()))
+        findings += (
+            _provider(status, providers[status.name]) for status in await runtime.call(ListProviders())
+        )
         await runtime.services.toolbox.settle()
         tools = await runtime.call(ListTools())
         findings.append((True, f"tools: {', '.join(tool.name for tool in tools if not tool.problem)}"))
         findings += ((False, f"MCP server {tool.name}: {tool.problem}") for tool in tools if tool.problem)
         unknown = set(runtime.services.settings.allow) - {tool.name for tool in tools}
-        return [*findings, *((False, f"allow: there is no tool called {name}") for name in sorted(unknown)), *_looks(invocation)]
+        return [
+            *findings,
+            *((False, f"allow: there is no tool called {name}") for name in sorted(unknown)),
+            *_looks(invocation),
+        ]
 
     findings = invocation.run(examine)
     for verdict, text in findings:

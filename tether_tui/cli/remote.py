@@ -6,30 +6,43 @@ import os
 import click
 
 from tether_tui.cli import output
-from tether_tui.cli.invocation import Invocation
+from tether_tui.cli.invocation import Invocation, on_signals
 from tether_tui.cli.viewers import open_viewer
 from tether_tui.core.errors import UsageError
+from tether_tui.runtime import LocalRuntime
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=7878, show_default=True, help="0 takes any free port.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=7878, show_default=True, help="0 takes any free port."
+)
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option("--allow-host", "names", metavar="NAME", multiple=True, help="Another name that clients reach it by.")
+@click.option(
+    "--allow-host", "names", metavar="NAME", multiple=True, help="Another name that clients reach it by."
+)
 @click.pass_obj
 def serve(invocation: Invocation, port: int, host: str, names: tuple[str, ...]) -> None:
     """Carry conversations over SSE and WebSocket."""
     import secrets
 
     try:
-        from tether_tui.remote.server import listen, run_server
+        from tether_tui.remote.server import Server, listen
     except ImportError as error:
-        raise UsageError(f"The server needs {error.name}.", "Install Tether with its `serve` extra.") from None
+        raise UsageError(
+            f"The server needs {error.name}.", "Install Tether with its `serve` extra."
+        ) from None
     given = os.environ.get("TETHER_TOKEN", "").strip()
     token = given or secrets.token_urlsafe(24)
     with listen(host, port) as listener:
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        greeting = f"Listening on {url}\n" + ("" if given else f"TETHER_TOKEN={token}\n")
-        invocation.run(lambda runtime: run_server(runtime, listener, token, (host, *names), lambda: output.write(greeting)))
+
+        async def run(runtime: LocalRuntime) -> None:
+            server = Server(runtime, token, names if host in ("0.0.0.0", "::") else (host, *names))
+            output.write(f"Listening on {url}\n" + ("" if given else f"TETHER_TOKEN={token}\n"))
+            with on_signals(server.stop, "SIGINT", "SIGTERM"):
+                await server.serve([listener])
+
+        invocation.run(run)
 
 
 @click.command()
@@ -41,7 +54,9 @@ def attach(invocation: Invocation, url: str) -> None:
 
     if not (token := os.environ.get("TETHER_TOKEN", "").strip()):
         raise UsageError("TETHER_TOKEN is not set.", "Set it to the token that `tether serve` printed.")
-    asyncio.run(open_viewer(RemoteRuntime(url, token), invocation, "", resume_as=f"tether --resume {{}} attach {url}"))
+    asyncio.run(
+        open_viewer(RemoteRuntime(url, token), invocation, "", resume_as=f"tether --resume {{}} attach {url}")
+    )
 
 
 COMMANDS = (serve, attach)

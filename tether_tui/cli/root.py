@@ -34,7 +34,9 @@ _PATH = click.Path(path_type=Path, readable=False)
 class Tether(click.Group):
     """Takes what is not a subcommand as a prompt, and reports expected failures without a traceback."""
 
-    def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[str | None, click.Command | None, list[str]]:
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] in self.commands or ctx.resilient_parsing:
             return super().resolve_command(ctx, args)
         return "chat", chat, args
@@ -51,30 +53,58 @@ class Tether(click.Group):
             sys.exit(0)
 
 
-@click.group(cls=Tether, invoke_without_command=True, epilog=_EXAMPLES, subcommand_metavar="[PROMPT | COMMAND]")
-@click.option("-m", "--model", metavar="NAME", help="provider/model, or the server's own name with --base-url.")
+@click.group(
+    cls=Tether, invoke_without_command=True, epilog=_EXAMPLES, subcommand_metavar="[PROMPT | COMMAND]"
+)
+@click.option(
+    "-m", "--model", metavar="NAME", help="provider/model, or the server's own name with --base-url."
+)
 @click.option("--base-url", metavar="URL", help="A server that is not in the config.")
-@click.option("--wire", type=click.Choice(get_args(WireName), False), metavar="WIRE", help=f"Its protocol: {', '.join(get_args(WireName))}.")
+@click.option(
+    "--wire",
+    type=click.Choice(get_args(WireName), False),
+    metavar="WIRE",
+    help=f"Its protocol: {', '.join(get_args(WireName))}.",
+)
 @click.option("-c", "--continue", "latest", is_flag=True, help="Go on with the latest conversation.")
 @click.option("--resume", metavar="ID", help="Go on with this conversation.")
 @click.option("--send", metavar="TEXT", help="One turn without the app. Piped input joins the prompt.")
 @click.option("--json", "as_json", is_flag=True, help="With --send: one envelope a line instead of text.")
 @click.option("--plain", is_flag=True, help="A line-by-line chat with no redrawing.")
-@click.option("--attach", type=_PATH, multiple=True, help="Attach a text file, an image or a PDF; repeatable.")
+@click.option(
+    "--attach", type=_PATH, multiple=True, help="Attach a text file, an image or a PDF; repeatable."
+)
 @click.option("--schema", type=_PATH, help="Ask for JSON that fits this JSON Schema.")
 @click.option("-p", "--profile", metavar="NAME", help="A profile from the config.")
 @click.option("-s", "--system", metavar="TEXT", help="The system prompt.")
 @click.option("--temperature", type=click.FloatRange(0, 2), metavar="0..2", help="The sampling temperature.")
-@click.option("--effort", type=click.Choice(get_args(Effort), False), metavar="LEVEL", help=f"Reasoning: {', '.join(get_args(Effort))}.")
+@click.option(
+    "--effort",
+    type=click.Choice(get_args(Effort), False),
+    metavar="LEVEL",
+    help=f"Reasoning: {', '.join(get_args(Effort))}.",
+)
 @click.option("--max-tokens", type=click.IntRange(1), metavar="N", help="The longest reply.")
 @click.option("--allow", metavar="TOOL", multiple=True, help="Run this tool without asking; repeatable.")
-@click.option("--retries", type=click.IntRange(0), metavar="N", help="Retries of a failed request (default 3).")
-@click.option("--max-steps", type=click.IntRange(1), metavar="N", help="Model requests in a turn (default 100).")
+@click.option(
+    "--retries", type=click.IntRange(0), metavar="N", help="Retries of a failed request (default 3)."
+)
+@click.option(
+    "--max-steps", type=click.IntRange(1), metavar="N", help="Model requests in a turn (default 100)."
+)
 @click.option("--replies", metavar="FILE", help="Play a replay script instead of asking a model.")
-@click.option("--speed", type=click.FloatRange(0, min_open=True), default=1.0, metavar="X", help="Play it this many times as fast.")
+@click.option(
+    "--speed",
+    type=click.FloatRange(0, min_open=True),
+    default=1.0,
+    metavar="X",
+    help="Play it this many times as fast.",
+)
 @click.option("--record", type=_PATH, help="Save the replies as a replay script.")
 @click.option("--theme", metavar="NAME", help="The colour theme.")
-@click.option("--home", type=click.Path(path_type=Path, file_okay=False), help="Keep config and data in this folder.")
+@click.option(
+    "--home", type=click.Path(path_type=Path, file_okay=False), help="Keep config and data in this folder."
+)
 @click.option("--no-save", is_flag=True, help="Leave nothing on disk.")
 @click.version_option(__version__, prog_name="tether", message="%(prog)s %(version)s")
 @click.help_option("-h", "--help")
@@ -92,9 +122,14 @@ def tether(context: click.Context, /, **flags: Any) -> None:
     )
     passed_on = ("home", "base_url", "replies", "speed", "record", "profile", "retries", "max_steps", "allow")
     launch = Launch(
-        **{name: flags[name] for name in passed_on}, wire=flags["wire"] or "openai-chat", options=options, save=not flags["no_save"]
+        **{name: flags[name] for name in passed_on},
+        wire=flags["wire"] or "openai-chat",
+        options=options,
+        save=not flags["no_save"],
     )
-    opening = Open(flags["resume"]) if flags["latest"] or flags["resume"] is not None else New(take_draft=True)
+    opening = (
+        Open(flags["resume"]) if flags["latest"] or flags["resume"] is not None else New(take_draft=True)
+    )
     attachments = tuple(map(load_attachment, flags["attach"]))
     context.obj = invocation = Invocation(launch, opening, attachments, flags["plain"], flags["theme"])
     if flags["send"] is not None:
@@ -114,7 +149,8 @@ def _refuse_contradictions(flags: dict[str, Any], subcommand: str | None) -> Non
         "Give either --replies or --base-url.": flags["replies"] and flags["base_url"],
         "Give either --continue or --resume.": flags["latest"] and flags["resume"],
         "--no-save starts from nothing, so there is nothing to continue.": flags["no_save"] and resumes,
-        "--send takes its whole prompt as one argument. Put it in quotes.": flags["send"] is not None and subcommand,
+        "--send takes its whole prompt as one argument. Put it in quotes.": flags["send"] is not None
+        and subcommand,
     }
     for message, is_made in mistakes.items():
         if is_made:

@@ -38,7 +38,9 @@ def _piped_input() -> str:
         return ""
     data = sys.stdin.buffer.read(limits.ATTACHMENT_BYTES + 1)
     if len(data) > limits.ATTACHMENT_BYTES:
-        raise UsageError(f"The piped input is larger than the limit of {quantity(limits.ATTACHMENT_BYTES, 'B')}.")
+        raise UsageError(
+            f"The piped input is larger than the limit of {quantity(limits.ATTACHMENT_BYTES, 'B')}."
+        )
     return decode(data, "The piped input")
 
 
@@ -46,12 +48,17 @@ async def with_a_model(runtime: Runtime, conversation: str, options: Options) ->
     if options.model:
         return options.model
     if (model := (await runtime.call(FindModel())).model) is None:
-        raise UsageError("No model is named, and no local server is running.", "Name one with --model: `tether models` lists them.")
+        raise UsageError(
+            "No model is named, and no local server is running.",
+            "Name one with --model: `tether models` lists them.",
+        )
     await runtime.call(Configure(conversation, options.overlaid(Options(model=model))))
     return model
 
 
-async def _one_turn(runtime: Runtime, opening: New | Open, prompt: Prompt, as_json: bool) -> events.TurnCompleted:
+async def _one_turn(
+    runtime: Runtime, opening: New | Open, prompt: Prompt, as_json: bool
+) -> events.TurnCompleted:
     conversation = (await runtime.call(opening)).id
     stops = []
     async with aclosing(runtime.subscribe(conversation)) as envelopes:
@@ -59,7 +66,12 @@ async def _one_turn(runtime: Runtime, opening: New | Open, prompt: Prompt, as_js
         assert isinstance(reset, events.ConversationReset)
         await with_a_model(runtime, conversation, reset.options)
         printer = _JsonLines() if as_json else _Value() if reset.options.schema else _Text()
-        with on_signals(lambda: stops.append(asyncio.create_task(runtime.call(Cancel(conversation)))), "SIGINT", "SIGTERM", "SIGHUP"):
+        with on_signals(
+            lambda: stops.append(asyncio.create_task(runtime.call(Cancel(conversation)))),
+            "SIGINT",
+            "SIGTERM",
+            "SIGHUP",
+        ):
             await runtime.call(Send(conversation, prompt.text, prompt.attachments))
             async for envelope in envelopes:
                 if text := printer.text_for(envelope):

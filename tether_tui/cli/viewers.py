@@ -34,14 +34,23 @@ def preferences(invocation: Invocation) -> "Preferences":
 
 def open_locally(invocation: Invocation, prompt: str) -> None:
     launch = invocation.launch
-    flags = {"--home": launch.home, "--base-url": launch.base_url, "--wire": launch.wire != "openai-chat" and launch.wire}
+    flags = {
+        "--home": launch.home,
+        "--base-url": launch.base_url,
+        "--wire": launch.wire != "openai-chat" and launch.wire,
+    }
     words = ["tether", *(str(word) for flag in flags.items() if flag[1] for word in flag), "--resume"]
     resume_as = f"{shlex.join(words)} {{}}" if launch.save else ""
     asyncio.run(open_viewer(LocalRuntime(launch), invocation, prompt, resume_as=resume_as))
 
 
 async def open_viewer(
-    source: AbstractAsyncContextManager[Runtime], invocation: Invocation, text: str, *, resume_as: str, guide: "Guide | None" = None
+    source: AbstractAsyncContextManager[Runtime],
+    invocation: Invocation,
+    text: str,
+    *,
+    resume_as: str,
+    guide: "Guide | None" = None,
 ) -> None:
     """`resume_as` is the command that reopens a conversation, with `{}` for its id."""
     prompt = Prompt(text.encode(errors="replace").decode(), invocation.attachments)

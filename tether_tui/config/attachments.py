@@ -68,7 +68,9 @@ def dropped_files(pasted: str) -> list[str]:
 
 def _is_in_plain_sight(path: Path, folder: Path) -> bool:
     path, folder = path.resolve(), folder.resolve()
-    return path.is_relative_to(folder) and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    return path.is_relative_to(folder) and not any(
+        part.startswith(".") for part in path.relative_to(folder).parts
+    )
 
 
 def _existing_file(name: str, folder: Path) -> Path | None:

@@ -63,7 +63,12 @@ def convert(value: object, into: type[T], place: str) -> T:
     try:
         return msgspec.convert(value, into)
     except msgspec.ValidationError as error:
-        problem = str(error).replace("`$.", "`").replace(" - at", " at").replace("Object contains unknown", "Unknown")
+        problem = (
+            str(error)
+            .replace("`$.", "`")
+            .replace(" - at", " at")
+            .replace("Object contains unknown", "Unknown")
+        )
         unknown = re.match(r"Unknown field `(.*)`$", problem)
         hint = suggestion(unknown[1], getattr(into, "__struct_fields__", ())) if unknown else ""
         raise UsageError(f"{place}: {problem}.", hint) from None

@@ -57,7 +57,9 @@ class Keyring:
         key = written.strip()
         self._secrets.add(key)
         if not (key.isascii() and key.isprintable()):
-            raise TetherError("auth", f"The key for {provider.name} has a character that no key has.", "Copy it again.")
+            raise TetherError(
+                "auth", f"The key for {provider.name} has a character that no key has.", "Copy it again."
+            )
         return key
 
     def save(self, provider: Provider, key: str, *, to_disk: bool) -> None:
@@ -79,7 +81,9 @@ class Keyring:
 
 async def _run_key_command(provider: Provider) -> str:
     pipe, nothing = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
-    process = await asyncio.create_subprocess_shell(provider.key_command or "", stdin=nothing, stdout=pipe, stderr=pipe)
+    process = await asyncio.create_subprocess_shell(
+        provider.key_command or "", stdin=nothing, stdout=pipe, stderr=pipe
+    )
     try:
         printed, complaint = await asyncio.wait_for(process.communicate(), _COMMAND_SECONDS)
     except TimeoutError:

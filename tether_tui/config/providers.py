@@ -42,6 +42,15 @@ class Provider(Struct, frozen=True):
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}".lower()
 
     @property
+    def is_local(self) -> bool:
+        """Whether Tether may choose one of its models unasked, because chatting costs nothing."""
+        return (
+            self.is_probed
+            or self.name == CUSTOM
+            or (self.is_loopback and not self.key_env and not self.key_command)
+        )
+
+    @property
     def is_loopback(self) -> bool:
         host = urlsplit(self.url).hostname or ""
         try:
@@ -75,7 +84,9 @@ def custom_provider(url: str, wire: WireName) -> Provider:
 
 
 def load_providers(settings: Settings, environ: Mapping[str, str]) -> dict[str, Provider]:
-    presets = msgspec.json.decode(Path(__file__).with_name("presets.json").read_bytes(), type=dict[str, Provider])
+    presets = msgspec.json.decode(
+        Path(__file__).with_name("presets.json").read_bytes(), type=dict[str, Provider]
+    )
     providers = {name: _moved(replace(preset, name=name), environ) for name, preset in presets.items()}
     for written_name, table in settings.providers.items():
         name, place = written_name.lower(), f"config.toml, [providers.{written_name}]"

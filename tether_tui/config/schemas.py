@@ -18,7 +18,9 @@ def load_schema(path: Path) -> str:
     try:
         jsonschema.validators.validator_for(schema).check_schema(schema)
     except jsonschema.SchemaError as error:
-        raise UsageError(f"{path} is not a valid JSON Schema: at {error.json_path}, {error.message}.") from None
+        raise UsageError(
+            f"{path} is not a valid JSON Schema: at {error.json_path}, {error.message}."
+        ) from None
     return jsontext.dump(schema)
 
 

@@ -206,7 +206,9 @@ class Envelope(Struct, frozen=True):
     @classmethod
     def from_json(cls, text: str | bytes) -> "Envelope":
         outer = msgspec.json.decode(text, type=_UnopenedEnvelope)
-        return cls.around(msgspec.json.decode(outer.data, type=EVENT_TYPES[outer.type, outer.channel]), outer.seq)
+        return cls.around(
+            msgspec.json.decode(outer.data, type=EVENT_TYPES[outer.type, outer.channel]), outer.seq
+        )
 
 
 class _UnopenedEnvelope(Struct):

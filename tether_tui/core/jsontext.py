@@ -26,7 +26,9 @@ def parse(text: str | bytes) -> Any:
 def check_depth(value: object) -> None:
     level = [value]
     for _ in range(limits.JSON_DEPTH + 1):
-        containers = [item.values() if isinstance(item, dict) else item for item in level if type(item) in _NESTED]
+        containers = [
+            item.values() if isinstance(item, dict) else item for item in level if type(item) in _NESTED
+        ]
         if not containers:
             return
         level = [child for container in containers for child in container]  # type: ignore[attr-defined]

@@ -196,6 +196,7 @@ class Search(Command[tuple[Hit, ...]], frozen=True):
 
 class ListProviders(Command[tuple[ProviderStatus, ...]], frozen=True):
     with_models: bool = True
+    only: str | None = None  # one provider's name
 
 
 class ListProfiles(Command[dict[str, Options]], frozen=True):

@@ -66,7 +66,16 @@ class Finish(Struct, frozen=True):
 
 
 Update = (
-    Opened | Text | Thinking | CallStarted | CallFragment | CallReady | ProviderCall | Cited | Counted | Finish
+    Opened
+    | Text
+    | Thinking
+    | CallStarted
+    | CallFragment
+    | CallReady
+    | ProviderCall
+    | Cited
+    | Counted
+    | Finish
 )
 
 

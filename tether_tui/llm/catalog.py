@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
@@ -51,7 +51,9 @@ class Catalog:
             return f"{CUSTOM}/{name.removeprefix(f'{CUSTOM}/')}"
         provider, _, model = name.strip().partition("/")
         if not model:
-            raise UsageError(f"Name the model as provider/model, not {name!r}.", "`tether models` lists them.")
+            raise UsageError(
+                f"Name the model as provider/model, not {name!r}.", "`tether models` lists them."
+            )
         if provider.lower() not in self.providers:
             raise UsageError(f"There is no provider called {provider}.", suggestion(provider, self.providers))
         return f"{provider.lower()}/{model}"
@@ -74,11 +76,18 @@ class Catalog:
         """Asks once. A server that will not say is no reason not to chat."""
         info = self.known(model)
         provider = self.providers.get(info.provider)
-        if not provider or model in self._described or (only_if_needed and not wire_for(provider).needs_model_info):
+        if (
+            not provider
+            or model in self._described
+            or (only_if_needed and not wire_for(provider).needs_model_info)
+        ):
             return info
         try:
             route = await self._route(provider)
-            info = await self._ask(provider, route.wire.describe(route.fetch, info.name), _DESCRIBE_SECONDS) or info
+            info = (
+                await self._ask(provider, route.wire.describe(route.fetch, info.name), _DESCRIBE_SECONDS)
+                or info
+            )
         except TetherError as error:
             if error.failure.kind == "connection":
                 return info  # it may be up by the next message
@@ -92,7 +101,11 @@ class Catalog:
         """Adds the cost if prices are at hand, which they are once the model has been described."""
         info = self._described.get(model)
         source = info and self.providers[info.provider].prices
-        return replace(usage, cost=prices.cost(source, info.name, usage)) if info and source and usage.cost is None else usage
+        return (
+            replace(usage, cost=prices.cost(source, info.name, usage))
+            if info and source and usage.cost is None
+            else usage
+        )
 
     def wire_name(self, model: str) -> str:
         provider = self.providers.get(model.partition("/")[0])
@@ -110,8 +123,10 @@ class Catalog:
 
         return NetworkClient(route, trace, self.keyring.redact)
 
-    async def survey(self, *, with_models: bool = True, only_local: bool = False) -> tuple[ProviderStatus, ...]:
-        providers = [provider for provider in self.providers.values() if _is_local(provider) or not only_local]
+    async def survey(
+        self, wanted: Callable[[Provider], bool], *, with_models: bool = True
+    ) -> tuple[ProviderStatus, ...]:
+        providers = filter(wanted, self.providers.values())
         return tuple(await asyncio.gather(*(self._status(provider, with_models) for provider in providers)))
 
     async def log_in(self, name: str, written_key: str, *, to_disk: bool) -> ProviderStatus:
@@ -120,7 +135,11 @@ class Catalog:
         provider = self.providers[name]
         key = self.keyring.admit(provider, written_key)
         route = await self._route(provider, key)
-        check = route.fetch(provider.key_check, None) if provider.key_check else route.wire.list_models(route.fetch)
+        check = (
+            route.fetch(provider.key_check, None)
+            if provider.key_check
+            else route.wire.list_models(route.fetch)
+        )
         await self._ask(provider, check, _LIST_SECONDS)
         self.keyring.save(provider, key, to_disk=to_disk)
         return await self._status(provider, with_models=True)
@@ -133,7 +152,9 @@ class Catalog:
         return provider.is_probed or provider.is_configured or bool(self.keyring.source(provider))
 
     async def _status(self, provider: Provider, with_models: bool) -> ProviderStatus:
-        status = ProviderStatus(provider.name, provider.origin, _is_local(provider), self.keyring.source(provider))
+        status = ProviderStatus(
+            provider.name, provider.origin, provider.is_local, self.keyring.source(provider)
+        )
         if not with_models or not self._is_on(provider):
             return status
         try:
@@ -156,7 +177,9 @@ class Catalog:
             failure = error.failure
             raise TetherError(failure.kind, self.keyring.redact(failure.message), failure.hint) from None
         except (AttributeError, LookupError, TypeError, ValueError, msgspec.ValidationError):
-            raise TetherError("protocol", f"{provider.origin} did not answer as a model server does.") from None
+            raise TetherError(
+                "protocol", f"{provider.origin} did not answer as a model server does."
+            ) from None
         return answer
 
     async def _route(self, provider: Provider, key: str | None = None) -> "Route":
@@ -166,8 +189,3 @@ class Catalog:
 
         self._connections = self._connections or Connections(self._timeouts)
         return Route(provider, await self.keyring.key(provider) if key is None else key, self._connections)
-
-
-def _is_local(provider: Provider) -> bool:
-    """Whether chatting with it is free, so that Tether may choose it unasked."""
-    return provider.is_probed or provider.name == CUSTOM or (provider.is_loopback and not provider.key_env and not provider.key_command)

@@ -48,7 +48,9 @@ def from_response(status: int, headers: Mapping[str, str], body: bytes) -> Failu
     if (verdict := headers.get("x-should-retry")) in ("true", "false"):
         failure = replace(failure, retryable=verdict == "true")
     if status in (400, 404, 422, 500) and failure.kind == "provider" and re.search(_REFUSAL, text, re.I):
-        refused = next((feature for feature, words in _FEATURES.items() if re.search(words, text, re.I)), None)
+        refused = next(
+            (feature for feature, words in _FEATURES.items() if re.search(words, text, re.I)), None
+        )
         failure = replace(failure, refused=refused)
     return replace(failure, retry_after=_retry_after(headers, text))
 
@@ -63,7 +65,9 @@ def from_stream(payload: Any) -> Failure:
 
 def not_a_stream(body: bytes) -> Failure:
     said = message_in(body.decode(errors="replace"))
-    return Failure("protocol", f"The server answered, but not with a stream: {said}", "Check the URL and the wire.")
+    return Failure(
+        "protocol", f"The server answered, but not with a stream: {said}", "Check the URL and the wire."
+    )
 
 
 def message_in(body: str) -> str:
@@ -86,7 +90,9 @@ def _message_of(value: Any) -> str:
         case {"loc": list(place), "msg": str(problem)}:
             return f"{'.'.join(map(str, place))}: {problem}"
         case dict():
-            return next(filter(None, (_message_of(value.get(key)) for key in ("error", "message", "detail"))), "")
+            return next(
+                filter(None, (_message_of(value.get(key)) for key in ("error", "message", "detail"))), ""
+            )
     return ""
 
 
@@ -94,15 +100,21 @@ def _classify(message: str, evidence: str, status: int) -> Failure:
     if status == 402 or re.search(_OUT_OF_CREDIT, evidence, re.I):
         return Failure("provider", message, "Add credit with the provider, or choose another model.")
     if status == 401 or re.search(_BAD_KEY, evidence, re.I):
-        return Failure("auth", message, "Check the key: `tether doctor` shows where it comes from, /login sets it.")
+        return Failure(
+            "auth", message, "Check the key: `tether doctor` shows where it comes from, /login sets it."
+        )
     if status == 429:
         return Failure("rate_limit", message, "Wait and try again, or choose another model.", retryable=True)
     if re.search(_OVERFLOW, evidence, re.I):
-        return Failure("context", message, "The model cannot hold this much. Shorten it, or choose a larger model.")
+        return Failure(
+            "context", message, "The model cannot hold this much. Shorten it, or choose a larger model."
+        )
     if status == 404:
         return Failure("provider", message, "Check the URL and the model's name: `tether models` lists them.")
     if status in (408, 409) or status >= 500:
-        return Failure("provider", message, "The fault is at the provider. Try again shortly.", retryable=True)
+        return Failure(
+            "provider", message, "The fault is at the provider. Try again shortly.", retryable=True
+        )
     return Failure("provider", message, "Change the request, or choose another model.")
 
 

@@ -14,15 +14,15 @@ class Frame(Struct, frozen=True):
     event: str = "message"
 
 
-def _check_size(size: int) -> None:
-    if size > limits.FRAME_BYTES:
-        raise TetherError("limit", f"The server sent a frame larger than {quantity(limits.FRAME_BYTES, 'B')}.")
+def _too_large(limit: int) -> TetherError:
+    return TetherError("limit", f"The server sent a frame larger than {quantity(limit, 'B')}.")
 
 
 class _Lines:
     """Splits at CR, LF and CRLF only, wherever the reads were cut."""
 
-    def __init__(self) -> None:
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
         self.rest = bytearray()
         self._after_cr = False
         self._is_first = True
@@ -42,13 +42,14 @@ class _Lines:
             lines[0], self._is_first = lines[0].removeprefix(codecs.BOM_UTF8), False
         if unfinished:
             self.rest += unfinished
-            _check_size(len(self.rest))
+            if len(self.rest) > self.limit:
+                raise _too_large(self.limit)
         return lines
 
 
 class SseParser:
-    def __init__(self) -> None:
-        self._lines = _Lines()
+    def __init__(self, limit: int = limits.FRAME_BYTES) -> None:
+        self._lines = _Lines(limit)
         self._event = b""
         self._data: list[bytes] = []
         self._size = 0
@@ -66,7 +67,8 @@ class SseParser:
             if field == b"data":
                 self._data.append(value.removeprefix(b" "))
                 self._size += len(line)
-                _check_size(self._size)
+                if self._size > self._lines.limit:
+                    raise _too_large(self._lines.limit)
             elif field == b"event":
                 self._event = value.removeprefix(b" ")
         return frames
@@ -78,7 +80,7 @@ class SseParser:
 
 class NdjsonParser:
     def __init__(self) -> None:
-        self._lines = _Lines()
+        self._lines = _Lines(limits.FRAME_BYTES)
 
     def feed(self, data: bytes) -> list[Frame]:
         return [Frame(line.decode(errors="replace")) for line in self._lines.feed(data) if line.strip()]
@@ -86,4 +88,6 @@ class NdjsonParser:
     def close(self) -> list[Frame]:
         """The last line needs no newline, but one that was cut short is dropped."""
         rest = self._lines.rest
-        return self.feed(b"\n") if rest.rstrip().endswith(b"}") and rest.count(b"{") == rest.count(b"}") else []
+        return (
+            self.feed(b"\n") if rest.rstrip().endswith(b"}") and rest.count(b"{") == rest.count(b"}") else []
+        )

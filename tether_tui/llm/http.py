@@ -71,22 +71,31 @@ class Route:
 
     def headers(self, *, masked: bool = False) -> dict[str, str]:
         key = "$API_KEY" if masked and self._key else self._key
-        own = {name.lower(): "[hidden]" if masked else value.strip() for name, value in self.provider.headers.items()}
+        own = {
+            name.lower(): "[hidden]" if masked else value.strip()
+            for name, value in self.provider.headers.items()
+        }
         return {"content-type": "application/json", **self.wire.headers(key), **own}
 
     async def send(self, path: str, body: bytes | None) -> httpx.Response:
         client = await self._connections.client_for(self.provider)
         try:
-            request = client.build_request("POST" if body else "GET", self.url(path), headers=self.headers(), content=body)
+            request = client.build_request(
+                "POST" if body else "GET", self.url(path), headers=self.headers(), content=body
+            )
         except (httpx.InvalidURL, UnicodeError) as error:
-            raise TetherError("usage", f"The URL or a header of {self.provider.name} is not valid: {error}") from None
+            raise TetherError(
+                "usage", f"The URL or a header of {self.provider.name} is not valid: {error}"
+            ) from None
         return await client.send(request, stream=True)
 
     async def fetch(self, path: str, body: Json | None) -> Any:
         async with self._response(path, jsontext.dump(body).encode() if body else None) as response:
             content = await read_up_to(response, limits.FRAME_BYTES)
         if not response.is_success:
-            failure = failures.from_response(response.status_code, response.headers, content[:ERROR_BODY_BYTES])
+            failure = failures.from_response(
+                response.status_code, response.headers, content[:ERROR_BODY_BYTES]
+            )
             raise TetherError(failure.kind, failure.message, failure.hint)
         return jsontext.parse(content)
 
@@ -96,13 +105,29 @@ class Route:
             cause = deeper.exceptions[0] if isinstance(deeper, BaseExceptionGroup) else deeper
             if isinstance(cause, ssl.SSLCertVerificationError):
                 hint = "If the server is yours, name its certificate in SSL_CERT_FILE."
-                return Failure("connection", f"{self.provider.origin} is not trusted: {cause.verify_message}.", hint)
+                return Failure(
+                    "connection", f"{self.provider.origin} is not trusted: {cause.verify_message}.", hint
+                )
         if isinstance(error, httpx.LocalProtocolError):  # its message would quote the header
-            return Failure("usage", f"A header of {self.provider.name} has a character that HTTP does not allow.")
-        why = "the connection was refused" if isinstance(cause, ConnectionRefusedError) else one_line(str(error))
+            return Failure(
+                "usage", f"A header of {self.provider.name} has a character that HTTP does not allow."
+            )
+        why = (
+            "the connection was refused"
+            if isinstance(cause, ConnectionRefusedError)
+            else one_line(str(error))
+        )
         is_connecting = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError)
-        what = f"Cannot reach {self.provider.origin}" if is_connecting else f"Lost the connection to {self.provider.origin}"
-        hint = "Check that the server is running." if self.provider.is_loopback else "Check the network, and try again."
+        what = (
+            f"Cannot reach {self.provider.origin}"
+            if is_connecting
+            else f"Lost the connection to {self.provider.origin}"
+        )
+        hint = (
+            "Check that the server is running."
+            if self.provider.is_loopback
+            else "Check the network, and try again."
+        )
         return Failure("connection", f"{what}: {why.rstrip('.') or 'no answer'}.", hint, retryable=True)
 
     @asynccontextmanager

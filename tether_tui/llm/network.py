@@ -62,7 +62,9 @@ class NetworkClient:
                 failure = self._route.failure(error)
             except TimeoutError:
                 hint = "Try again, or raise the limit under [timeouts] in config.toml."
-                failure = Failure("timeout", f"The server said nothing for {duration(patience.seconds)}.", hint, True)
+                failure = Failure(
+                    "timeout", f"The server said nothing for {duration(patience.seconds)}.", hint, True
+                )
             except TetherError as error:
                 failure = error.failure
             finally:

@@ -35,7 +35,9 @@ class Patience:
             self._task = asyncio.current_task()
             self._check()
 
-    def __exit__(self, kind: type[BaseException] | None, _: BaseException | None, __: TracebackType | None) -> None:
+    def __exit__(
+        self, kind: type[BaseException] | None, _: BaseException | None, __: TracebackType | None
+    ) -> None:
         self.waited += time.monotonic() - (self._since or 0)
         self._since = None
         if self._ran_out and self._task and kind is asyncio.CancelledError and self._task.uncancel() == 0:

@@ -13,7 +13,17 @@ from tether_tui.config.files import write_private
 from tether_tui.core import jsontext
 from tether_tui.core.messages import ToolCall, ToolResult, Usage
 from tether_tui.core.request import Request
-from tether_tui.core.updates import CallReady, Cited, Counted, Finish, ProviderCall, Stopwatch, Text, Thinking, Update
+from tether_tui.core.updates import (
+    CallReady,
+    Cited,
+    Counted,
+    Finish,
+    ProviderCall,
+    Stopwatch,
+    Text,
+    Thinking,
+    Update,
+)
 from tether_tui.llm.client import Client
 from tether_tui.llm.script import CitationStep, ErrorStep, Reply, Step, TextStep, ThinkingStep, ToolCallStep
 
@@ -45,7 +55,9 @@ class Recorder:
         """With its result in the script, playing a call back runs nothing."""
         if self._replies:
             steps = tuple(
-                replace(step, result=result) if isinstance(step, ToolCallStep) and step.id == call_id else step
+                replace(step, result=result)
+                if isinstance(step, ToolCallStep) and step.id == call_id
+                else step
                 for step in self._replies[-1].steps
             )
             self._replies[-1] = replace(self._replies[-1], steps=steps)
@@ -57,7 +69,10 @@ class Recorder:
         error, last = take.finish.error, request.messages[-1]
         if error and error.refused and not take.steps[:-1]:
             return  # it was asked again at once in another form, which a replay has no need of
-        is_new_prompt = last.role == "user" and last.id not in ("", self._last_prompt)  # a summary request has no id
+        is_new_prompt = last.role == "user" and last.id not in (
+            "",
+            self._last_prompt,
+        )  # a summary request has no id
         self._last_prompt = last.id if is_new_prompt else self._last_prompt
         prompt = last.text if is_new_prompt else None
         steps = _redacted(take.steps, self._redact)
@@ -74,7 +89,11 @@ def _redacted(steps: list[Step], redact: Callable[[str], str]) -> tuple[Step, ..
         text = "".join(step.text for step in spoken)
         if redact(text) != text:
             joined = kind(redact(text), delay=sum(step.delay for step in spoken))
-            steps = [joined if step is spoken[0] else step for step in steps if step is spoken[0] or not isinstance(step, kind)]
+            steps = [
+                joined if step is spoken[0] else step
+                for step in steps
+                if step is spoken[0] or not isinstance(step, kind)
+            ]
     return tuple(steps)
 
 

@@ -53,7 +53,9 @@ class ReplayClient:
     async def __call__(self, request: Request) -> AsyncGenerator[Update]:
         if self._played == len(self._replies):
             message = f"The replay script is used up: it had {counted(self._played, 'answer')}."
-            yield Finish("error", Failure("script", message, "To chat freely, choose a real model with /model."))
+            yield Finish(
+                "error", Failure("script", message, "To chat freely, choose a real model with /model.")
+            )
             return
         self._played += 1
         due = time.monotonic()
@@ -90,11 +92,18 @@ def _step(step: Step, reply: Reply) -> Iterator[Update | float]:
                 yield (Text if isinstance(step, TextStep) else Thinking)(step.text[start : start + size])
         case ToolCallStep():
             arguments = jsontext.dump(step.arguments)
-            call = ToolCall(step.id or new_id(), step.name, arguments, by_provider=step.by_provider, result=step.result)
+            call = ToolCall(
+                step.id or new_id(), step.name, arguments, by_provider=step.by_provider, result=step.result
+            )
             if step.by_provider:
                 yield ProviderCall(call)
             else:
-                yield from (CallStarted(call.id, call.name), CallFragment(call.id, arguments), step.duration, CallReady(call))
+                yield from (
+                    CallStarted(call.id, call.name),
+                    CallFragment(call.id, arguments),
+                    step.duration,
+                    CallReady(call),
+                )
         case CitationStep():
             yield Cited(Citation(step.url, step.title))
         case StallStep():

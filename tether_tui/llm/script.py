@@ -13,7 +13,9 @@ from tether_tui.core.messages import FinishReason, Timing, ToolResult, Usage
 Seconds = Annotated[float, Meta(ge=0)]
 
 
-class _Entry(Struct, frozen=True, kw_only=True, tag_field="kind", forbid_unknown_fields=True, omit_defaults=True):
+class _Entry(
+    Struct, frozen=True, kw_only=True, tag_field="kind", forbid_unknown_fields=True, omit_defaults=True
+):
     delay: Seconds = 0  # before this step
 
 

@@ -1,0 +1,1 @@
+"""The runtime protocol over a network. docs/protocol.md describes it."""

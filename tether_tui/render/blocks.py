@@ -114,7 +114,9 @@ class Source:
             before = self.before_block(line, token.level + 1)
             if before is None or first_child.type == "code_block":
                 before = (self.lines[line] if before is None else before).rstrip() + " "
-            container = Container(marker, number, f"{before}#\n", bool(self._open) and self._open[-1][1] == line)
+            container = Container(
+                marker, number, f"{before}#\n", bool(self._open) and self._open[-1][1] == line
+            )
         self._open.append((container, line))
         return container
 
@@ -122,7 +124,9 @@ class Source:
         start, end = token.map or (0, 0)
         containers = tuple(container for container, _ in self._open)
         earlier = sum(line < start for _, line in self._open)
-        info = token.tag[1] if kind == "heading" else "".join(token.info.split()[:1]) if kind == "code" else ""
+        info = (
+            token.tag[1] if kind == "heading" else "".join(token.info.split()[:1]) if kind == "code" else ""
+        )
         self.leaves.append(Leaf(kind, token, start, end, containers, self._old, earlier, token.content, info))
         self._old = len(containers)
 
@@ -161,7 +165,9 @@ def _display_maths(state: StateBlock, line: int, end: int, silent: bool) -> bool
     if not silent:
         body: list[str] = []
         state.line = line + 1
-        while state.line < end and not state.isEmpty(state.line) and state.sCount[state.line] >= state.blkIndent:
+        while (
+            state.line < end and not state.isEmpty(state.line) and state.sCount[state.line] >= state.blkIndent
+        ):
             body.append(text_of(state.line))
             state.line += 1
             if closer in body[-1] or len(body) == 100:
@@ -172,6 +178,10 @@ def _display_maths(state: StateBlock, line: int, end: int, silent: bool) -> bool
 
 
 # Reference definitions reach backwards and hide lines such as `[1]: url`, and HTML is shown as it is.
-_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable("table").disable(["reference", "html_block"])
+_PARSER = (
+    MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
+    .enable("table")
+    .disable(["reference", "html_block"])
+)
 _PARSER.block.ruler.before("table", "note_start", _note_start)
 _PARSER.block.ruler.after("fence", "maths", _display_maths, {"alt": ["paragraph", "blockquote", "list"]})

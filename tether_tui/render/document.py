@@ -65,12 +65,18 @@ class Document:
         self.parsed += len(source.text)
         in_context = sum(leaf.start < context_lines for leaf in source.leaves)
         first = in_context - (self._continued is not None)
-        settled = max((n for n in range(first, len(source.leaves)) if _is_settled(source.leaves[n], source)), default=-1)
+        settled = max(
+            (n for n in range(first, len(source.leaves)) if _is_settled(source.leaves[n], source)), default=-1
+        )
         continued = self._continued
         del self.pieces[self._frozen :]
         for number in range(first, len(source.leaves)):
             leaf, before = source.leaves[number], source.leaves[number - 1] if number else None
-            template = replace(continued, prefix=continued.hanging, gap=None, continues=True) if continued and number == first else None
+            template = (
+                replace(continued, prefix=continued.hanging, gap=None, continues=True)
+                if continued and number == first
+                else None
+            )
             pieces, resume_points = _split(leaf, template or self._template(leaf, before), source)
             if number == settled and resume_points:
                 self._frozen = len(self.pieces) + len(resume_points)
@@ -78,7 +84,11 @@ class Document:
                 self._tail = text[resume_points[-1] :]
             elif number == settled and number > first and before and before.kind != "plain":
                 self._frozen = len(self.pieces)
-                self._context, self._containers, self._continued = _openers(before.containers) or "#\n", before.containers, None
+                self._context, self._containers, self._continued = (
+                    _openers(before.containers) or "#\n",
+                    before.containers,
+                    None,
+                )
                 self._tail = text[source.offsets[before.end] :]
             self.pieces += pieces
         if not self._is_finished and len(self.pieces) > self._frozen and not text.endswith("\n\n"):
@@ -92,19 +102,33 @@ class Document:
         is_tight = before and before.end == leaf.start and _is_in_list(before) and _is_in_list(leaf)
         gap = self._first_gap if before is None else None if is_tight else shared
         is_quoted = any(container.is_quote for container in leaf.containers)
-        return Piece(leaf.kind, "", prefix, hanging, gap, f"{self._roles} quote" if is_quoted else self._roles, leaf.info)
+        return Piece(
+            leaf.kind,
+            "",
+            prefix,
+            hanging,
+            gap,
+            f"{self._roles} quote" if is_quoted else self._roles,
+            leaf.info,
+        )
 
     def _resume_inside(self, leaf: Leaf, source: Source, last: Piece) -> None:
         if leaf.kind == "paragraph":
             head = f"{source.before_block(leaf.start, leaf.token.level)}{_STAND_IN}"
         else:
-            head = source.text[source.offsets[leaf.start] : source.offsets[leaf.start + 1 + (leaf.kind == "table")]]
+            head = source.text[
+                source.offsets[leaf.start] : source.offsets[leaf.start + 1 + (leaf.kind == "table")]
+            ]
         self._context = _openers(leaf.containers[: leaf.earlier]) + head
         self._containers, self._continued = leaf.containers, last
 
 
 def _openers(containers: tuple[Container, ...]) -> str:
-    return "".join(outer.opener for outer, inner in pairwise((*containers, None)) if outer and not (inner and inner.shares_line))
+    return "".join(
+        outer.opener
+        for outer, inner in pairwise((*containers, None))
+        if outer and not (inner and inner.shares_line)
+    )
 
 
 def _is_in_list(leaf: Leaf) -> bool:
@@ -139,15 +163,22 @@ def _split_code(leaf: Leaf, template: Piece, source: Source) -> tuple[list[Piece
     if template.continues and leaf.token.type != "fence":  # its first line is in the context, to reopen it
         lines, first_line = lines[1:], first_line + 1
     cuts = list(code_cuts(lines))
-    texts = ("\n".join(lines[start:stop]) + "\n" * (stop < len(lines)) for start, stop in pairwise([0, *cuts, len(lines)]))
-    return [replace(template, text=text) for text in texts], [source.offsets[first_line + line] for line in cuts]
+    texts = (
+        "\n".join(lines[start:stop]) + "\n" * (stop < len(lines))
+        for start, stop in pairwise([0, *cuts, len(lines)])
+    )
+    return [replace(template, text=text) for text in texts], [
+        source.offsets[first_line + line] for line in cuts
+    ]
 
 
 def _split_table(leaf: Leaf, template: Piece, source: Source) -> tuple[list[Piece], list[int]]:
     header, *body = leaf.rows
     sample = template.sample or (header, *body[:TABLE_ROWS])
     starts = range(0, len(body) or 1, TABLE_ROWS)
-    pieces = [replace(template, rows=tuple(body[start : start + TABLE_ROWS]), sample=sample) for start in starts]
+    pieces = [
+        replace(template, rows=tuple(body[start : start + TABLE_ROWS]), sample=sample) for start in starts
+    ]
     return pieces, [source.offsets[leaf.start + 2 + start] for start in starts[1:]]
 
 
@@ -156,7 +187,9 @@ def _split_prose(leaf: Leaf, template: Piece, source: Source) -> tuple[list[Piec
     cuts = list(prose_cuts(text))
     if cuts:  # too long for a heading, whatever line comes under it
         template = replace(template, kind="paragraph", info="")
-    pieces = [replace(template, text=text[start:stop].strip()) for start, stop in pairwise([0, *cuts, len(text)])]
+    pieces = [
+        replace(template, text=text[start:stop].strip()) for start, stop in pairwise([0, *cuts, len(text)])
+    ]
     if not template.continues and leaf.old < len(leaf.containers) and _is_in_list(leaf):
         pieces[0] = _as_task(pieces[0])
     points = []

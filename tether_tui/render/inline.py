@@ -76,14 +76,19 @@ class _State(StateInline):
     def scanDelims(self, start: int, canSplitWord: bool) -> Scanned:  # noqa: N802, N803
         """CommonMark leaves `**你好：**世界` unmarked, as it expects spaces around punctuation."""
         scanned = super().scanDelims(start, canSplitWord)
-        before, after = self.src[start - 1 : start], self.src[start + scanned.length : start + scanned.length + 1]
+        before, after = (
+            self.src[start - 1 : start],
+            self.src[start + scanned.length : start + scanned.length + 1],
+        )
         if canSplitWord and _DENSE.search(before + after):
             return Scanned(bool(after.strip()), bool(before.strip()), scanned.length)
         return scanned
 
 
 def _maths(state: StateInline, silent: bool) -> bool:
-    found = state.src[state.pos] in "$\\" and _MATHS.match(state.src, state.pos, min(state.posMax, state.pos + 2000))
+    found = state.src[state.pos] in "$\\" and _MATHS.match(
+        state.src, state.pos, min(state.posMax, state.pos + 2000)
+    )
     if not found:
         return False
     if not silent:

@@ -25,6 +25,7 @@ class Label(Struct, frozen=True, cache_hash=True):
     spans: tuple[Span, ...]
     has_gap: bool = True
     fold: str | None = None  # the name of what it opens and closes
+    is_open: bool = False
 
 
 Part = Piece | Label
@@ -38,7 +39,11 @@ def rows_of(part: Part, width: int) -> tuple[Row, ...]:
 @lru_cache(maxsize=256)
 def _rows(part: Part, width: int, lexer: Lexer | None) -> tuple[Row, ...]:
     if isinstance(part, Label):
-        spans = tuple((text, f"{roles} fold={part.fold}") for text, roles in part.spans) if part.fold else part.spans
+        spans = (
+            tuple((text, f"{roles} fold={part.fold}") for text, roles in part.spans)
+            if part.fold
+            else part.spans
+        )
         return (*[Row()] * part.has_gap, Row(clipped(spans, width)))
     keep = -max(width // 2, 1)  # however deep the nesting, half the row is for the text
     prefix, hanging = part.prefix[keep:], part.hanging[keep:]
@@ -54,10 +59,16 @@ def _rows(part: Part, width: int, lexer: Lexer | None) -> tuple[Row, ...]:
 def _content(piece: Piece, width: int, lexer: Lexer | None) -> Iterable[Row]:
     match piece.kind:
         case "paragraph" if piece.is_open and piece.text.startswith("|") and "\n" not in piece.text:
-            header = " │ ".join(cell.strip() for cell in piece.text.strip("|").split("|"))  # of a table to come
+            header = " │ ".join(
+                cell.strip() for cell in piece.text.strip("|").split("|")
+            )  # of a table to come
             return wrap(inline_spans(mended(header), f"{piece.roles} strong"), width)
         case "paragraph" | "heading":
-            roles = f"{piece.roles} {_HEADINGS.get(piece.info, 'strong')}" if piece.kind == "heading" else piece.roles
+            roles = (
+                f"{piece.roles} {_HEADINGS.get(piece.info, 'strong')}"
+                if piece.kind == "heading"
+                else piece.roles
+            )
             return wrap(inline_spans(mended(piece.text) if piece.is_open else piece.text, roles), width)
         case "code":
             return _code_rows(piece, width, lexer)
@@ -70,7 +81,12 @@ def _content(piece: Piece, width: int, lexer: Lexer | None) -> Iterable[Row]:
             return [Row((("─" * width, "faint"),))]
         case "plain":
             *rows, last = wrap([(piece.text.removesuffix("\n"), piece.roles)], width)
-            return [*rows, last if len(piece.text) < 1000 or piece.text.endswith("\n") else replace(last, end=last.end[:-1])]
+            return [
+                *rows,
+                last
+                if len(piece.text) < 1000 or piece.text.endswith("\n")
+                else replace(last, end=last.end[:-1]),
+            ]
         case _:
             assert_never(piece.kind)
 
@@ -78,7 +94,9 @@ def _content(piece: Piece, width: int, lexer: Lexer | None) -> Iterable[Row]:
 def _code_rows(piece: Piece, width: int, lexer: Lexer | None) -> Iterable[Row]:
     if not piece.continues:
         title = spread([(f" {piece.info}", "muted")], [("copy", "muted copy=code"), (" ", "")], width)
-        yield Row(tuple((text, f"{roles} block") for text, roles in title.spans), len(title.spans), "", "block")
+        yield Row(
+            tuple((text, f"{roles} block") for text, roles in title.spans), len(title.spans), "", "block"
+        )
     rows = wrap(code.highlighted(piece.text, lexer), max(width - 2, 2), at_words=False)
     is_wrapped = False
     for row in rows[:-1] if piece.text.endswith("\n") else rows:

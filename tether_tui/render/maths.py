@@ -7,7 +7,13 @@ from typing import Any
 
 _LONGEST = 2000
 _SCRIPTS = {
-    "^": dict(zip("0123456789+-−=()abcdefghijklmnoprstuvwxyzT", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻᵀ", strict=True)),
+    "^": dict(
+        zip(
+            "0123456789+-−=()abcdefghijklmnoprstuvwxyzT",
+            "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻᵀ",
+            strict=True,
+        )
+    ),
     "_": dict(zip("0123456789+-−=()aehijklmnoprstuvx", "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ", strict=True)),
 }
 _GROUP = r"\{((?:[^{}]|\{[^{}]*\})*)\}"
@@ -20,8 +26,12 @@ _SIMPLE = re.compile(r"\s*(\\[A-Za-z]+|[\d.]+|\w)([_^]\w)?\s*")
 def to_unicode(latex: str) -> str:
     """What cannot be converted faithfully is shown as it was written."""
     converter, known_macros = _converter()
-    text = re.sub(r"\\(left|right|displaystyle|limits|[bB]igg?[lr]?|boxed|operatorname)(?![A-Za-z])", "", latex)
-    if len(latex) > _LONGEST or any(known_macros(name) is None for name in set(re.findall(r"\\([A-Za-z]+)", text)) - _BUILT_IN):
+    text = re.sub(
+        r"\\(left|right|displaystyle|limits|[bB]igg?[lr]?|boxed|operatorname)(?![A-Za-z])", "", latex
+    )
+    if len(latex) > _LONGEST or any(
+        known_macros(name) is None for name in set(re.findall(r"\\([A-Za-z]+)", text)) - _BUILT_IN
+    ):
         return latex
     text = re.sub(r"(?<!\\)%", r"\\%", text)
     for _ in range(3):  # fractions inside fractions
@@ -53,5 +63,7 @@ def _converter() -> tuple[Any, Any]:
 
     logging.getLogger("pylatexenc").disabled = True
     logging.getLogger("pylatexenc").addHandler(logging.NullHandler())  # or it would print over the screen
-    converter = LatexNodes2Text(strict_latex_spaces={"between-macro-and-chars": True, "between-latex-constructs": True})
+    converter = LatexNodes2Text(
+        strict_latex_spaces={"between-macro-and-chars": True, "between-latex-constructs": True}
+    )
     return converter, converter.latex_context.get_macro_spec

@@ -41,13 +41,19 @@ class MessageView:
             self.parts = [part for run in self._runs(message, folds, deadline) for part in run]
         return self.parts
 
-    def _runs(self, message: Message, folds: Mapping[str, bool], deadline: float) -> Iterator[list[Part] | tuple[Part, ...]]:
+    def _runs(
+        self, message: Message, folds: Mapping[str, bool], deadline: float
+    ) -> Iterator[list[Part] | tuple[Part, ...]]:
         def parsed(document: Document, text: str, is_finished: bool) -> list[Part]:
             self.is_caught_up &= document.update(text, is_finished=is_finished, deadline=deadline)
             return document.pieces  # type: ignore[return-value]
 
         if branch := message.branch:
-            arrows = (("‹ ", "accent branch=-1"), (f"{branch.position}/{branch.count}", "muted"), (" ›", "accent branch=1"))
+            arrows = (
+                ("‹ ", "accent branch=-1"),
+                (f"{branch.position}/{branch.count}", "muted"),
+                (" ›", "accent branch=1"),
+            )
             yield (Label(arrows),)
         match message.role:
             case "user":
@@ -56,7 +62,13 @@ class MessageView:
                 yield (Label((("↳ continued", "muted"),)),)
             case "summary":
                 name = f"{message.id}:summary"
-                yield (_fold(name, "── Summary: from here on, the model sees it in place of older messages ──", folds.get(name, False)),)
+                yield (
+                    _fold(
+                        name,
+                        "── Summary: from here on, the model sees it in place of older messages ──",
+                        folds.get(name, False),
+                    ),
+                )
                 if folds.get(name):
                     yield parsed(self._summary, message.text, True)
             case "assistant":
@@ -65,7 +77,13 @@ class MessageView:
                     is_live = not (message.finish or message.timing or message.text or message.calls)
                     is_open = folds.get(name, folds.get("thinking", is_live))
                     seconds = message.timing.thinking if message.timing else 0
-                    title = "Thinking…" if is_live else f"Thought for {duration(seconds)}" if seconds else "Thought"
+                    title = (
+                        "Thinking…"
+                        if is_live
+                        else f"Thought for {duration(seconds)}"
+                        if seconds
+                        else "Thought"
+                    )
                     yield (_fold(name, title, is_open),)
                     if is_open:
                         yield parsed(self._thinking, message.thinking, not is_live)
@@ -78,17 +96,29 @@ class MessageView:
                 assert_never(message.role)
 
 
-def fold_names(message: Message) -> list[str]:
-    return [f"{message.id}:{name}" for name in ("thinking", "summary", "prompt", *range(len(message.calls)))]
+def folded_texts(message: Message) -> dict[str, str]:
+    """What each of the message's folds holds, by the fold's name."""
+    texts = {"thinking": message.thinking, "summary": message.text, "prompt": message.text}
+    return {
+        f"{message.id}:{name}": text
+        for name, text in (*texts.items(), *enumerate(map(_call_text, message.calls)))
+    }
 
 
 def searchable_text(message: Message) -> str:
-    results = (call.arguments + "\n" + (call.result.content if call.result else "") for call in message.calls)
-    return "" if message.role == "continuation" else "\n".join([message.thinking, message.text, *results])
+    return (
+        ""
+        if message.role == "continuation"
+        else "\n".join([message.thinking, message.text, *map(_call_text, message.calls)])
+    )
+
+
+def _call_text(call: ToolCall) -> str:
+    return f"{call.arguments}\n{call.result.content if call.result else ''}"
 
 
 def _fold(name: str, title: str, is_open: bool, has_gap: bool = True) -> Label:
-    return Label(((f"{'▾' if is_open else '▸'} {title}", "muted"),), has_gap, name)
+    return Label(((f"{'▾' if is_open else '▸'} {title}", "muted"),), has_gap, name, is_open)
 
 
 def _prompt(message: Message, folds: Mapping[str, bool]) -> list[Part]:
@@ -107,8 +137,13 @@ def _call(call: ToolCall, name: str, is_open: bool, *, has_gap: bool) -> list[Pa
     glyph, role, words = calls.look(call)
     about = one_line(calls.subject(call.arguments), 48)
     where = " · run by the provider" if call.by_provider else ""
-    spans = ((f"{glyph} ", role), (one_line(call.name), "strong"), (f" {about}".rstrip(), ""), (f" · {words}{where}", "muted"))
-    parts: list[Part] = [Label(spans, has_gap, name)]
+    spans = (
+        (f"{glyph} ", role),
+        (one_line(call.name), "strong"),
+        (f" {about}".rstrip(), ""),
+        (f" · {words}{where}", "muted"),
+    )
+    parts: list[Part] = [Label(spans, has_gap, name, is_open)]
     if is_open:
         parts += plain_pieces(msgspec.json.format(call.arguments, indent=2), _PANE, _PANE, "muted", None)
         if output := (call.result.content if call.result else call.output):

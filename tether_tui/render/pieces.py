@@ -68,7 +68,9 @@ def code_cuts(lines: list[str]) -> Iterator[int]:
 
 
 def _is_outside_comments(code: str) -> bool:
-    return not any(code.count(quote) % 2 for quote in ('"""', "'''", "`")) and code.rfind("/*") <= code.rfind("*/")
+    return not any(code.count(quote) % 2 for quote in ('"""', "'''", "`")) and code.rfind("/*") <= code.rfind(
+        "*/"
+    )
 
 
 def plain_pieces(text: str, prefix: str, hanging: str, roles: str, gap: str | None) -> list[Piece]:

@@ -14,7 +14,9 @@ Span = tuple[str, str]
 _DENSE = "\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef"
 _NEVER_FIRST = "，。、；：！？）」』》”’"
 # The last place where a line may break: after a space, or beside a Chinese or Japanese character.
-_LAST_BREAK = re.compile(f"(?s).*(?:\\S +(?=\\S)|[{_DENSE}](?=[^{_NEVER_FIRST} ])|\\S(?=[{_DENSE}])(?![{_NEVER_FIRST}]))")
+_LAST_BREAK = re.compile(
+    f"(?s).*(?:\\S +(?=\\S)|[{_DENSE}](?=[^{_NEVER_FIRST} ])|\\S(?=[{_DENSE}])(?![{_NEVER_FIRST}]))"
+)
 _JOINER, _EMOJI_FORM = "\u200d", "\ufe0f"
 
 
@@ -77,7 +79,9 @@ def fit(text: str, start: int, width: int, at_least: int = 1) -> int:
         elif character == _EMOJI_FORM:
             size = int(last == 1 and cell_len(text[end - 1 : end + 1]) == 2)
         else:
-            size = last = get_character_cell_size(character) if character.isprintable() else width_of(character)
+            size = last = (
+                get_character_cell_size(character) if character.isprintable() else width_of(character)
+            )
         if (used := used + size) > width and end - start >= at_least:
             return end - (character == _EMOJI_FORM and end - start > 1)
         end += 1
@@ -124,7 +128,11 @@ def wrap(spans: Sequence[Span], width: int, *, at_words: bool = True) -> list[Ro
                     following += 1
             while first < len(spans) and first_at + len(spans[first][0]) <= position + start:
                 first, first_at = first + 1, first_at + len(spans[first][0])
-            inside = cut((spans[n] for n in range(first, len(spans))), position + start - first_at, position + stop - first_at)
+            inside = cut(
+                (spans[n] for n in range(first, len(spans))),
+                position + start - first_at,
+                position + stop - first_at,
+            )
             is_last = following >= len(line)
             rows.append(Row(tuple(inside), end=line[stop:following] + "\n" * is_last))
             if is_last:

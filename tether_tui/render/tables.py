@@ -67,4 +67,6 @@ def _records(header: Cells, body: list[Cells], roles: str, width: int) -> Iterat
     for cells in body:
         yield Row((("─" * min(width, 24), "faint"),))
         for name, cell in zip(header, cells, strict=True):
-            yield from wrap([*inline_spans(name, f"{roles} strong"), (": ", "muted"), *inline_spans(cell, roles)], width)
+            yield from wrap(
+                [*inline_spans(name, f"{roles} strong"), (": ", "muted"), *inline_spans(cell, roles)], width
+            )

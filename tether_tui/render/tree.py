@@ -15,13 +15,18 @@ def tree_rows(value: object, width: int, *, from_end: bool = False) -> Iterator[
     return iter(wrap([_leaf(value)], width)[:: -1 if from_end else 1])
 
 
-def _branches(value: dict[str, object] | list[object], stem: str, width: int, from_end: bool) -> Iterator[Row]:
+def _branches(
+    value: dict[str, object] | list[object], stem: str, width: int, from_end: bool
+) -> Iterator[Row]:
     names = list(value) if isinstance(value, dict) else range(len(value))
     for name in reversed(names) if from_end else names:
         child, is_last = value[name], name == names[-1]  # type: ignore[index]
         has_children = isinstance(child, dict | list) and bool(child)
         below = (stem + ("  " if is_last else "│ "))[-(width // 2) :]
-        spans = [(str(name), "function" if isinstance(name, str) else "muted"), *([] if has_children else [(" ", ""), _leaf(child)])]
+        spans = [
+            (str(name), "function" if isinstance(name, str) else "muted"),
+            *([] if has_children else [(" ", ""), _leaf(child)]),
+        ]
         own = [
             Row(((below if number else below[:-2] + ("└ " if is_last else "├ "), "faint"), *row.spans))
             for number, row in enumerate(wrap(spans, max(width - len(below), 2)))

@@ -22,13 +22,19 @@ class Choices:
         self._memory = Memory(launch.paths, writes=launch.save)
         settings = services.settings
         configured = Options(model=settings.model, system=settings.system)
-        configured = configured.overlaid(settings.profile_named(settings.profile) if settings.profile else Options())
+        configured = configured.overlaid(
+            settings.profile_named(settings.profile) if settings.profile else Options()
+        )
         flagged = settings.profile_named(launch.profile) if launch.profile else Options()
-        if launch.base_url or launch.replies:  # they name the server, so a model of another is beside the point
+        if (
+            launch.base_url or launch.replies
+        ):  # they name the server, so a model of another is beside the point
             configured, flagged = replace(configured, model=None), replace(flagged, model=None)
         flagged = flagged.overlaid(launch.options)
         if launch.replies:
-            flagged = replace(flagged, model=self._load_script(launch.replies, f"replay/{Path(launch.replies).stem}"))
+            flagged = replace(
+                flagged, model=self._load_script(launch.replies, f"replay/{Path(launch.replies).stem}")
+            )
         self._flagged = self.resolved(flagged)
         self._configured = self.resolved(replace(configured, model=None) if flagged.model else configured)
 
@@ -47,17 +53,23 @@ class Choices:
 
     async def find_model(self) -> Welcome:
         """A local model costs nothing, so it is chosen unasked. A paid one never is."""
-        for provider in await self._catalog.survey(only_local=True):
+        for provider in await self._catalog.survey(lambda provider: provider.is_local):
             if provider.models:
                 return Welcome(provider.models[0].id)
             if provider.name == CUSTOM:
                 problem = provider.problem or f"{provider.url} lists no chat model."
                 raise UsageError(problem, "Name the model with --model.")
         providers = self._catalog.providers.values()
-        return Welcome(can_choose=any(self._catalog.is_usable(one.name) and not one.is_probed for one in providers))
+        return Welcome(
+            can_choose=any(self._catalog.is_usable(one.name) and not one.is_probed for one in providers)
+        )
 
     def _usable(self, options: Options) -> Options:
-        return options if options.model and self._catalog.is_usable(options.model) else replace(options, model=None)
+        return (
+            options
+            if options.model and self._catalog.is_usable(options.model)
+            else replace(options, model=None)
+        )
 
     def _load_script(self, name: str, model: str) -> str:
         from tether_tui.llm.replay import ReplayClient

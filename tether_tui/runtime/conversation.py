@@ -49,7 +49,9 @@ class Conversation:
         self._starting = asyncio.Lock()
         self.keep_in(database)
         state = ConversationState(self.id, self.title, options, self._context_limit, page, cost=record.cost)
-        self.view = View(state, services.settings.stream, record.openings * conversations.ENVELOPES_PER_OPENING)
+        self.view = View(
+            state, services.settings.stream, record.openings * conversations.ENVELOPES_PER_OPENING
+        )
         self.outlet = self.view.outlet
         self.approvals = Approvals(services.toolbox, self.outlet.put)
 
@@ -60,7 +62,13 @@ class Conversation:
     @property
     def is_in_use(self) -> bool:
         has_audience = self.outlet.channel is not None or self.outlet.router.viewers > 0
-        return has_audience or self.is_busy or bool(self._queue) or self.journal.has_unsaved or self._starting.locked()
+        return (
+            has_audience
+            or self.is_busy
+            or bool(self._queue)
+            or self.journal.has_unsaved
+            or self._starting.locked()
+        )
 
     def keep_in(self, database: Database) -> None:
         self.database = database
@@ -95,10 +103,16 @@ class Conversation:
 
     async def carry_on(self) -> None:
         async with self._starting:
-            said = (m for m in reversed(self.view.state.messages) if m.role != "summary" and (m.role != "assistant" or m.text.strip() or m.calls))
+            said = (
+                m
+                for m in reversed(self.view.state.messages)
+                if m.role != "summary" and (m.role != "assistant" or m.text.strip() or m.calls)
+            )
             if (last := next(said, None)) is None:
                 raise UsageError("There is nothing to continue yet.")
-            awaits_answer = last.role != "assistant" or any(not call.by_provider and call.phase != "receiving" for call in last.calls)
+            awaits_answer = last.role != "assistant" or any(
+                not call.by_provider and call.phase != "receiving" for call in last.calls
+            )
             await self._start(loop.answer, self.head, None if awaits_answer else Prompt(CONTINUATION))
 
     async def compact(self) -> None:
@@ -132,7 +146,9 @@ class Conversation:
         queue = tuple(prompt.text for prompt in self._queue)
         changed = ConversationChanged(self.title, self.options, self._context_limit, queue)
         state = self.view.state
-        if self.outlet.is_backed_up or changed != ConversationChanged(state.title, state.options, state.context_limit, state.queue):
+        if self.outlet.is_backed_up or changed != ConversationChanged(
+            state.title, state.options, state.context_limit, state.queue
+        ):
             self.outlet.put(changed)
 
     async def until_idle(self) -> None:
@@ -168,10 +184,17 @@ class Conversation:
             raise UsageError("The message is empty.")
         for attachment in prompt.attachments:
             if len(attachment.data) > limits.ATTACHMENT_BYTES:
-                raise UsageError(f"{attachment.name} is larger than the limit of {quantity(limits.ATTACHMENT_BYTES, 'B')}.")
-            if not attachment.is_text and unsupported(attachment, await self._services.catalog.describe(model)):
+                raise UsageError(
+                    f"{attachment.name} is larger than the limit of {quantity(limits.ATTACHMENT_BYTES, 'B')}."
+                )
+            if not attachment.is_text and unsupported(
+                attachment, await self._services.catalog.describe(model)
+            ):
                 kind = "images" if attachment.is_image else "PDFs"
-                raise UsageError(f"{model} does not take {kind}, so nothing was sent.", f"Remove {attachment.name}, or choose another model.")
+                raise UsageError(
+                    f"{model} does not take {kind}, so nothing was sent.",
+                    f"Remove {attachment.name}, or choose another model.",
+                )
 
     async def _show(self, head: str | None) -> None:
         self.view.show(await self.database.read(tree.page, self.id, head, PAGE_SIZE))
@@ -192,9 +215,13 @@ class Conversation:
         entries: list[Entry] = [TurnStart(turn.id)]
         if prompt:
             role = "continuation" if prompt.text == CONTINUATION else "user"
-            entries.append(message := UserMessage(new_id(), role, prompt.text, parent, attachments=prompt.attachments))  # type: ignore[arg-type]
+            entries.append(
+                message := UserMessage(new_id(), role, prompt.text, parent, attachments=prompt.attachments)
+            )  # type: ignore[arg-type]
             turn.path.append(message)
-            self.title = self.title or one_line(prompt.text.strip() or prompt.attachments[0].name, _TITLE_LENGTH)
+            self.title = self.title or one_line(
+                prompt.text.strip() or prompt.attachments[0].name, _TITLE_LENGTH
+            )
         try:
             await self.database.write(conversations.describe, self.id, self.title, self.options)
             await self.journal.commit(*entries)

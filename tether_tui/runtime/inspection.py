@@ -30,16 +30,23 @@ async def report(conversation: Conversation, redact: Callable[[str], str]) -> Re
         "events": event_count,
     }
     samples: dict[Stage, list[Sample]] = {
-        "bytes": _sampled(trace.reads, trace.read_count, lambda data: (f"{len(data)} B", repr(data[:KEPT_CHARACTERS]))),
+        "bytes": _sampled(
+            trace.reads, trace.read_count, lambda data: (f"{len(data)} B", repr(data[:KEPT_CHARACTERS]))
+        ),
         "frames": _sampled(trace.frames, trace.frame_count, lambda frame: _frame(*frame)),
         "updates": _sampled(trace.updates, trace.update_count, lambda update: (_update(update),) * 2),
-        "envelopes": _sampled(outlet.router.recent, outlet.router.seq, lambda envelope: (envelope.type, _json(envelope))),
+        "envelopes": _sampled(
+            outlet.router.recent, outlet.router.seq, lambda envelope: (envelope.type, _json(envelope))
+        ),
         "events": events,
     }
     timeline = conversation.cancellation.timeline
     return Report(
         counts,
-        {stage: tuple(Sample(s.number, redact(s.summary), redact(s.detail)) for s in found) for stage, found in samples.items()},
+        {
+            stage: tuple(Sample(s.number, redact(s.summary), redact(s.detail)) for s in found)
+            for stage, found in samples.items()
+        },
         tuple(trace.gaps),
         outlet.settings,
         Pace() if channel is None else channel.pace,
@@ -54,13 +61,19 @@ async def report(conversation: Conversation, redact: Callable[[str], str]) -> Re
 
 
 def as_curl(request: SentRequest) -> str:
-    headers = (shlex.quote(f"{name}: {value}").replace("$API_KEY", "'\"$API_KEY\"'") for name, value in request.headers.items())
+    headers = (
+        shlex.quote(f"{name}: {value}").replace("$API_KEY", "'\"$API_KEY\"'")
+        for name, value in request.headers.items()
+    )
     lines = [f"curl -N {shlex.quote(request.url)}", *(f"-H {header}" for header in headers)]
     return " \\\n  ".join([*lines, f"--data-raw {shlex.quote(request.body.decode())}"])
 
 
 def _sampled(items: Sequence[T], last_number: int, describe: Callable[[T], tuple[str, str]]) -> list[Sample]:
-    return [Sample(last_number + 1 + place, *describe(items[place])) for place in range(-min(SAMPLES, len(items)), 0)]
+    return [
+        Sample(last_number + 1 + place, *describe(items[place]))
+        for place in range(-min(SAMPLES, len(items)), 0)
+    ]
 
 
 def _frame(event: str, data: str, made: list[Update]) -> tuple[str, str]:
@@ -70,7 +83,11 @@ def _frame(event: str, data: str, made: list[Update]) -> tuple[str, str]:
 
 
 def _update(update: Update) -> str:
-    fields = (jsontext.dump(value) for name, value in msgspec.structs.asdict(update).items() if value and name != "native")
+    fields = (
+        jsontext.dump(value)
+        for name, value in msgspec.structs.asdict(update).items()
+        if value and name != "native"
+    )
     return f"{type(update).__name__} {' '.join(fields)}"[:KEPT_CHARACTERS]
 
 

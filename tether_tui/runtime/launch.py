@@ -65,7 +65,9 @@ class Launch:
         keyring = Keyring(self.paths.keys, self.environ, providers | custom)
         catalog = Catalog(custom or providers, keyring, settings.timeouts)
         workspace = Workspace(self.folder, self.paths)
-        toolbox = Toolbox(workspace, self.environ, keyring.variables, settings.mcp, settings.allow, can_ask=self.is_attended)
+        toolbox = Toolbox(
+            workspace, self.environ, keyring.variables, settings.mcp, settings.allow, can_ask=self.is_attended
+        )
         if self.record is None:
             return Services(settings, catalog, toolbox), None
         from tether_tui.llm.recorder import Recorder

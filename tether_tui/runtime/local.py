@@ -11,7 +11,13 @@ from tether_tui.core import protocol as commands
 from tether_tui.core.conversation import PAGE_SIZE, Prompt
 from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.events import Envelope, HistoryPage
-from tether_tui.core.protocol import Answer, Command, ConversationCommand, ConversationSummary, OpenedConversation
+from tether_tui.core.protocol import (
+    Answer,
+    Command,
+    ConversationCommand,
+    ConversationSummary,
+    OpenedConversation,
+)
 from tether_tui.core.request import TOUR, Options
 from tether_tui.core.text import one_line
 from tether_tui.runtime import inspection
@@ -96,8 +102,10 @@ class LocalRuntime:
             case commands.Search(query, limit):
                 await self.recover()
                 return await database.read(search.search, query, limit)
-            case commands.ListProviders(with_models):
-                return await catalog.survey(with_models=with_models)
+            case commands.ListProviders(with_models, only):
+                return await catalog.survey(
+                    lambda provider: only in (None, provider.name), with_models=with_models
+                )
             case commands.ListProfiles():
                 return self.services.settings.profiles
             case commands.ListTools():
@@ -112,6 +120,8 @@ class LocalRuntime:
         database = conversation.database
         match command:
             case commands.Send(_, text, attachments):
+                if conversation.options.model is None and (found := (await self._choices.find_model()).model):
+                    await self._configure(conversation, replace(conversation.options, model=found))
                 await conversation.send(Prompt(text, attachments))
                 self._choices.remember(conversation.options.model)
             case commands.Edit(_, message, text, attachments):
@@ -131,7 +141,9 @@ class LocalRuntime:
             case commands.Approve():
                 conversation.approvals.answer(command)
             case commands.SwitchBranch(_, message, step):
-                await conversation.move_to(await database.read(tree.neighbour, conversation.id, message, step))
+                await conversation.move_to(
+                    await database.read(tree.neighbour, conversation.id, message, step)
+                )
             case commands.Configure(_, options):
                 await self._configure(conversation, options)
                 self._choices.remember(conversation.options.model)
@@ -140,7 +152,9 @@ class LocalRuntime:
             case commands.Delete():
                 await self._delete(conversation)
             case commands.SaveDraft(_, text):
-                await self.database.write(conversations.save_draft, conversation.id, text, self.database.writers)
+                await self.database.write(
+                    conversations.save_draft, conversation.id, text, self.database.writers
+                )
             case commands.Tune(_, settings, pace, step):
                 conversation.outlet.change(settings or conversation.outlet.settings)
                 if (channel := conversation.outlet.channel) is not None:
@@ -169,13 +183,17 @@ class LocalRuntime:
         for conversation in idle[:-_IDLE_CONVERSATIONS]:
             del self._open[conversation.id]
         options = self._choices.options_for(record.options)
-        self._open[record.id] = Conversation(record, page, options, self.services, self.database, self._after_turn)
+        self._open[record.id] = Conversation(
+            record, page, options, self.services, self.database, self._after_turn
+        )
 
     async def _opened(self, conversation: Conversation) -> OpenedConversation:
         if self._launch.is_attended:
             self.services.toolbox.start()
             self._in_background(self._warm_up(conversation))
-        return OpenedConversation(conversation.id, (await self.database.read(conversations.get, conversation.id)).draft)
+        return OpenedConversation(
+            conversation.id, (await self.database.read(conversations.get, conversation.id)).draft
+        )
 
     async def _bring_to(self, conversation: Conversation, message: str | None) -> None:
         """To the branch that holds `message`, or to wherever another process has taken it meanwhile."""
@@ -217,7 +235,9 @@ class LocalRuntime:
         if not script or not script.upcoming or script.upcoming.prompt is None:
             return
         with suppress(UsageError):  # the viewer has taken over
-            while (reply := script.upcoming) and self.services.catalog.scripted.get(conversation.options.model or "") is script:
+            while (reply := script.upcoming) and self.services.catalog.scripted.get(
+                conversation.options.model or ""
+            ) is script:
                 if reply.prompt is None:
                     await conversation.regenerate(None)
                 else:

@@ -33,4 +33,6 @@ class View:
 
 def _showing(state: ConversationState, page: tuple[Message, ...]) -> ConversationState:
     has_older = bool(page and page[0].parent)
-    return replace(state, messages=page, has_older=has_older, data=latest_data(page), outcome=None, notices=())
+    return replace(
+        state, messages=page, has_older=has_older, data=latest_data(page), outcome=None, notices=()
+    )

@@ -38,7 +38,9 @@ def export_json(db: Connection, ids: list[str]) -> str:
     packed = []
     for record in (conversations.get(db, conversation) for conversation in ids):
         events = log.events(db, record.id)
-        archived = Archived(record.id, record.title, record.created, record.updated, record.head, events, record.options)
+        archived = Archived(
+            record.id, record.title, record.created, record.updated, record.head, events, record.options
+        )
         packed.append(msgspec.Raw(msgspec.json.encode(archived)))
     return jsontext.dump(Archive("tether", VERSION, packed)) + "\n"
 
@@ -53,7 +55,9 @@ def restore(db: Connection, archived: Archived) -> int:
         (archived.id, archived.title, archived.created, archived.updated, jsontext.dump(archived.options)),
     ).rowcount
     stored = set() if is_new else {_identity(_entry(event)) for event in log.events(db, archived.id)}
-    messages = {row[0] for row in db.execute("SELECT id FROM messages WHERE conversation = ?", (archived.id,))}
+    messages = {
+        row[0] for row in db.execute("SELECT id FROM messages WHERE conversation = ?", (archived.id,))
+    }
     # Events of a message that was still arriving when it was exported are left for a later import.
     finished = {entry.id for entry, _ in entries if isinstance(entry, Message)}
     known = len(messages)

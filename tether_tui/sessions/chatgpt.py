@@ -48,7 +48,9 @@ def convert(raw: msgspec.Raw) -> Archived:
     source = msgspec.json.decode(raw, type=_Conversation)
     created = source.create_time or 0
     children = defaultdict(list)
-    for name, node in sorted(source.mapping.items(), key=lambda item: (item[1].message and item[1].message.create_time) or 0):
+    for name, node in sorted(
+        source.mapping.items(), key=lambda item: (item[1].message and item[1].message.create_time) or 0
+    ):
         children[node.parent if node.parent in source.mapping else None].append(name)
     events: list[SessionEvent] = []
     shown_as: dict[str | None, str | None] = {}  # each node's nearest message that a reader saw
@@ -65,14 +67,23 @@ def convert(raw: msgspec.Raw) -> Archived:
         pending += [(child, parent, thinking) for child in reversed(children[name])]
     head = shown_as.get(source.current_node) or next(filter(None, reversed(shown_as.values())), None)
     identity = source.conversation_id or source.id or f"{source.title} {created}"
-    return Archived(_short(identity), one_line(source.title or "Untitled"), created, source.update_time or created, head, events)
+    return Archived(
+        _short(identity),
+        one_line(source.title or "Untitled"),
+        created,
+        source.update_time or created,
+        head,
+        events,
+    )
 
 
 def _short(name: str) -> str:
     return hashlib.sha256(name.encode()).hexdigest()[:12]
 
 
-def _entry(name: str, parent: str | None, thinking: str, message: _Message) -> UserMessage | AssistantMessage | None:
+def _entry(
+    name: str, parent: str | None, thinking: str, message: _Message
+) -> UserMessage | AssistantMessage | None:
     metadata = message.metadata or {}
     text = _text(message)
     if not text or metadata.get("is_visually_hidden_from_conversation"):
@@ -82,7 +93,9 @@ def _entry(name: str, parent: str | None, thinking: str, message: _Message) -> U
     if message.author.role != "assistant":
         return None
     model = f"chatgpt/{metadata.get('model_slug') or 'unknown'}"
-    return AssistantMessage(name, "assistant", text, parent, thinking.strip(), model=model, finish="stop", source_event_seqs=())
+    return AssistantMessage(
+        name, "assistant", text, parent, thinking.strip(), model=model, finish="stop", source_event_seqs=()
+    )
 
 
 def _text(message: _Message) -> str:

@@ -41,10 +41,14 @@ class Database:
         self._thread = ThreadPoolExecutor(1, "tether-database")
         self._connection: sqlite3.Connection | None = None
 
-    async def read(self, query: Callable[Concatenate[sqlite3.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def read(
+        self, query: Callable[Concatenate[sqlite3.Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         return await self._submit("BEGIN", lambda db: query(db, *args, **kwargs))
 
-    async def write(self, change: Callable[Concatenate[sqlite3.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def write(
+        self, change: Callable[Concatenate[sqlite3.Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         """All of `change` is committed, or none of it."""
         return await self._submit("BEGIN IMMEDIATE", lambda db: change(db, *args, **kwargs))
 
@@ -76,7 +80,9 @@ class Database:
             is_current = self._version(db) == len(MIGRATIONS)
             self._use_wal(db)
             # NORMAL loses nothing when a process dies, only the last commits when the power does.
-            db.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")
+            db.executescript(
+                "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY"
+            )
             if not is_current:
                 self._migrate(db)
         except BaseException:
@@ -89,7 +95,9 @@ class Database:
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
         ).fetchone()
         if version > len(MIGRATIONS):
-            raise TetherError("storage", f"{self.path} was written by a newer Tether.", "Upgrade Tether to open it.")
+            raise TetherError(
+                "storage", f"{self.path} was written by a newer Tether.", "Upgrade Tether to open it."
+            )
         if tables and owner != _APPLICATION_ID:
             raise TetherError("storage", f"{self.path} is not Tether's database.", "Move it aside.")
         return int(version)
@@ -126,6 +134,10 @@ class Database:
             yield
         except (sqlite3.Error, OSError, msgspec.DecodeError) as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            hint = _HINTS.get(sqlite3.SQLITE_CORRUPT if isinstance(error, msgspec.DecodeError) else code, _OTHER_HINT)
+            hint = _HINTS.get(
+                sqlite3.SQLITE_CORRUPT if isinstance(error, msgspec.DecodeError) else code, _OTHER_HINT
+            )
             reason = getattr(error, "strerror", None) or error
-            raise TetherError("storage", f"Cannot use {self.path or 'the database'}: {reason}.", hint) from None
+            raise TetherError(
+                "storage", f"Cannot use {self.path or 'the database'}: {reason}.", hint
+            ) from None

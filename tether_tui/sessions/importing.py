@@ -31,7 +31,11 @@ class Source(Struct, frozen=True):
 
 
 def sources_in(path: Path) -> list[Source]:
-    return [source for name, data in _documents(path) for source in _sources(name, data.removeprefix(codecs.BOM_UTF8))]
+    return [
+        source
+        for name, data in _documents(path)
+        for source in _sources(name, data.removeprefix(codecs.BOM_UTF8))
+    ]
 
 
 def import_batch(db: Connection, sources: list[Source], start: int) -> list[int | str]:
@@ -54,7 +58,9 @@ def import_batch(db: Connection, sources: list[Source], start: int) -> list[int 
 
 
 def _documents(path: Path) -> Iterator[tuple[str, bytes]]:
-    too_large = UsageError(f"{path} holds more than the limit of {quantity(limits.IMPORT_BYTES, 'B')} of conversations.")
+    too_large = UsageError(
+        f"{path} holds more than the limit of {quantity(limits.IMPORT_BYTES, 'B')} of conversations."
+    )
     if path.is_dir():
         files = [file for file in sorted(path.iterdir()) if _CHATGPT_FILE.search(file.name)]
         if not files:

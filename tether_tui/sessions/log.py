@@ -12,7 +12,14 @@ from tether_tui.core import jsontext
 from tether_tui.core.errors import NotFoundError
 from tether_tui.core.messages import Message
 from tether_tui.sessions import search
-from tether_tui.sessions.entries import AssistantChunk, AssistantMessage, Entry, TurnEnd, TurnStart, message_of
+from tether_tui.sessions.entries import (
+    AssistantChunk,
+    AssistantMessage,
+    Entry,
+    TurnEnd,
+    TurnStart,
+    message_of,
+)
 from tether_tui.sessions.writers import Writers
 
 
@@ -26,26 +33,35 @@ class SessionEvent(Struct, frozen=True):
 def append(db: Connection, conversation: str, entries: Iterable[Entry], writers: Writers) -> None:
     """Adds what a running turn has done, and notes who is running it in case they die."""
     now = time.time()
-    db.execute("INSERT OR IGNORE INTO conversations (id, created, updated) VALUES (?1, ?2, ?2)", (conversation, now))
+    db.execute(
+        "INSERT OR IGNORE INTO conversations (id, created, updated) VALUES (?1, ?2, ?2)", (conversation, now)
+    )
     for entry in entries:
         seq = insert(db, conversation, entry, now)
         match entry:
             case TurnStart(turn):
-                db.execute("INSERT INTO open_turns VALUES (?, ?, ?, ?)", (turn, conversation, seq, writers.own_id()))
+                db.execute(
+                    "INSERT INTO open_turns VALUES (?, ?, ?, ?)", (turn, conversation, seq, writers.own_id())
+                )
             case TurnEnd(turn):
                 db.execute("DELETE FROM open_turns WHERE turn = ?", (turn,))
             case Message(parent=parent):
                 query = "SELECT 1 FROM messages WHERE conversation = ? AND id = ?"
                 if parent and not db.execute(query, (conversation, parent)).fetchone():
-                    raise NotFoundError("This conversation was deleted by another Tether.", "Start a new one.")
+                    raise NotFoundError(
+                        "This conversation was deleted by another Tether.", "Start a new one."
+                    )
                 db.execute(
-                    "UPDATE conversations SET head = ?, updated = ? WHERE id = ?", (entry.id, now, conversation)
+                    "UPDATE conversations SET head = ?, updated = ? WHERE id = ?",
+                    (entry.id, now, conversation),
                 )
 
 
 def insert(db: Connection, conversation: str, entry: Entry, at: float) -> int:
     """Writes one event, and keeps the tables that are derived from the log in step with it."""
-    (seq,) = db.execute("SELECT ifnull(max(seq), 0) + 1 FROM events WHERE conversation = ?", (conversation,)).fetchone()
+    (seq,) = db.execute(
+        "SELECT ifnull(max(seq), 0) + 1 FROM events WHERE conversation = ?", (conversation,)
+    ).fetchone()
     if isinstance(entry, AssistantMessage):
         sources = events_of(db, conversation, entry.id, AssistantChunk.type, "seq")
         entry = replace(entry, source_event_seqs=tuple(map(int, sources)))
@@ -53,9 +69,15 @@ def insert(db: Connection, conversation: str, entry: Entry, at: float) -> int:
     db.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", row)
     if isinstance(entry, Message):
         fields = (conversation, entry.id, entry.parent, seq, entry.role, entry.text)
-        search.index(db, db.execute("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?)", fields).lastrowid, entry.text)
+        search.index(
+            db,
+            db.execute("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?)", fields).lastrowid,
+            entry.text,
+        )
         if entry.usage and entry.usage.cost:
-            db.execute("UPDATE conversations SET cost = cost + ? WHERE id = ?", (entry.usage.cost, conversation))
+            db.execute(
+                "UPDATE conversations SET cost = cost + ? WHERE id = ?", (entry.usage.cost, conversation)
+            )
     return int(seq)
 
 

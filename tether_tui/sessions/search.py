@@ -19,8 +19,12 @@ def index(db: Connection, number: int | None, text: str) -> None:
 
 
 def forget(db: Connection, conversation: str) -> None:
-    for number, text in db.execute("SELECT number, text FROM messages WHERE conversation = ?", (conversation,)).fetchall():
-        db.execute("INSERT INTO search (search, rowid, text) VALUES ('delete', ?, ?)", (number, _spread(text)))
+    for number, text in db.execute(
+        "SELECT number, text FROM messages WHERE conversation = ?", (conversation,)
+    ).fetchall():
+        db.execute(
+            "INSERT INTO search (search, rowid, text) VALUES ('delete', ?, ?)", (number, _spread(text))
+        )
     # A deletion only masks entries. Merging the index is what removes them.
     db.execute("INSERT INTO search (search) VALUES ('optimize')")
 
@@ -44,7 +48,10 @@ def search(db: Connection, query: str, limit: int) -> tuple[Hit, ...]:
         WHERE {" AND ".join(conditions)} ORDER BY {"search.rowid" if indexed else "number"} DESC LIMIT ?""",
         [*([" ".join(indexed)] if indexed else []), *short, limit],
     )
-    return tuple(Hit(conversation, title, message, role, _excerpt(text, terms)) for conversation, title, message, role, text in rows)
+    return tuple(
+        Hit(conversation, title, message, role, _excerpt(text, terms))
+        for conversation, title, message, role, text in rows
+    )
 
 
 def _spread(text: str) -> str:

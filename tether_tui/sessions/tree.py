@@ -29,7 +29,9 @@ _PATH = """
 def path(db: Connection, conversation: str, head: str | None, limit: int = -1) -> tuple[Message, ...]:
     """The messages that lead to `head`, oldest first: the last `limit` of them, or all."""
     messages = []
-    for data, siblings, position in db.execute(_PATH, {"conversation": conversation, "head": head, "limit": limit}):
+    for data, siblings, position in db.execute(
+        _PATH, {"conversation": conversation, "head": head, "limit": limit}
+    ):
         message = msgspec.json.decode(data, type=Message)
         if message.calls:
             message = _with_results(db, conversation, message)
@@ -90,4 +92,7 @@ def _with_results(db: Connection, conversation: str, message: Message) -> Messag
     stored = log.events_of(db, conversation, message.id, ToolResultEntry.type)
     entries = (msgspec.json.decode(data, type=ToolResultEntry) for data in stored)
     results = {entry.call_id: entry.result for entry in entries}
-    return replace(message, calls=tuple(replace(call, result=results.get(call.id, call.result)) for call in message.calls))
+    return replace(
+        message,
+        calls=tuple(replace(call, result=results.get(call.id, call.result)) for call in message.calls),
+    )

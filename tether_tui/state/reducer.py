@@ -21,7 +21,11 @@ def reduce(state: ConversationState, event: events.Event) -> ConversationState:
         case events.ThinkingFinished(_, seconds):
             return _grow(state, state.activity, lambda reply: replace(reply, timing=Timing(thinking=seconds)))
         case events.CitationAdded(url, title):
-            return _grow(state, state.activity, lambda reply: replace(reply, citations=(*reply.citations, Citation(url, title))))
+            return _grow(
+                state,
+                state.activity,
+                lambda reply: replace(reply, citations=(*reply.citations, Citation(url, title))),
+            )
         case events.StructuredUpdated(value):
             return replace(state, data=value)
 
@@ -31,19 +35,27 @@ def reduce(state: ConversationState, event: events.Event) -> ConversationState:
         case events.ProviderToolUpdated(call):
             return _grow(state, Activity("tool", call.name), lambda reply: _with_call(reply, call))
         case events.ToolCallDelta(call_id, content):
-            return _change_call(state, call_id, lambda call: replace(call, received=call.received + len(content)))
+            return _change_call(
+                state, call_id, lambda call: replace(call, received=call.received + len(content))
+            )
         case events.ToolCallFinished(call_id, name, arguments):
             return _change_call(state, call_id, lambda _: ToolCall(call_id, name, jsontext.dump(arguments)))
         case events.ApprovalRequested(call_id, name):
             state = _change_call(state, call_id, lambda call: replace(call, phase="awaiting_approval"))
             return replace(state, approvals=(Approval(**asdict(event)),), activity=Activity("approval", name))
         case events.ToolCallRunning(call_id):
-            return _after_answer(_change_call(state, call_id, lambda call: replace(call, phase="running")), call_id)
+            return _after_answer(
+                _change_call(state, call_id, lambda call: replace(call, phase="running")), call_id
+            )
         case events.ToolCallProgress(call_id, output):
             return _change_call(state, call_id, lambda call: replace(call, output=output))
         case events.ToolCallResult(call_id, content, outcome, seconds):
             result = ToolResult(content, outcome, seconds)
-            state = _change_call(state, call_id, lambda call: replace(call, result=result, phase="ready", output="", received=0))
+            state = _change_call(
+                state,
+                call_id,
+                lambda call: replace(call, result=result, phase="ready", output="", received=0),
+            )
             return _after_answer(state, call_id)
 
         case events.TurnStarted(message=message):
@@ -52,7 +64,9 @@ def reduce(state: ConversationState, event: events.Event) -> ConversationState:
         case events.RequestStarted(model):
             return replace(state, activity=Activity("connecting", model))
         case events.RequestRetrying(attempt, delay, error):
-            return replace(state, activity=Activity("retry", f"attempt {attempt + 1} · {error.message}", delay))
+            return replace(
+                state, activity=Activity("retry", f"attempt {attempt + 1} · {error.message}", delay)
+            )
         case events.MessageStarted(message_id, parent, model, branch):
             reply = Message(message_id, "assistant", "", parent, model=model, branch=branch)
             return replace(state, streaming=reply, activity=Activity("waiting", model))
@@ -71,7 +85,11 @@ def reduce(state: ConversationState, event: events.Event) -> ConversationState:
             return replace(state, **asdict(event))
         case events.HistoryPage(before, messages, has_older):
             is_current = bool(state.messages) and state.messages[0].id == before
-            return replace(state, messages=messages + state.messages, has_older=has_older) if is_current else state
+            return (
+                replace(state, messages=messages + state.messages, has_older=has_older)
+                if is_current
+                else state
+            )
         case events.Notice(text):
             return replace(state, notices=(*state.notices, text))
         case events.Gap():
@@ -89,21 +107,31 @@ def latest_data(messages: tuple[Message, ...]) -> Any:
     return None
 
 
-def _grow(state: ConversationState, activity: Activity | None, change: Callable[[Message], Message]) -> ConversationState:
+def _grow(
+    state: ConversationState, activity: Activity | None, change: Callable[[Message], Message]
+) -> ConversationState:
     return replace(state, streaming=change(state.streaming), activity=activity) if state.streaming else state
 
 
 def _with_call(message: Message, call: ToolCall) -> Message:
-    return replace(message, calls=tuple(({known.id: known for known in message.calls} | {call.id: call}).values()))
+    return replace(
+        message, calls=tuple(({known.id: known for known in message.calls} | {call.id: call}).values())
+    )
 
 
-def _change_call(state: ConversationState, call_id: str, change: Callable[[ToolCall], ToolCall]) -> ConversationState:
+def _change_call(
+    state: ConversationState, call_id: str, change: Callable[[ToolCall], ToolCall]
+) -> ConversationState:
     """Calls in progress belong to the newest message."""
     for message in state.recent(1)[-1:]:
         for call in message.calls:
             if call.id == call_id:
                 changed = _with_call(message, change(call))
-                return replace(state, streaming=changed) if state.streaming else replace(state, messages=(*state.messages[:-1], changed))
+                return (
+                    replace(state, streaming=changed)
+                    if state.streaming
+                    else replace(state, messages=(*state.messages[:-1], changed))
+                )
     return state
 
 
@@ -111,7 +139,12 @@ def _after_answer(state: ConversationState, call_id: str) -> ConversationState:
     approvals = tuple(approval for approval in state.approvals if approval.id != call_id)
     if approvals or state.streaming:
         return replace(state, approvals=approvals)
-    running = (call.name for message in state.messages[-1:] for call in message.calls if call.phase == "running" and not call.result)
+    running = (
+        call.name
+        for message in state.messages[-1:]
+        for call in message.calls
+        if call.phase == "running" and not call.result
+    )
     return replace(state, approvals=(), activity=Activity("tool", ", ".join(running)))
 
 
@@ -119,7 +152,12 @@ def _complete(state: ConversationState, event: events.MessageCompleted) -> Conve
     if state.streaming is None:
         return state
     reply = replace(
-        state.streaming, text=event.text, thinking=event.thinking, finish=event.finish, usage=event.usage, timing=event.timing
+        state.streaming,
+        text=event.text,
+        thinking=event.thinking,
+        finish=event.finish,
+        usage=event.usage,
+        timing=event.timing,
     )
     return replace(state, messages=(*state.messages, reply), streaming=None, cost=state.cost + _cost(reply))
 

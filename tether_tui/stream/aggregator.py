@@ -67,7 +67,9 @@ class Aggregator:
             self._window.cancel()
             self._window = None
         if self._run and self.settings.strategy == "time" and self.settings.window_ms:
-            self._window = asyncio.get_running_loop().call_later(self.settings.window_ms / 1000, self._end_window)
+            self._window = asyncio.get_running_loop().call_later(
+                self.settings.window_ms / 1000, self._end_window
+            )
 
     def _end_window(self) -> None:
         self._window = None

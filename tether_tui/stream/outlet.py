@@ -55,7 +55,11 @@ class Outlet:
             while self.is_backed_up:
                 if self.settings.overflow == "abort":
                     message = f"The consumer fell {self.settings.capacity} envelopes behind, so the request was ended."
-                    raise TetherError("overflow", message, "That is the `abort` policy. `wait` would slow the server instead.")
+                    raise TetherError(
+                        "overflow",
+                        message,
+                        "That is the `abort` policy. `wait` would slow the server instead.",
+                    )
                 self._cleared.clear()
                 await self._cleared.wait()
         finally:

@@ -29,14 +29,18 @@ class Approvals:
                 return "This file is protected, and nobody is there to approve the call."
             covers = None if action.is_sensitive else "this command" if action.scope else call.name
             self._waiting[call.id] = asyncio.get_running_loop().create_future()
-            self._ask(ApprovalRequested(call.id, call.name, action.title, action.preview, action.form, covers))
+            self._ask(
+                ApprovalRequested(call.id, call.name, action.title, action.preview, action.form, covers)
+            )
             try:
                 answer = await self._waiting[call.id]
             finally:
                 del self._waiting[call.id]
             if answer.decision == "conversation" and covers:
                 self._granted.add(grant)
-            return f"The user denied this call. {answer.reason}".strip() if answer.decision == "deny" else None
+            return (
+                f"The user denied this call. {answer.reason}".strip() if answer.decision == "deny" else None
+            )
 
     def answer(self, answer: Approve) -> None:
         question = self._waiting.get(answer.id)

@@ -30,7 +30,11 @@ class RunCommand(Builtin):
 
     def plan(self, around: Surroundings) -> Action:
         return Action(
-            "Run this command", lambda progress: _run(self.command, around, progress), self.command, "command", self.command
+            "Run this command",
+            lambda progress: _run(self.command, around, progress),
+            self.command,
+            "command",
+            self.command,
         )
 
 
@@ -82,7 +86,9 @@ async def _run(command: str, around: Surroundings, progress: Progress) -> Output
     finally:
         _end_group(process.get_pid())
         with suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.gather(capture.exited.wait(), capture.drained.wait()), _DRAIN_SECONDS)
+            await asyncio.wait_for(
+                asyncio.gather(capture.exited.wait(), capture.drained.wait()), _DRAIN_SECONDS
+            )
         process.close()
     if status := process.get_returncode():
         return Output(f"{capture.text().rstrip()}\n[Exit status {status}]".lstrip(), is_error=True)

@@ -51,7 +51,9 @@ class Connection:
                             self.tools = await self._list_tools(client)
             except Exception as error:
                 cause = root_cause(error)
-                why = f"no answer within {_START_SECONDS} s" if isinstance(cause, TimeoutError) else str(cause)
+                why = (
+                    f"no answer within {_START_SECONDS} s" if isinstance(cause, TimeoutError) else str(cause)
+                )
                 complaints.seek(0)
                 last_words = [line for line in complaints if line.strip()][-1:]
                 return one_line(": ".join([why or type(cause).__name__, *last_words]), 300)
@@ -62,11 +64,15 @@ class Connection:
         server = self._server
         if server.url:
             http = httpx2.AsyncClient(
-                headers=server.headers, timeout=httpx2.Timeout(None, connect=20), trust_env=not Provider(server.url).is_loopback
+                headers=server.headers,
+                timeout=httpx2.Timeout(None, connect=20),
+                trust_env=not Provider(server.url).is_loopback,
             )
             transport = streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
         else:
-            launch = StdioServerParameters(command=server.command or "", args=list(server.args), env=server.env, cwd=self._folder)
+            launch = StdioServerParameters(
+                command=server.command or "", args=list(server.args), env=server.env, cwd=self._folder
+            )
             transport = stdio_client(launch, errlog=cast(TextIO, complaints))
         return await stack.enter_async_context(Client(transport))
 
@@ -92,7 +98,9 @@ class Connection:
 
                 return _output(await client.call_tool(offered.name, values, progress_callback=report))  # type: ignore[arg-type]
 
-            return Action(f"Call {offered.name} on {self._name}", run, msgspec.json.format(arguments, indent=2))
+            return Action(
+                f"Call {offered.name} on {self._name}", run, msgspec.json.format(arguments, indent=2)
+            )
 
         schema = jsontext.dump({"type": "object", "properties": {}} | offered.input_schema)
         spec = ToolSpec(f"{self._name}_{offered.name}", offered.description or offered.name, schema)
@@ -106,7 +114,10 @@ def _output(result: types.CallToolResult) -> Output:
 
 def _text_of(block: types.ContentBlock) -> str:
     match block:
-        case types.TextContent(text=text) | types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
+        case (
+            types.TextContent(text=text)
+            | types.EmbeddedResource(resource=types.TextResourceContents(text=text))
+        ):
             return text
         case types.ResourceLink(uri=uri):
             return str(uri)

@@ -47,7 +47,9 @@ def _as_many_as_fit(lines: Iterable[str], advice: str) -> str:
     return "".join(kept)
 
 
-def _ordinary_paths(workspace: Workspace, place: Place, abandoned: threading.Event, depth: int | None) -> Iterator[str]:
+def _ordinary_paths(
+    workspace: Workspace, place: Place, abandoned: threading.Event, depth: int | None
+) -> Iterator[str]:
     workspace.confirm(place)
     if not place.path.exists():
         raise ToolError(f"There is no {place.name}.")
@@ -75,9 +77,15 @@ class ReadFile(Builtin):
             end = self.offset - 1 + self.limit
             text = _as_many_as_fit(islice(lines, self.offset - 1, end), "Use `offset` to read on.")
             is_cut_by_limit = end < len(lines) and text.endswith("\n")
-            return f"{text}[Cut after line {end:,} of {len(lines):,}. Use `offset` to read on.]" if is_cut_by_limit else text
+            return (
+                f"{text}[Cut after line {end:,} of {len(lines):,}. Use `offset` to read on.]"
+                if is_cut_by_limit
+                else text
+            )
 
-        return Action(f"Read {place.name} and send it to the model", on_a_thread(read), is_sensitive=place.is_sensitive)
+        return Action(
+            f"Read {place.name} and send it to the model", on_a_thread(read), is_sensitive=place.is_sensitive
+        )
 
 
 class ListFiles(Builtin):
@@ -117,8 +125,17 @@ class SearchFiles(Builtin):
 
         def search(abandoned: threading.Event) -> str:
             names = _ordinary_paths(around.workspace, place, abandoned, None)
-            wanted = (name for name in names if fnmatch(name, self.glob) or fnmatch(Path(name).name, self.glob.removeprefix("**/")))
-            hits = (hit for name in wanted if not (root / name).is_symlink() for hit in _hits(pattern, root / name, name))
+            wanted = (
+                name
+                for name in names
+                if fnmatch(name, self.glob) or fnmatch(Path(name).name, self.glob.removeprefix("**/"))
+            )
+            hits = (
+                hit
+                for name in wanted
+                if not (root / name).is_symlink()
+                for hit in _hits(pattern, root / name, name)
+            )
             return _as_many_as_fit(hits, "Narrow the search.") or "No matches."
 
         title = f"Search {place.name} and send the matching lines to the model"
@@ -132,7 +149,9 @@ def _hits(pattern: regex.Pattern[str], path: Path, name: str) -> Iterator[str]:
     position, number = 0, 1
     try:
         # Unlike `re`, this library can time out, and lets other threads run while it matches.
-        while position < len(text) and (match := pattern.search(text, position, concurrent=True, timeout=_SEARCH_SECONDS_PER_FILE)):
+        while position < len(text) and (
+            match := pattern.search(text, position, concurrent=True, timeout=_SEARCH_SECONDS_PER_FILE)
+        ):
             start = text.rfind("\n", 0, match.start()) + 1
             number += text.count("\n", position, start)
             position = text.find("\n", match.start()) + 1 or len(text)

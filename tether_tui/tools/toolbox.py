@@ -39,7 +39,9 @@ class Toolbox:
         self.can_ask = can_ask
         self._workspace = workspace
         self._environ = {
-            name: value for name, value in environ.items() if name not in key_variables and not _SECRET_VARIABLE.search(name)
+            name: value
+            for name, value in environ.items()
+            if name not in key_variables and not _SECRET_VARIABLE.search(name)
         }
         self._servers = [
             _Server(name, server, workspace)
@@ -63,14 +65,20 @@ class Toolbox:
         for name in self.allowed:
             if name not in tools:
                 problems = [f"{server.name}: {server.problem}" for server in self._servers if server.problem]
-                raise UsageError(f"There is no tool called {name}.", "\n".join([suggestion(name, tools), *problems]))
+                raise UsageError(
+                    f"There is no tool called {name}.", "\n".join([suggestion(name, tools), *problems])
+                )
         return {name: tools[name] for name in self.allowed}
 
     async def statuses(self) -> tuple[ToolStatus, ...]:
         tools = (await self._all()).items()
         return (
             *(ToolStatus(name, tool.spec.description, name in self.allowed) for name, tool in tools),
-            *(ToolStatus(server.name, "MCP server", problem=server.problem) for server in self._servers if server.problem),
+            *(
+                ToolStatus(server.name, "MCP server", problem=server.problem)
+                for server in self._servers
+                if server.problem
+            ),
         )
 
     async def settle(self) -> None:

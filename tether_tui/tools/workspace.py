@@ -22,7 +22,14 @@ class Place(Struct, frozen=True):
 class Workspace:
     def __init__(self, root: Path, paths: Paths) -> None:
         self.root = root.resolve()
-        own = (paths.settings, paths.themes, paths.keys, paths.database, paths.data / "locks", paths.remembered(""))
+        own = (
+            paths.settings,
+            paths.themes,
+            paths.keys,
+            paths.database,
+            paths.data / "locks",
+            paths.remembered(""),
+        )
         self._own_prefixes = tuple(str(path.resolve()).casefold() for path in own)
 
     def locate(self, asked: str) -> Place:
@@ -34,7 +41,9 @@ class Workspace:
         if not path.is_relative_to(self.root):
             raise ToolError(f"{asked} is outside the working directory.")
         name = path.relative_to(self.root).as_posix()
-        is_sensitive = self.is_sensitive(name) or self.is_sensitive(Path(os.path.relpath(written, self.root)).as_posix())
+        is_sensitive = self.is_sensitive(name) or self.is_sensitive(
+            Path(os.path.relpath(written, self.root)).as_posix()
+        )
         return Place(asked, path, name, is_sensitive or self.is_sensitive(self.root.name))
 
     def confirm(self, place: Place) -> None:

@@ -82,7 +82,9 @@ class MessagesDecoder(Decoder):
             self.reason, self.is_paused = _REASONS.get(reason, "stop"), reason == "pause_turn"
 
     def _start_block(self, index: int, start: Json) -> None:
-        if start["type"] == "thinking" and any(other.deltas.get("thinking") for other in self._blocks.values()):
+        if start["type"] == "thinking" and any(
+            other.deltas.get("thinking") for other in self._blocks.values()
+        ):
             self.thinking("\n\n")
         block = self._blocks[index] = _Block(start)
         self.text(start.get("text"))
@@ -108,7 +110,9 @@ class MessagesDecoder(Decoder):
             case "citations_delta":
                 source = delta["citation"]
                 block.start["citations"] = [*(block.start.get("citations") or ()), source]
-                self.cite(source.get("url"), source.get("title") or source.get("document_title") or "Document")
+                self.cite(
+                    source.get("url"), source.get("title") or source.get("document_title") or "Document"
+                )
         for field, piece in delta.items():
             if field != "type" and isinstance(piece, str):
                 block.deltas[field].append(piece)
@@ -138,7 +142,10 @@ class MessagesDecoder(Decoder):
                     pass
                 case _:
                     kept.append(whole)
-        while kept and kept[-1]["type"] in ("thinking", "redacted_thinking"):  # a message may not end in thinking
+        while kept and kept[-1]["type"] in (
+            "thinking",
+            "redacted_thinking",
+        ):  # a message may not end in thinking
             kept.pop()
         return kept if any(block["type"] not in ("text", "tool_use") for block in kept) else None
 
@@ -154,7 +161,9 @@ class Anthropic(Wire):
         options = request.options
         limit = options.max_tokens or min(request.model.max_output or _FALLBACK_MAX_TOKENS, _USUAL_MAX_TOKENS)
         thinking, effort = _thinking(request, limit)
-        messages = joined_turns(_paired([turn for message in request.messages for turn in _turns(message)]), "content")
+        messages = joined_turns(
+            _paired([turn for message in request.messages for turn in _turns(message)]), "content"
+        )
         if messages and messages[-1]["role"] == "user":
             messages[-1]["content"][-1]["cache_control"] = {"type": "ephemeral"}
         search = [{"type": "web_search_20250305", "name": "web_search"}] if options.web_search else []
@@ -217,7 +226,11 @@ def _thinking(request: Request, max_tokens: int) -> tuple[Json | None, str | Non
 def _tool(tool: ToolSpec) -> Json:
     schema = jsontext.parse(tool.parameters)
     plain_root = {key: value for key, value in schema.items() if key not in ("oneOf", "anyOf", "allOf")}
-    return {"name": tool.name, "description": tool.description, "input_schema": plain_root | {"type": "object"}}
+    return {
+        "name": tool.name,
+        "description": tool.description,
+        "input_schema": plain_root | {"type": "object"},
+    }
 
 
 def _turns(message: Message) -> Iterator[tuple[str, list[Json]]]:
@@ -226,7 +239,10 @@ def _turns(message: Message) -> Iterator[tuple[str, list[Json]]]:
     if message.role != "assistant":
         yield "user", [*map(_media_block, media(message)), *words]
         return
-    yield "assistant", jsontext.parse(message.native) if message.native else [*words, *map(_tool_use, message.calls)]
+    yield (
+        "assistant",
+        jsontext.parse(message.native) if message.native else [*words, *map(_tool_use, message.calls)],
+    )
     yield "user", [
         {"type": "tool_result", "tool_use_id": call.id, "content": result_text(call), "is_error": has_failed(call)}
         for call in message.calls
@@ -236,7 +252,11 @@ def _turns(message: Message) -> Iterator[tuple[str, list[Json]]]:
 def _paired(turns: list[tuple[str, list[Json]]]) -> Iterator[tuple[str, list[Json]]]:
     """Drops a provider's call that a stop left without its result, which only the running turn may hold."""
     answered = {block.get("tool_use_id") for _, blocks in turns for block in blocks}
-    prompts = (n for n, (role, blocks) in enumerate(turns) if role == "user" and blocks and "tool_use_id" not in blocks[0])
+    prompts = (
+        n
+        for n, (role, blocks) in enumerate(turns)
+        if role == "user" and blocks and "tool_use_id" not in blocks[0]
+    )
     last_prompt = max(prompts, default=0)
     for number, (role, blocks) in enumerate(turns):
         is_open = number > last_prompt

@@ -54,11 +54,15 @@ class GeminiDecoder(Decoder):
                 self.whole_call(call.get("id"), call["name"], call.get("args"))
             case {"toolCall": call} | {"toolResponse": call}:
                 name = call.get("toolType", "tool").lower()
-                self.provider_call(call.get("id", name), name, call.get("args"), "toolResponse" in part or None)
+                self.provider_call(
+                    call.get("id", name), name, call.get("args"), "toolResponse" in part or None
+                )
             case {"executableCode": _}:
                 self.provider_call("code_execution", "code_execution", None, None)
             case {"codeExecutionResult": result}:
-                self.provider_call("code_execution", "code_execution", None, result.get("outcome") == "OUTCOME_OK")
+                self.provider_call(
+                    "code_execution", "code_execution", None, result.get("outcome") == "OUTCOME_OK"
+                )
 
     def _read_sources(self, candidate: Json) -> None:
         grounding = candidate.get("groundingMetadata") or {}
@@ -77,7 +81,9 @@ class GeminiDecoder(Decoder):
         elif reason.removeprefix("IMAGE_") in _REFUSALS:
             self.reason = "refusal"
         elif reason != "FINISH_REASON_UNSPECIFIED":
-            self.fail(Failure("provider", f"Gemini ended the reply: {reason}. {explanation}".strip(), "Try again."))
+            self.fail(
+                Failure("provider", f"Gemini ended the reply: {reason}. {explanation}".strip(), "Try again.")
+            )
 
     def native(self, calls: list[ToolCall]) -> list[Json] | None:
         if not any("thoughtSignature" in part for part in self._parts):
@@ -86,7 +92,9 @@ class GeminiDecoder(Decoder):
         spoken = (part for part in self._parts if not part.get("thought") or "thoughtSignature" in part)
         for is_plain, run in groupby(spoken, lambda part: part.keys() == {"text"}):
             # A signature must go back on the very part that carried it, so only plain text is joined.
-            kept += filter(None, [present(text="".join(str(part["text"]) for part in run))]) if is_plain else run
+            kept += (
+                filter(None, [present(text="".join(str(part["text"]) for part in run))]) if is_plain else run
+            )
         return kept
 
 
@@ -99,7 +107,11 @@ class Gemini(Wire):
     def encode(self, request: Request) -> tuple[str, Json]:
         options = request.options
         declarations = [
-            {"name": tool.name, "description": tool.description, "parametersJsonSchema": jsontext.parse(tool.parameters)}
+            {
+                "name": tool.name,
+                "description": tool.description,
+                "parametersJsonSchema": jsontext.parse(tool.parameters),
+            }
             for tool in request.tools
         ]
         tools: list[Json] = [{"functionDeclarations": declarations}] if declarations else []
@@ -114,7 +126,9 @@ class Gemini(Wire):
         )
         body = present(
             systemInstruction=options.system and {"parts": [{"text": options.system}]},
-            contents=joined_turns((turn for message in request.messages for turn in _turns(message)), "parts"),
+            contents=joined_turns(
+                (turn for message in request.messages for turn in _turns(message)), "parts"
+            ),
             tools=tools + ([{"googleSearch": {}}] if options.web_search else []),
             toolConfig={"includeServerSideToolInvocations": True} if tools and options.web_search else None,
             generationConfig=generation,
@@ -126,7 +140,9 @@ class Gemini(Wire):
         models: list[ModelInfo] = []
         tokens = [""]
         while True:
-            page = await fetch(f"/v1beta/models?pageSize=1000{tokens[-1] and '&pageToken='}{quote(tokens[-1])}", None)
+            page = await fetch(
+                f"/v1beta/models?pageSize=1000{tokens[-1] and '&pageToken='}{quote(tokens[-1])}", None
+            )
             models += map(self._model, page.get("models", ()))
             if page.get("nextPageToken", "") in tokens:
                 return models
@@ -156,7 +172,9 @@ def _turns(message: Message) -> Iterator[tuple[str, list[Json]]]:
     text = text_with_files(message)
     parts: list[Json] = [{"text": text}] if text else []
     if message.role != "assistant":
-        files = [{"inlineData": {"mimeType": file.media_type, "data": encoded(file)}} for file in media(message)]
+        files = [
+            {"inlineData": {"mimeType": file.media_type, "data": encoded(file)}} for file in media(message)
+        ]
         yield "user", [*files, *parts]
         return
     if message.native:
@@ -164,7 +182,9 @@ def _turns(message: Message) -> Iterator[tuple[str, list[Json]]]:
     else:
         for number, call in enumerate(message.calls):
             signature = present(thoughtSignature=None if number else _FOREIGN_SIGNATURE)
-            parts.append({"functionCall": {"name": call.name, "args": jsontext.parse(call.arguments)}} | signature)
+            parts.append(
+                {"functionCall": {"name": call.name, "args": jsontext.parse(call.arguments)}} | signature
+            )
     asked = [part["functionCall"] for part in parts if "functionCall" in part]
     yield "model", parts
     yield "user", [_response(call, sent.get("id")) for call, sent in zip(message.calls, asked, strict=False)]

@@ -12,7 +12,16 @@ from tether_tui.core.request import ModelInfo, Request, estimate_tokens
 from tether_tui.llm.framing import NdjsonParser
 from tether_tui.llm.wires.decoder import Decoder, Json
 from tether_tui.llm.wires.openai_chat import function_tool
-from tether_tui.llm.wires.wire import Fetch, Wire, encoded, media, present, result_text, text_with_files, whole_number
+from tether_tui.llm.wires.wire import (
+    Fetch,
+    Wire,
+    encoded,
+    media,
+    present,
+    result_text,
+    text_with_files,
+    whole_number,
+)
 
 _SMALLEST_CONTEXT = 8192
 _ROOM_FOR_THE_REPLY = 4096
@@ -45,7 +54,9 @@ class Ollama(Wire):
             model=request.model.name,
             messages=[*system, *(item for message in request.messages for item in _messages(message))],
             stream=True,
-            tools=[_inlined(tool, tool["function"]["parameters"]) for tool in map(function_tool, request.tools)],
+            tools=[
+                _inlined(tool, tool["function"]["parameters"]) for tool in map(function_tool, request.tools)
+            ],
             think=options.effort and _THINK.get(options.effort, options.effort),
             format=options.schema and jsontext.parse(options.schema),
             # Left on, these two drop the start of the conversation without a word.
@@ -66,19 +77,29 @@ class Ollama(Wire):
         return replace(failure, refused="estimated_context") if can_grow else failure
 
     async def list_models(self, fetch: Fetch) -> list[ModelInfo]:
-        return [self._model(entry["name"], entry) for entry in (await fetch("/api/tags", None))["models"] or ()]
+        return [
+            self._model(entry["name"], entry) for entry in (await fetch("/api/tags", None))["models"] or ()
+        ]
 
     async def describe(self, fetch: Fetch, name: str) -> ModelInfo | None:
         return self._model(name, await fetch("/api/show", {"model": name}))
 
     def _model(self, name: str, entry: Json) -> ModelInfo:
-        sizes = (size for key, size in (entry.get("model_info") or {}).items() if key.endswith(".context_length"))
+        sizes = (
+            size for key, size in (entry.get("model_info") or {}).items() if key.endswith(".context_length")
+        )
         model = ModelInfo(self.provider.name, name, whole_number(*sizes))
         if can := entry.get("capabilities"):
             return replace(
-                model, tools="tools" in can, thinking="thinking" in can, images="vision" in can, chats="completion" in can
+                model,
+                tools="tools" in can,
+                thinking="thinking" in can,
+                images="vision" in can,
+                chats="completion" in can,
             )
-        return replace(model, chats="embed" not in name and "bert" not in (entry.get("details") or {}).get("family", ""))
+        return replace(
+            model, chats="embed" not in name and "bert" not in (entry.get("details") or {}).get("family", "")
+        )
 
 
 def _context_size(request: Request) -> int:
@@ -95,7 +116,9 @@ def _messages(message: Message) -> Iterator[Json]:
         {"id": call.id, "function": {"name": call.name, "arguments": jsontext.parse(call.arguments)}}
         for call in message.calls
     ]
-    extras = present(images=[encoded(file) for file in media(message)], thinking=message.thinking, tool_calls=calls)
+    extras = present(
+        images=[encoded(file) for file in media(message)], thinking=message.thinking, tool_calls=calls
+    )
     yield {"role": message.role, "content": text_with_files(message), **extras}
     for call in message.calls:
         yield {"role": "tool", "tool_name": call.name, "tool_call_id": call.id, "content": result_text(call)}

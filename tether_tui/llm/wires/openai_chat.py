@@ -10,7 +10,16 @@ from tether_tui.core.messages import Attachment, FinishReason, Message, ToolCall
 from tether_tui.core.request import Effort, ModelInfo, Request, ToolSpec
 from tether_tui.llm import failures
 from tether_tui.llm.wires.decoder import Decoder, Json, PendingCall
-from tether_tui.llm.wires.wire import Fetch, Wire, data_url, media, present, result_text, text_with_files, whole_number
+from tether_tui.llm.wires.wire import (
+    Fetch,
+    Wire,
+    data_url,
+    media,
+    present,
+    result_text,
+    text_with_files,
+    whole_number,
+)
 
 _REASONS: dict[str, FinishReason] = {
     "length": "length", "model_length": "length", "max_tokens": "length",
@@ -43,7 +52,9 @@ class ChatDecoder(Decoder):
         elif payload.get("object") == "error":
             self.fail(failures.from_stream(payload))
         if citations := payload.get("citations"):
-            titles = {result.get("url"): result.get("title") for result in payload.get("search_results") or ()}
+            titles = {
+                result.get("url"): result.get("title") for result in payload.get("search_results") or ()
+            }
             for source in citations:
                 url = source if isinstance(source, str) else source.get("url")
                 self.cite(url, titles.get(url))
@@ -58,7 +69,9 @@ class ChatDecoder(Decoder):
             for part in content:
                 self.text(part.get("text"))
                 thought = part.get("thinking") or ""
-                self.thinking(thought if isinstance(thought, str) else "".join(p.get("text", "") for p in thought))
+                self.thinking(
+                    thought if isinstance(thought, str) else "".join(p.get("text", "") for p in thought)
+                )
         else:
             self.text(content)
         if refusal := delta.get("refusal"):
@@ -75,7 +88,12 @@ class ChatDecoder(Decoder):
         in_details = "".join(detail.get("text") or detail.get("summary") or "" for detail in details)
         self._has_reasoning_content |= bool(delta.get("reasoning_content"))
         # Gateways send the same words in two of these fields.
-        self.thinking(delta.get("reasoning_content") or delta.get("reasoning") or delta.get("reasoning_text") or in_details)
+        self.thinking(
+            delta.get("reasoning_content")
+            or delta.get("reasoning")
+            or delta.get("reasoning_text")
+            or in_details
+        )
         self._details += details
 
     def _read_call(self, fragment: Json) -> None:
@@ -94,7 +112,11 @@ class ChatDecoder(Decoder):
         """Neither index nor id can be trusted alone: servers omit, repeat and reuse both."""
         if not name:
             known = self._by_index.get(index)
-            if call_id and call_id in self._by_id and (known is None or not isinstance(index, int) or index <= 0):
+            if (
+                call_id
+                and call_id in self._by_id
+                and (known is None or not isinstance(index, int) or index <= 0)
+            ):
                 return self._by_id[call_id]
             return known or (self.calls[-1] if self.calls and not call_id else None)
         call = self._by_index.get(index)
@@ -114,7 +136,11 @@ class ChatDecoder(Decoder):
             received += reasoning
         cache = usage.get("prompt_tokens_details") or {}
         self.count(
-            sent, received, read=cache.get("cached_tokens"), written=cache.get("cache_write_tokens"), cost=usage.get("cost")
+            sent,
+            received,
+            read=cache.get("cached_tokens"),
+            written=cache.get("cache_write_tokens"),
+            cost=usage.get("cost"),
         )
 
     def native(self, calls: list[ToolCall]) -> list[Json] | None:
@@ -132,12 +158,18 @@ def _joined_details(fragments: list[Json]) -> list[Json]:
     fields = {"reasoning.text": "text", "reasoning.summary": "summary"}
     for fragment in fragments:
         field, last = fields.get(str(fragment.get("type"))), entries[-1][0] if entries else {}
-        continues = all(last.get(key) == fragment.get(key) for key in ("type", "index")) and not last.get("signature")
+        continues = all(last.get(key) == fragment.get(key) for key in ("type", "index")) and not last.get(
+            "signature"
+        )
         if not (field and continues):
             entries.append(({}, []))
-        entries[-1][0].update({key: value for key, value in fragment.items() if value or key not in entries[-1][0]})
+        entries[-1][0].update(
+            {key: value for key, value in fragment.items() if value or key not in entries[-1][0]}
+        )
         entries[-1][1].append(str(fragment.get(field or "") or ""))
-    return [entry | ({fields[entry["type"]]: "".join(texts)} if any(texts) else {}) for entry, texts in entries]
+    return [
+        entry | ({fields[entry["type"]]: "".join(texts)} if any(texts) else {}) for entry, texts in entries
+    ]
 
 
 class OpenAiChat(Wire):
@@ -165,7 +197,10 @@ class OpenAiChat(Wire):
         if dialect == "openrouter" and request.model.name.startswith("anthropic/"):
             body["cache_control"] = {"type": "ephemeral"}
         if options.web_search:
-            searches: dict[str, Json] = {"openrouter": {"plugins": [{"id": "web"}]}, "alibaba": {"enable_search": True}}
+            searches: dict[str, Json] = {
+                "openrouter": {"plugins": [{"id": "web"}]},
+                "alibaba": {"enable_search": True},
+            }
             body |= searches.get(dialect, {"web_search_options": {}})
         return "/chat/completions", body
 
@@ -190,7 +225,9 @@ class OpenAiChat(Wire):
                 for call in message.calls:
                     yield {"role": "tool", "tool_call_id": call.id, "content": result_text(call)}
             else:
-                if follows_tool and self.provider.dialect == "mistral":  # it refuses a user straight after a tool
+                if (
+                    follows_tool and self.provider.dialect == "mistral"
+                ):  # it refuses a user straight after a tool
                     yield {"role": "assistant", "content": "(Interrupted.)"}
                 text, parts = text_with_files(message), [_media_part(file) for file in media(message)]
                 words = [{"type": "text", "text": text}] if text else []
@@ -211,14 +248,19 @@ class OpenAiChat(Wire):
 
     async def list_models(self, fetch: Fetch) -> list[ModelInfo]:
         listing = await fetch("/models", None)
-        return [self._model(entry) for entry in (listing if isinstance(listing, list) else listing["data"] or ())]
+        return [
+            self._model(entry) for entry in (listing if isinstance(listing, list) else listing["data"] or ())
+        ]
 
     def _model(self, entry: Json) -> ModelInfo:
         name, can = entry["id"], entry.get("capabilities")
         can = can if isinstance(can, dict) else {}
         inputs = (entry.get("architecture") or {}).get("input_modalities")
         parameters = entry.get("supported_parameters")
-        sizes = (entry.get(key) for key in ("context_length", "context_window", "max_context_length", "max_model_len"))
+        sizes = (
+            entry.get(key)
+            for key in ("context_length", "context_window", "max_context_length", "max_model_len")
+        )
         is_chat_type = entry.get("type", "chat") in ("chat", "base", "model", "fine-tuned", "llm", "vlm")
         return ModelInfo(
             self.provider.name,
@@ -226,12 +268,18 @@ class OpenAiChat(Wire):
             context=whole_number(*sizes, (entry.get("meta") or {}).get("n_ctx")),
             tools="tools" in parameters if parameters else can.get("function_calling"),
             images="image" in inputs if inputs else can.get("vision"),
-            chats=is_chat_type and can.get("completion_chat", True) and not _NOT_FOR_CHAT.search(name.lower()),
+            chats=is_chat_type
+            and can.get("completion_chat", True)
+            and not _NOT_FOR_CHAT.search(name.lower()),
         )
 
 
 def function_tool(tool: ToolSpec) -> Json:
-    function = {"name": tool.name, "description": tool.description, "parameters": jsontext.parse(tool.parameters)}
+    function = {
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": jsontext.parse(tool.parameters),
+    }
     return {"type": "function", "function": function}
 
 

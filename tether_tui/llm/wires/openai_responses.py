@@ -81,12 +81,16 @@ class ResponsesDecoder(Decoder):
 
     def _report_provider_call(self, item: Json, ok: bool | None) -> None:
         name = item.get("name") or item["type"].removesuffix("_call")
-        self.provider_call(item.get("id", name), name, present(query=(item.get("action") or {}).get("query")), ok)
+        self.provider_call(
+            item.get("id", name), name, present(query=(item.get("action") or {}).get("query")), ok
+        )
 
     def _read_end(self, kind: str, response: Json) -> None:
         if usage := response.get("usage"):
             cached = (usage.get("input_tokens_details") or {}).get("cached_tokens")
-            self.count(usage.get("input_tokens"), usage.get("output_tokens"), read=cached, cost=usage.get("cost"))
+            self.count(
+                usage.get("input_tokens"), usage.get("output_tokens"), read=cached, cost=usage.get("cost")
+            )
         if "failed" in (kind, response.get("status")):
             self.fail(failures.from_stream(response.get("error") or "The provider failed the response."))
         elif "incomplete" in (kind, response.get("status")):
@@ -105,7 +109,11 @@ class ResponsesDecoder(Decoder):
         while items and items[-1]["type"] == "reasoning":  # refused without the item that it led to
             items.pop()
         is_whole = sum(item["type"] == "function_call" for item in items) == len(calls)
-        return items if is_whole and any(item["type"] == "reasoning" or item.get("phase") for item in items) else None
+        return (
+            items
+            if is_whole and any(item["type"] == "reasoning" or item.get("phase") for item in items)
+            else None
+        )
 
 
 class OpenAiResponses(OpenAiChat):
@@ -115,7 +123,9 @@ class OpenAiResponses(OpenAiChat):
 
     def encode(self, request: Request) -> tuple[str, Json]:
         options, is_openai = request.options, self.provider.dialect == "openai"
-        tools = [{"type": "function", **function_tool(tool)["function"], "strict": False} for tool in request.tools]
+        tools = [
+            {"type": "function", **function_tool(tool)["function"], "strict": False} for tool in request.tools
+        ]
         body = present(
             model=request.model.name,
             instructions=options.system,
@@ -133,7 +143,9 @@ class OpenAiResponses(OpenAiChat):
             body |= present(reasoning=reasoning, include=["reasoning.encrypted_content"])
         if options.schema:
             schema = jsontext.parse(options.schema)
-            body["text"] = {"format": {"type": "json_schema", "name": "reply", "schema": schema, "strict": False}}
+            body["text"] = {
+                "format": {"type": "json_schema", "name": "reply", "schema": schema, "strict": False}
+            }
         if is_openai and request.messages:
             body["prompt_cache_key"] = hashlib.sha256(request.messages[0].id.encode()).hexdigest()[:32]
         return "/responses", body
@@ -150,7 +162,12 @@ def _items(message: Message) -> Iterator[Json]:
         if message.text:
             yield {"type": "message", "role": "assistant", "content": message.text}
         for call in message.calls:
-            yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
+            yield {
+                "type": "function_call",
+                "call_id": call.id,
+                "name": call.name,
+                "arguments": call.arguments,
+            }
     for call in message.calls:
         yield {"type": "function_call_output", "call_id": call.id, "output": result_text(call)}
 

@@ -50,7 +50,9 @@ class Wire(ABC):
 
 def present(**fields: Any) -> Json:
     """The fields that have something in them. Zero and False count; None and empty ones do not."""
-    return {name: value for name, value in fields.items() if value is not None and value not in ("", (), [], {})}
+    return {
+        name: value for name, value in fields.items() if value is not None and value not in ("", (), [], {})
+    }
 
 
 def merged(base: Json, extra: Json) -> Json:

@@ -1,0 +1,166 @@
+"""The demos: what the server does in each, and what the viewer is told."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from itertools import count
+
+from tether_tui.demo.server import Response
+from tether_tui.demo.stage import Demo, Scene, Step
+
+
+def _is_over(scene: Scene) -> bool:
+    return scene.state.outcome is not None
+
+
+def _after_request(number: int) -> Callable[[Scene], bool]:
+    return lambda scene: scene.requests >= number and _is_over(scene)
+
+
+async def _count_for_ever(response: Response, _: int) -> None:
+    for start in count(1, 50):
+        await response.say(" ".join(map(str, range(start, start + 50))) + "\n\n", per_second=120)
+
+
+async def _talk_then_fall_silent(response: Response, earlier: int) -> None:
+    if earlier == 0:
+        await _count_for_ever(response, earlier)
+    await response.say("Now the server says nothing at all, and keeps the connection open")
+    await asyncio.Event().wait()
+
+
+async def _use_tools(response: Response, earlier: int) -> None:
+    match earlier:
+        case 0:
+            await response.say("I will read the note first.")
+            await response.call("read_file", path="note.txt")
+        case 1:
+            await response.say("“Teh” should be “The”.")
+            await response.call("edit_file", path="note.txt", old_text="Teh", new_text="The")
+        case 2:
+            await response.say("Now a command that takes far too long.")
+            await response.call(
+                "run_command", command="for n in $(seq 600); do echo tick $n; sleep 0.3; done"
+            )
+        case _:
+            await response.say("Every call got a result, so the conversation can go on.")
+            await response.finish()
+
+
+async def _misbehave(response: Response, earlier: int) -> None:
+    match earlier:
+        case 0:
+            await response.refuse(429, "Too many requests.", retry_after=4)
+        case 1:
+            await response.say(
+                "The retry worked, but this connection is about to drop in the middle of a ", per_second=10
+            )
+        case 2:
+            await response.say("sentence. Next comes an error inside a healthy stream. ", per_second=10)
+            await response.frame(json.dumps({"error": {"message": "The model is overloaded."}}))
+        case 3:
+            await response.say("And last, a frame that is not JSON. ", per_second=10)
+            await response.frame('{"choices": [{"del')
+        case _:
+            await response.say("Nothing was lost.")
+            await response.finish()
+
+
+_QUIT = "**{quit}** quits."
+
+DEMOS = {
+    "cancel": Demo(
+        "Stop means stop",
+        "Esc closes the socket, whether the server is talking or silent",
+        _talk_then_fall_silent,
+        (
+            Step(
+                "This reply never ends. Press **{escape}**, and watch the server's line below.",
+                _is_over,
+                sends="Count for ever.",
+            ),
+            Step(
+                "The server saw its connection close, and the text is kept. The *Stop* line times each stage. "
+                "Press **{send}** to try a silent server.",
+                lambda scene: scene.requests > 1 and scene.state.is_busy,
+                offers="Now go quiet.",
+            ),
+            Step("No bytes will come to wake the reader. Press **{escape}** anyway.", _is_over),
+            Step(
+                f"Just as quick: a stop interrupts the read itself, and never waits for the next token. {_QUIT}"
+            ),
+        ),
+    ),
+    "backpressure": Demo(
+        "Backpressure",
+        "Pause the screen, and watch the server itself have to wait",
+        _count_for_ever,
+        (
+            Step(
+                "The server counts without end, and the screen keeps up. Press **{pause}** to pause the consumer.",
+                lambda scene: scene.report.pace.paused,
+                sends="Count for ever.",
+            ),
+            Step(
+                "Watch the channel fill. Then the agent stops reading, and the socket's buffers fill too.",
+                lambda scene: scene.server_blocked_for > 0.3,
+            ),
+            Step(
+                "That is `wait`: the server itself is held up, so nothing is lost and nothing piles up. "
+                "Press **{policy}** to try `drop`.",
+                lambda scene: scene.report.settings.overflow != "wait",
+            ),
+            Step(
+                "With `drop` the server runs free. Deltas that do not fit are counted, and the log still gets them all. "
+                "Press **{policy}** for `abort`.",
+                lambda scene: scene.report.settings.overflow == "abort",
+            ),
+            Step(
+                "With `abort` a full channel ends the request. Press **{pause}** to let the screen catch up.",
+                _is_over,
+            ),
+            Step(f"The finished message has healed the gap: no number is missing. {_QUIT}"),
+        ),
+    ),
+    "tools": Demo(
+        "Tools ask first",
+        "Approve a read and an edit, then stop a command half way",
+        _use_tools,
+        (
+            Step(
+                "Even reading a file sends it to the model, so it asks. Press **Tab**, then **Enter**. "
+                "All this happens in a temporary folder.",
+                lambda scene: scene.requests > 1,
+                sends="Fix the typo in note.txt.",
+            ),
+            Step("An edit shows its diff first. Allow it, or deny it.", lambda scene: scene.requests > 2),
+            Step("Allow the command, watch its output in the panel, then press **{escape}**.", _is_over),
+            Step(
+                f"A stop ends a command and everything it started, and every call still gets a result. {_QUIT}"
+            ),
+        ),
+        inspects=False,
+        files={"note.txt": "Teh stream is the point.\nStop means stop.\n"},
+    ),
+    "faults": Demo(
+        "When things go wrong",
+        "A rate limit, a dropped connection, an error event and a broken frame",
+        _misbehave,
+        (
+            Step(
+                "The server answers 429. Nothing has been shown yet, so Tether retries: see the countdown at the bottom.",
+                _after_request(2),
+                sends="Tell me something.",
+            ),
+            Step(
+                "The connection dropped. You had seen text, so there is no silent retry. Press **{send}** to continue.",
+                _after_request(3),
+            ),
+            Step(
+                "An error inside a 200 response: the provider's words, with the text kept. Press **{send}**.",
+                _after_request(4),
+            ),
+            Step(f"A broken frame ends the same way. Every turn ends once, and says truly how. {_QUIT}"),
+        ),
+    ),
+}

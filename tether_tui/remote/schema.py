@@ -1,0 +1,46 @@
+"""The protocol as a JSON Schema, generated from its types. `python -m tether_tui.remote.schema` prints it."""
+
+import json
+import operator
+from functools import reduce
+from typing import Any
+
+import msgspec
+
+from tether_tui.core.events import EVENT_TYPES
+from tether_tui.core.protocol import answer_type, command_types
+
+AnyCommand: Any = reduce(operator.or_, command_types())  # type: ignore[arg-type]
+
+
+def protocol_schema() -> dict[str, Any]:
+    commands = command_types()
+    (command, *rest), definitions = msgspec.json.schema_components(
+        [AnyCommand, *EVENT_TYPES.values(), *map(answer_type, commands)]
+    )
+    envelopes = [
+        {
+            "type": "object",
+            "required": ["seq", "type", "channel", "data"],
+            "properties": {
+                "seq": {"type": ["integer", "null"]},
+                "type": {"const": kind},
+                "channel": {"const": channel},
+                "data": data,
+            },
+        }
+        for (kind, channel), data in zip(EVENT_TYPES, rest, strict=False)
+    ]
+    answers = {
+        f"{one.__name__}Answer": schema for one, schema in zip(commands, rest[len(envelopes) :], strict=True)
+    }
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "Tether's protocol",
+        "$ref": "#/$defs/Envelope",
+        "$defs": {"Envelope": {"oneOf": envelopes}, "Command": command, **answers, **definitions},
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(protocol_schema(), indent=1))

@@ -1,0 +1,168 @@
+"""Starting, finding, naming, exporting and deleting conversations."""
+
+import asyncio
+import re
+import time
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tether_tui.config.files import write_private
+from tether_tui.core import protocol
+from tether_tui.core.errors import UsageError
+from tether_tui.core.protocol import ConversationSummary, Hit, OpenedConversation
+from tether_tui.core.request import Options
+from tether_tui.core.text import duration, one_line
+from tether_tui.ui.actions.reading import find
+from tether_tui.ui.actions.table import App, action
+from tether_tui.ui.sheets.choices import Choice
+from tether_tui.ui.sheets.picker import LivePicker, Picker
+from tether_tui.ui.sheets.sheet import Question
+
+_BADGES = {"idle": "", "busy": "● busy · ", "approval": "? needs approval · "}
+_DAY = 24 * 3600
+
+
+async def switch_to(app: App, opened: OpenedConversation) -> None:
+    """Each conversation keeps its own draft."""
+    if opened.id == app.session.id:
+        return
+    await app.draft.save()
+    app.draft.editor.set("")
+    app.draft.adopt(opened.draft)
+    await app.session.show(opened.id)
+
+
+@action("Conversations", "Start a new conversation", "ctrl+n", usage="/new")
+async def new(app: App, options: Options | None = None) -> None:
+    """What is being written comes along, as does the choice of model."""
+    async with app.draft.sending:
+        if options is None:
+            await app.is_ready.wait()
+        opened = await app.session.call(
+            protocol.New(options or replace(app.session.state.options, schema=None))
+        )
+        await app.session.call(protocol.SaveDraft(app.session.id, ""))
+        app.draft.adopt("")
+        await app.session.show(opened.id)
+
+
+@action("Conversations", "Switch to another conversation", "ctrl+s", usage="/resume [text]")
+async def resume(app: App, text: str) -> None:
+    async def preview(summary: ConversationSummary) -> None:
+        messages = await app.session.call(protocol.Preview(summary.id))
+        if picker.choices.current and picker.choices.current.value is summary:
+            said = [message for message in messages if message.text and message.role in ("user", "assistant")]
+            picker.preview = [
+                (f"› {one_line(message.text, 150)}\n", "strong")
+                if message.role == "user"
+                else (f"{one_line(message.text, 400)}\n", "muted")
+                for message in said
+            ]
+
+    async def fill() -> None:
+        summaries = await app.session.call(protocol.ListConversations())
+        picker.note = ""
+        picker.offer(
+            await asyncio.to_thread(lambda: [_choice(summary, app.session.id) for summary in summaries])
+        )
+
+    while True:
+        picker: Picker[ConversationSummary] = Picker(
+            "Conversations",
+            text=text,
+            keys=("ctrl+r", "ctrl+d"),
+            on_highlight=lambda summary: app.start(preview(summary)),
+        )
+        picker.aside, picker.note, picker.preview = "enter opens · ^r renames · ^d deletes", "Loading…", []
+        app.start(fill())
+        if (chosen := await app.ask(picker)) is None:
+            return None
+        if picker.chosen_with == "enter":
+            return await switch_to(app, await app.session.call(protocol.Open(chosen.value.id)))
+        text = picker.editor.text
+        await (_rename if picker.chosen_with == "ctrl+r" else _delete)(
+            app, chosen.value.id, chosen.value.title
+        )
+
+
+def _choice(summary: ConversationSummary, current: str) -> Choice[ConversationSummary]:
+    age = max(0, time.time() - summary.updated)
+    when = (
+        "just now"
+        if age < 90
+        else f"{duration(age)} ago"
+        if age < 2 * _DAY
+        else f"{age // _DAY:.0f} days ago"
+    )
+    return Choice(
+        summary,
+        summary.title or "Untitled",
+        aside=_BADGES[summary.status] + ("this one" if summary.id == current else when),
+    )
+
+
+@action("Conversations", "Search every conversation", usage="/search [text]")
+async def search(app: App, text: str) -> None:
+    async def look_for(query: str) -> None:
+        hits = await app.session.call(protocol.Search(query))
+        if query == picker.editor.text.strip():
+            picker.note = (
+                ""
+                if hits
+                else "Nothing was found."
+                if query
+                else "Words, parts of words, or a phrase in double quotes."
+            )
+            picker.offer([Choice(hit, one_line(hit.title, 30), hit.excerpt) for hit in hits])
+
+    picker: LivePicker[Hit] = LivePicker("Search", text, lambda query: app.start(look_for(query)))
+    picker.placeholder = "Text to search for"
+    if chosen := await app.ask(picker):
+        hit, query = chosen.value, picker.editor.text.strip().strip('"')
+        await switch_to(app, await app.session.call(protocol.Open(hit.conversation, hit.message)))
+        await find(
+            app, query if query.lower() in hit.excerpt.lower() else query.split()[0].strip('"'), hit.message
+        )
+
+
+@action("Conversations", "Rename this conversation", usage="/rename [title]")
+async def rename(app: App, title: str) -> None:
+    if title:
+        await app.session.call(protocol.Rename(app.session.id, title))
+    else:
+        await _rename(app, app.session.id, app.session.state.title)
+
+
+async def _rename(app: App, conversation: str, old_title: str) -> None:
+    if title := await app.ask(Question("Rename", "A new title for the conversation.", old_title)):
+        await app.session.call(protocol.Rename(conversation, title))
+
+
+@action("Conversations", "Delete this conversation", usage="/delete")
+async def delete(app: App) -> None:
+    await _delete(app, app.session.id, app.session.state.title)
+
+
+async def _delete(app: App, conversation: str, title: str) -> None:
+    choices = [Choice(False, "Keep it"), Choice(True, "Delete it", "with all its branches, for good")]
+    if (chosen := await app.ask(Picker(f"Delete “{one_line(title, 50)}”?", choices))) and chosen.value:
+        if conversation == app.session.id:
+            await new(app)
+        await app.session.call(protocol.Delete(conversation))
+        app.tell("Deleted.")
+
+
+@action(
+    "Conversations", "Save as Markdown, or as JSON with every branch", usage="/export [file.md|file.json]"
+)
+async def export(app: App, name: str) -> None:
+    stem = re.sub(r"\W+", "-", app.session.state.title.lower()).strip("-")[:40] or "conversation"
+    path = app.folder / Path(name.strip("\"'") or f"{stem}.md").expanduser()
+    if path.exists():
+        raise UsageError(f"{path} already exists.", "Give another name: /export NAME")
+    text = await app.session.call(
+        protocol.Export(app.session.id, "json" if path.suffix.lower() == ".json" else "markdown")
+    )
+    await asyncio.to_thread(write_private, path, text)
+    app.tell(f"Saved as {path}")

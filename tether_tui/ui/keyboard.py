@@ -1,0 +1,89 @@
+"""Terminal input as events, with no I/O. It frames each sequence before Textual's parser sees it."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+
+from textual import events
+from textual.message import Message
+
+_PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
+_TOKEN = re.compile(
+    r"(?s)[^\x1b]+|\x1b\[\[[A-E]|\x1b\[(?!\[)[0-?]*[ -/]*[@-~]|\x1bO.|\x1b[^\x1b\[O]|\x1b(?=\x1b)"
+)
+_UNFINISHED = re.compile(r"\x1b(O|\[\[|\[[0-?]*[ -/]*)?\Z")
+# Text from an input method under the kitty protocol: no key of its own, or several characters at once.
+_COMMITTED_TEXT = re.compile(r"\x1b\[(?:0;[\d:]*;([\d:]+)|[\d:]*;[\d:]*;(\d+:[\d:]+))u")
+# Lines that arrive faster than anyone types, from a terminal that does not mark its pastes.
+_UNMARKED_PASTE = re.compile(
+    r"[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f\r]*\r[\r\n\t]*[^\x00-\x1f\x7f][^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]*"
+)
+_SEQUENCE_SECONDS = 0.5
+_PASTE_SECONDS = 5
+
+
+def escape_seconds(environ: Mapping[str, str]) -> float:
+    """How long after an Esc byte the rest of an arrow key may still be on its way."""
+    if (written := environ.get("ESCDELAY", "")).isdecimal():
+        return int(written) / 1000
+    return 0.1 if any(name in environ for name in ("SSH_CONNECTION", "SSH_TTY", "SSH_CLIENT")) else 0.008
+
+
+class Keyboard:
+    def __init__(self, parse: Callable[[str], Iterable[Message]], escape_seconds: float) -> None:
+        self._parse = parse
+        self._escape_seconds = escape_seconds
+        self._held = ""
+        self._paste: list[str] | None = None
+
+    @property
+    def patience(self) -> float | None:
+        """How long to wait for more before calling `give_up`. None if nothing is unfinished."""
+        if self._paste is not None:
+            return _PASTE_SECONDS
+        return None if not self._held else self._escape_seconds if self._held == "\x1b" else _SEQUENCE_SECONDS
+
+    def give_up(self) -> list[Message]:
+        if self._paste is not None:
+            return self.feed(_PASTE_END)
+        held, self._held = self._held, ""
+        return [events.Key("escape", None)] if held == "\x1b" else []
+
+    def feed(self, data: str) -> list[Message]:
+        text, self._held, at = self._held + data, "", 0
+        found: list[Message] = []
+        while at < len(text):
+            if self._paste is not None:
+                end = text.find(_PASTE_END, at)
+                if end < 0:  # the last few characters may be the start of the end mark
+                    keep = max(at, len(text) - len(_PASTE_END) + 1)
+                    self._paste.append(text[at:keep])
+                    self._held = text[keep:]
+                    break
+                found.append(events.Paste("".join([*self._paste, text[at:end]])))
+                self._paste, at = None, end + len(_PASTE_END)
+            elif token := _TOKEN.match(text, at):
+                found += self._events(token[0])
+                at = token.end()
+            elif _UNFINISHED.match(text, at):
+                self._held = text[at:]
+                break
+            else:
+                at += 1
+        return found
+
+    def _events(self, token: str) -> Iterable[Message]:
+        if token == _PASTE_START:
+            self._paste = []
+            return []
+        if token == "\x1b":
+            return [events.Key("escape", None)]
+        if committed := _COMMITTED_TEXT.fullmatch(token):
+            codes = (int(code[:8] or 0) for code in (committed[1] or committed[2]).split(":"))
+            return [
+                events.Paste(
+                    "".join(chr(code) for code in codes if 0 < code < 0xD800 or 0xDFFF < code < 0x110000)
+                )
+            ]
+        if token[0] != "\x1b":
+            return [events.Paste(token)] if _UNMARKED_PASTE.fullmatch(token) else self._parse(token)
+        return self._parse(f"\x1b[{ord(token[1])};3u" if len(token) == 2 else token)  # Alt and a key

@@ -1,0 +1,65 @@
+"""Gives the renderer's roles their colours, and turns rows into strips."""
+
+from functools import lru_cache
+
+from rich.segment import Segment
+from rich.style import Style
+from textual.strip import Strip
+
+from tether_tui.config.themes import Theme
+from tether_tui.render.rows import Row, shown
+
+_COLOURS = (
+    "muted",
+    "faint",
+    "accent",
+    "success",
+    "warning",
+    "error",
+    "keyword",
+    "string",
+    "number",
+    "function",
+    "type",
+)
+
+
+class Palette:
+    def __init__(self, theme: Theme, *, has_colour: bool = True) -> None:
+        def ink(colour: str, **attributes: bool) -> Style:
+            return Style(color=colour if has_colour else None, **attributes)  # type: ignore[arg-type]
+
+        # Without backgrounds of its own, a theme marks things by other means.
+        is_painted = has_colour and theme.background != "default"
+        self.background = theme.background if is_painted else "ansi_default"
+        self._base = ink(theme.text) + Style(bgcolor=theme.background if is_painted else "default")
+        self._roles = {name: ink(getattr(theme, name)) for name in _COLOURS} | {
+            "strong": Style(bold=True),
+            "emphasis": Style(italic=True),
+            "strike": Style(strike=True),
+            "underline": Style(underline=True),
+            "heading": ink(theme.accent, bold=True),
+            "prompt": Style(bold=True),
+            "marker": ink(theme.muted),
+            "quote": ink(theme.muted, italic=True),
+            "comment": ink(theme.muted, italic=True),
+            "link": ink(theme.function, underline=True),
+            "code": ink(theme.number) if has_colour else Style(bold=True),
+            "maths": ink(theme.type),
+            "block": Style(bgcolor=theme.surface if is_painted else None),
+            "cursor": Style(reverse=True),
+            "selected": Style(bgcolor=theme.selection) if is_painted else Style(reverse=True),
+            "match": ink(theme.warning, underline=True, bold=True),
+            "current": ink(theme.warning, reverse=True),
+        }
+        self._style = lru_cache(maxsize=2048)(self._combine)
+
+    def strip(self, row: Row, width: int) -> Strip:
+        """The one place where text becomes terminal output, and so where it is made safe."""
+        segments = [Segment(shown(text), self._style(roles)) for text, roles in row.spans if text]
+        return Strip(segments).adjust_cell_length(width, self._style(row.fill))
+
+    def _combine(self, roles: str) -> Style:
+        return Style.combine(
+            [self._base, *(self._roles[role] for role in roles.split() if role in self._roles)]
+        )

@@ -1,0 +1,34 @@
+"""How the user wants the app to look and answer."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tether_tui.config.files import suggestion
+from tether_tui.config.memory import Memory
+from tether_tui.config.settings import Settings
+from tether_tui.config.themes import DEFAULT_THEME, Theme, load_theme, theme_files
+from tether_tui.core.errors import UsageError
+from tether_tui.ui.actions import ACTIONS
+from tether_tui.ui.keymap import Keymap
+
+
+@dataclass(frozen=True)
+class Preferences:
+    keymap: Keymap
+    themes: dict[str, Theme]
+    theme: str
+    notify: bool
+    memory: Memory
+
+    @classmethod
+    def load(
+        cls, settings: Settings, themes_folder: Path, memory: Memory, theme: str | None = None
+    ) -> "Preferences":
+        themes = {name: load_theme(path) for name, path in theme_files(themes_folder).items()}
+        remembered = memory.recall("theme")
+        name = (
+            theme or settings.theme or (remembered if remembered in themes else None) or DEFAULT_THEME
+        ).lower()
+        if name not in themes:
+            raise UsageError(f"There is no theme called {name}.", suggestion(name, themes))
+        return cls(Keymap(ACTIONS, settings.keys), themes, name, settings.notify, memory)

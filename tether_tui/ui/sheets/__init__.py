@@ -1,0 +1,1 @@
+"""Sheets: pickers, questions and pages that open above the composer and borrow its field."""

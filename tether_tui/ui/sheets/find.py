@@ -1,0 +1,55 @@
+"""Find in the conversation."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from tether_tui.ui.marks import Finder
+from tether_tui.ui.sheets.sheet import Sheet
+
+if TYPE_CHECKING:
+    from tether_tui.ui.app import TetherApp
+
+_STEPS = {"enter": -1, "up": -1, "ctrl+f": -1, "down": 1, "shift+enter": 1}
+
+
+class FindBar(Sheet[None]):
+    placeholder = "Text to find"
+
+    def __init__(self, app: "TetherApp", text: str, message: str | None = None) -> None:
+        """The search goes back from the end, or from `message`."""
+        super().__init__("Find", text)
+        self._app = app
+        self._message = message
+        self._searching = asyncio.Lock()
+        self.text_changed()
+
+    def text_changed(self) -> None:
+        self._app.transcript.finder = finder = Finder(self.editor.text) if self.editor.text.strip() else None
+        self.aside = "searching…" if finder else ""
+        if finder:
+            self._app.start(self._search(finder, -1))
+
+    def take_key(self, key: str) -> bool:
+        if key in _STEPS and (finder := self._app.transcript.finder):
+            self._app.start(self._search(finder, _STEPS[key]))
+        return key in _STEPS
+
+    async def _search(self, finder: Finder, step: int) -> None:
+        app, transcript = self._app, self._app.transcript
+        async with self._searching:
+            await app.session.load_everything()
+            if transcript.finder is not finder:
+                return
+            viewport, is_first = transcript.sync(), finder.current is None
+            ids = [message.id for message in app.session.state.messages]
+            start = viewport.first + ids.index(self._message) if self._message in ids else viewport.last
+            if await finder.step(viewport, step, start) and finder.current:
+                viewport.reveal(finder.current[0], transcript.size.height // 3)
+            app.invalidate()
+            if is_first:
+                count = await finder.count(viewport)
+                self.aside = (
+                    f"{count:,} {'match' if count == 1 else 'matches'} · ↑ earlier · ↓ later"
+                    if count
+                    else "no match"
+                )

@@ -1,0 +1,104 @@
+"""The first and last rows of the screen."""
+
+from collections.abc import Iterator, Sequence
+
+from tether_tui.core.conversation import Activity, ConversationState
+from tether_tui.core.text import duration, one_line, quantity
+from tether_tui.render.rows import Row, Span, spread, width_of_spans
+from tether_tui.ui.widgets.pane import Pane, indented
+
+_WAITING_FOR = {
+    "starting": "starting",
+    "connecting": "waiting for the server",
+    "waiting": "waiting for the first token",
+    "thinking": "thinking",
+    "streaming": "streaming",
+    "arguments": "receiving arguments for {}",
+    "approval": "waiting for your approval",
+    "tool": "running {}",
+    "compacting": "summarising, part {}",
+}
+
+
+class Header(Pane):
+    def slice(self, state: ConversationState) -> object:
+        return state.title, state.options
+
+    def rows(self, width: int, height: int) -> Sequence[Row]:
+        options = self.state.options
+        provider, _, model = (options.model or "").partition("/")
+        facts = [
+            one_line(model, width // 2),
+            provider,
+            options.effort,
+            options.schema and "schema",
+            options.web_search and "web",
+        ]
+        left = [("tether", "heading"), (f" · {one_line(self.state.title)}" if self.state.title else "", "")]
+        return indented([spread(left, [(" · ".join(filter(None, facts)) or "no model", "muted")], width - 2)])
+
+
+class StatusLine(Pane):
+    def __init__(self) -> None:
+        super().__init__()
+        self._since: tuple[Activity | None, float] = (None, 0)
+
+    def slice(self, state: ConversationState) -> object:
+        return state.activity, state.messages[-1:], state.context_limit, state.cost
+
+    def rows(self, width: int, height: int) -> Sequence[Row]:
+        left = [*self._activity(), *((f" · {figure}", "muted") for figure in self._figures())]
+        choices = [self._hints(), self._hints().partition(" · ")[0]]
+        hints = next((text for text in choices if width_of_spans(left) + len(text) + 4 <= width), choices[-1])
+        return indented([spread(left, [(hints, "muted")], width - 2)])
+
+    def _activity(self) -> list[Span]:
+        activity, now = self.state.activity, self.tether.clock()
+        if activity != self._since[0]:
+            self._since = (activity, now)
+        if activity is None:
+            return [("○ ", "muted"), ("ready", "muted")]
+        seconds = int(now - self._since[1])
+        if activity.kind == "retry":
+            left = max(1, round(activity.seconds) - seconds)
+            return [
+                ("↻ ", "warning"),
+                (f"retrying in {left} s", ""),
+                (f" · {one_line(activity.detail)}", "muted"),
+            ]
+        words = _WAITING_FOR[activity.kind].format(one_line(activity.detail) or "tools")
+        return [("● ", "accent"), (words, ""), (f" {duration(seconds)}" if seconds else "", "muted")]
+
+    def _figures(self) -> Iterator[str]:
+        state = self.state
+        reply = next(
+            (message for message in reversed(state.recent(4)) if message.finish or message.role == "summary"),
+            None,
+        )
+        usage, timing = reply and reply.usage, reply and reply.timing
+        if timing and not state.is_busy:
+            if usage and usage.output > 1 and timing.streaming >= 0.05:
+                yield f"{usage.output / timing.streaming:.0f} tok/s"
+            if timing.first_token:
+                yield f"first token {f'{timing.first_token:.1f} s' if timing.first_token >= 1 else duration(timing.first_token)}"
+        if usage and (used := usage.input + usage.output):
+            limit = state.context_limit
+            yield f"{used / limit:.0%} of {quantity(limit)}" if limit else f"{quantity(used)} tokens"
+        if state.cost:
+            yield f"${state.cost:.{2 if state.cost >= 0.1 else 4}f}"
+
+    def _hints(self) -> str:
+        hints, transcript = self.tether.preferences.keymap.hints, self.tether.transcript
+        if self.tether.tray.sheet:
+            return hints(escape="close")
+        if transcript.cursor:
+            return hints(
+                copy_marked="copy", fold="fold", edit_marked="edit", regenerate_marked="retry", escape="back"
+            )
+        if self.state.is_busy:
+            return hints(escape="stop", thinking="thinking", help="help")
+        return (
+            hints(interrupt="copy")
+            if transcript.selection
+            else hints(help="help", model="model", resume="conversations")
+        )

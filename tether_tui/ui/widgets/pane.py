@@ -1,0 +1,106 @@
+"""The base of every widget: it asks for rows, and repaints only those that have changed."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar, cast
+
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from tether_tui.core.conversation import ConversationState
+from tether_tui.render.rows import Row, Span, clipped, width_of_spans
+from tether_tui.ui import internals
+from tether_tui.ui.palette import Palette
+
+if TYPE_CHECKING:
+    from tether_tui.ui.app import TetherApp
+
+
+class Pane(Widget):
+    ALLOW_SELECT = False
+    fits_content: ClassVar[bool] = True  # it is as tall as its rows, and hidden when it has none
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.is_stale = True
+        self.drawn: Sequence[Row] = ()
+        self._strips: dict[Row, Strip] = {}
+        self._painted_with: tuple[Palette, int] | None = None
+        self._lines: list[Strip] = []
+
+    @property
+    def tether(self) -> "TetherApp":
+        return cast("TetherApp", self.app)
+
+    @property
+    def state(self) -> ConversationState:
+        return self.tether.session.state
+
+    def slice(self, state: ConversationState) -> object:
+        """The part of the store that this draws."""
+        return None
+
+    def rows(self, width: int, height: int) -> Sequence[Row]:
+        """If it fits its content, `height` is the screen's."""
+        raise NotImplementedError
+
+    def invalidate(self) -> None:
+        self.is_stale = True
+        self.tether.frames.request()
+
+    def draw(self) -> None:
+        self.is_stale = False
+        width, height = self.app.size if self.fits_content else self.size
+        rows = self.rows(width, height)
+        if self.fits_content and (len(rows) != len(self.drawn) or self._painted_with is None):
+            self.styles.height, self.display = len(rows), bool(rows)
+        palette = self.tether.palette
+        if self._painted_with != (palette, width):
+            self._painted_with, self._strips = (palette, width), {}
+        self.drawn, known, before = rows, self._strips, self._lines
+        padded = rows if self.fits_content else [*rows[:height], *[_BLANK] * (height - len(rows))]
+        self._lines = [known.get(row) or known.setdefault(row, palette.strip(row, width)) for row in padded]
+        if len(known) > 4 * len(padded):
+            self._strips = dict(zip(padded, self._lines, strict=True))
+        changed = [
+            Region(0, y, width, 1)
+            for y, line in enumerate(self._lines)
+            if y >= len(before) or line is not before[y]
+        ]
+        if changed:
+            internals.mark_dirty(self, changed)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        lines = self._lines[crop.y : crop.bottom]
+        lines += (
+            [self.tether.palette.strip(_BLANK, crop.right)] * (crop.height - len(lines))
+            if len(lines) < crop.height
+            else []
+        )
+        if self._painted_with and crop.x == 0 and crop.width == self._painted_with[1]:
+            return lines
+        return [line.crop_extend(crop.x, crop.right, None) for line in lines]
+
+    def on_resize(self) -> None:
+        self.is_stale = True
+        self.tether.frames.request(is_urgent=True)
+
+    def clicked(self, x: int, y: int, verb: str) -> str | None:
+        """The value of the `verb=` role under the pointer."""
+        roles = self.drawn[y].roles_at(x) if 0 <= y < len(self.drawn) else []
+        return next((role.partition("=")[2] for role in roles if role.startswith(f"{verb}=")), None)
+
+
+_BLANK = Row()
+
+
+def rule(title: Sequence[Span], width: int, aside: str = "") -> Row:
+    """A line across the screen, with a title at its left and a few words at its right."""
+    left = (("─", "faint"), (" ", ""), *clipped(title, width - 4), (" ", "")) if title else ()
+    room = width - width_of_spans(left)
+    right = ((f" {aside} ", "muted"), ("─", "faint")) if aside and len(aside) + 4 <= room else ()
+    return Row((*left, ("─" * (room - width_of_spans(right)), "faint"), *right))
+
+
+def indented(rows: Sequence[Row], margin: Span = (" ", "")) -> list[Row]:
+    return [Row((margin, *row.spans), fill=row.fill) for row in rows]
