@@ -21,8 +21,9 @@ _FULL = 0.85
 _KEPT_SHARE = 0.2
 _SMALLEST_PIECE = 1000  # characters
 _TASK = (
-    "Summarise the conversation above, so that it can go on from the summary alone. Keep the user's goals and "
-    "requests, decisions, facts, names, paths and whatever is still open. Write only the summary, briefly."
+    "Summarise the conversation above, so that it can go on from the summary alone. "
+    "Keep the user's goals and requests, decisions, facts, names, paths and whatever is still open. "
+    "Write only the summary, briefly."
 )
 
 

@@ -6,6 +6,7 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
 from pathlib import Path
+from typing import Any
 
 from tether_tui.cli import output
 from tether_tui.cli.invocation import on_signals
@@ -19,7 +20,10 @@ from tether_tui.core.request import Options
 from tether_tui.core.text import duration, one_line, revealed
 from tether_tui.state.store import Store
 
-_HELP = "Commands: /retry, /continue, /compact, /model NAME, /quit. End a line with \\ to go on writing. Ctrl+C stops a reply."
+_HELP = (
+    "Commands: /retry, /continue, /compact, /model NAME, /quit. "
+    "End a line with \\ to go on writing. Ctrl+C stops a reply."
+)
 _TURNS = {"/retry": commands.Regenerate, "/continue": commands.Continue, "/compact": commands.Compact}
 _DECISIONS: dict[str, commands.Decision] = {"y": "once", "yes": "once", "always": "conversation"}
 
@@ -39,9 +43,8 @@ class PlainChat:
         """Returns the conversation's id if there is anything in it."""
         async with aclosing(self._runtime.subscribe(self._id)) as envelopes:
             self._store.apply(await anext(envelopes))
-            self._say(
-                f"Tether, with {await with_a_model(self._runtime, self._id, self._store.state.options)}. {_HELP}"
-            )
+            model = await with_a_model(self._runtime, self._id, self._store.state.options)
+            self._say(f"Tether, with {model}. {_HELP}")
             for message in self._store.state.messages[-10:]:
                 self._say(f"{'You' if message.role == 'user' else message.role.capitalize()}: {message.text}")
             text, files = first.text, first.attachments
@@ -127,7 +130,7 @@ class PlainChat:
         self._say(label, end="")
         self._interrupted.clear()
         self._reading = self._reading or _next_line()
-        interruption = asyncio.ensure_future(self._interrupted.wait())
+        interruption: asyncio.Future[Any] = asyncio.ensure_future(self._interrupted.wait())
         await asyncio.wait([self._reading, interruption], return_when=asyncio.FIRST_COMPLETED)
         interruption.cancel()
         line = ""

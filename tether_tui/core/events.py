@@ -11,23 +11,24 @@ from tether_tui.core.messages import Branch, CallOutcome, FinishReason, Message,
 from tether_tui.core.request import Options
 
 Channel = Literal["text", "thinking", "tool", "citation", "structured", "status"]
+Label = tuple[str, Channel]  # an envelope's `type` and `channel`
 
 
 class ConversationReset(ConversationState, frozen=True):
     """Replaces all that the viewer knows."""
 
-    label: ClassVar = ("conversation.reset", "status")
+    label: ClassVar[Label] = ("conversation.reset", "status")
 
 
 class HistoryPage(Struct, frozen=True):
-    label: ClassVar = ("history.page", "status")
+    label: ClassVar[Label] = ("history.page", "status")
     before: str
     messages: tuple[Message, ...]
     has_older: bool
 
 
 class ConversationChanged(Struct, frozen=True):
-    label: ClassVar = ("conversation.changed", "status")
+    label: ClassVar[Label] = ("conversation.changed", "status")
     title: str
     options: Options
     context_limit: int | None
@@ -35,26 +36,26 @@ class ConversationChanged(Struct, frozen=True):
 
 
 class TurnStarted(Struct, frozen=True):
-    label: ClassVar = ("turn.started", "status")
+    label: ClassVar[Label] = ("turn.started", "status")
     conversation: str
     prompt: str
     message: Message | None = None  # None when the turn adds no message of the user's
 
 
 class RequestStarted(Struct, frozen=True):
-    label: ClassVar = ("request.started", "status")
+    label: ClassVar[Label] = ("request.started", "status")
     model: str
 
 
 class RequestRetrying(Struct, frozen=True):
-    label: ClassVar = ("request.retrying", "status")
+    label: ClassVar[Label] = ("request.retrying", "status")
     attempt: int
     delay: float
     error: Failure
 
 
 class MessageStarted(Struct, frozen=True):
-    label: ClassVar = ("message.started", "status")
+    label: ClassVar[Label] = ("message.started", "status")
     message_id: str
     parent: str | None
     model: str
@@ -62,36 +63,36 @@ class MessageStarted(Struct, frozen=True):
 
 
 class TextDelta(Struct, frozen=True):
-    label: ClassVar = ("message.delta", "text")
+    label: ClassVar[Label] = ("message.delta", "text")
     message_id: str
     content: str
 
 
 class ThinkingDelta(Struct, frozen=True):
-    label: ClassVar = ("message.delta", "thinking")
+    label: ClassVar[Label] = ("message.delta", "thinking")
     message_id: str
     content: str
 
 
 class ThinkingFinished(Struct, frozen=True):
-    label: ClassVar = ("thinking.finished", "thinking")
+    label: ClassVar[Label] = ("thinking.finished", "thinking")
     message_id: str
     seconds: float
 
 
 class CitationAdded(Struct, frozen=True):
-    label: ClassVar = ("citation.added", "citation")
+    label: ClassVar[Label] = ("citation.added", "citation")
     url: str | None
     title: str
 
 
 class StructuredUpdated(Struct, frozen=True):
-    label: ClassVar = ("structured.updated", "structured")
+    label: ClassVar[Label] = ("structured.updated", "structured")
     value: Any
 
 
 class ToolCallStarted(Struct, frozen=True):
-    label: ClassVar = ("tool_call.started", "tool")
+    label: ClassVar[Label] = ("tool_call.started", "tool")
     id: str
     name: str
 
@@ -99,7 +100,7 @@ class ToolCallStarted(Struct, frozen=True):
 class ToolCallDelta(Struct, frozen=True):
     """A fragment of a call's arguments."""
 
-    label: ClassVar = ("tool_call.delta", "tool")
+    label: ClassVar[Label] = ("tool_call.delta", "tool")
     id: str
     content: str
 
@@ -107,31 +108,31 @@ class ToolCallDelta(Struct, frozen=True):
 class ToolCallFinished(Struct, frozen=True):
     """The arguments are complete. Nothing has run yet."""
 
-    label: ClassVar = ("tool_call.finished", "tool")
+    label: ClassVar[Label] = ("tool_call.finished", "tool")
     id: str
     name: str
     arguments: dict[str, Any]
 
 
 class ApprovalRequested(Approval, frozen=True):
-    label: ClassVar = ("approval.requested", "tool")
+    label: ClassVar[Label] = ("approval.requested", "tool")
 
 
 class ToolCallRunning(Struct, frozen=True):
-    label: ClassVar = ("tool_call.running", "tool")
+    label: ClassVar[Label] = ("tool_call.running", "tool")
     id: str
 
 
 class ToolCallProgress(Struct, frozen=True):
     """The end of what a running tool has printed so far."""
 
-    label: ClassVar = ("tool_call.progress", "tool")
+    label: ClassVar[Label] = ("tool_call.progress", "tool")
     id: str
     output: str
 
 
 class ToolCallResult(Struct, frozen=True):
-    label: ClassVar = ("tool_call.result", "tool")
+    label: ClassVar[Label] = ("tool_call.result", "tool")
     id: str
     content: str
     outcome: CallOutcome
@@ -139,12 +140,12 @@ class ToolCallResult(Struct, frozen=True):
 
 
 class ProviderToolUpdated(Struct, frozen=True):
-    label: ClassVar = ("provider_tool.updated", "tool")
+    label: ClassVar[Label] = ("provider_tool.updated", "tool")
     call: ToolCall
 
 
 class MessageCompleted(Struct, frozen=True):
-    label: ClassVar = ("message.completed", "text")
+    label: ClassVar[Label] = ("message.completed", "text")
     message_id: str
     text: str
     thinking: str
@@ -154,30 +155,30 @@ class MessageCompleted(Struct, frozen=True):
 
 
 class CompactionProgress(Struct, frozen=True):
-    label: ClassVar = ("compaction.progress", "status")
+    label: ClassVar[Label] = ("compaction.progress", "status")
     piece: int
     pieces: int
 
 
 class CompactionFinished(Struct, frozen=True):
-    label: ClassVar = ("compaction.finished", "status")
+    label: ClassVar[Label] = ("compaction.finished", "status")
     message: Message
 
 
 class Notice(Struct, frozen=True):
-    label: ClassVar = ("notice", "status")
+    label: ClassVar[Label] = ("notice", "status")
     text: str
 
 
 class Gap(Struct, frozen=True):
     """The `drop` policy left out this many envelopes, up to and including this one's `seq`."""
 
-    label: ClassVar = ("stream.gap", "status")
+    label: ClassVar[Label] = ("stream.gap", "status")
     dropped: int
 
 
 class TurnCompleted(Struct, frozen=True):
-    label: ClassVar = ("turn.completed", "status")
+    label: ClassVar[Label] = ("turn.completed", "status")
     reason: TurnReason
     error: Failure | None = None
 

@@ -220,7 +220,7 @@ class Runtime(Protocol):
 
 
 def command_types() -> list[type[Command[Any]]]:
-    subclasses = [*Command.__subclasses__(), *ConversationCommand.__subclasses__()]
+    subclasses: list[Any] = [*Command.__subclasses__(), *ConversationCommand.__subclasses__()]
     return [command for command in subclasses if command is not ConversationCommand]
 
 

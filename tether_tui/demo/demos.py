@@ -80,15 +80,13 @@ DEMOS = {
                 sends="Count for ever.",
             ),
             Step(
-                "The server saw its connection close, and the text is kept. The *Stop* line times each stage. "
+                "The server saw its connection close, and the text is kept. *Stop* times each stage. "
                 "Press **{send}** to try a silent server.",
                 lambda scene: scene.requests > 1 and scene.state.is_busy,
                 offers="Now go quiet.",
             ),
             Step("No bytes will come to wake the reader. Press **{escape}** anyway.", _is_over),
-            Step(
-                f"Just as quick: a stop interrupts the read itself, and never waits for the next token. {_QUIT}"
-            ),
+            Step(f"Just as quick: a stop interrupts the read, and never waits for a token. {_QUIT}"),
         ),
     ),
     "backpressure": Demo(
@@ -97,7 +95,7 @@ DEMOS = {
         _count_for_ever,
         (
             Step(
-                "The server counts without end, and the screen keeps up. Press **{pause}** to pause the consumer.",
+                "The server counts for ever, and we keep up. Press **{pause}** to pause the consumer.",
                 lambda scene: scene.report.pace.paused,
                 sends="Count for ever.",
             ),
@@ -111,7 +109,7 @@ DEMOS = {
                 lambda scene: scene.report.settings.overflow != "wait",
             ),
             Step(
-                "With `drop` the server runs free. Deltas that do not fit are counted, and the log still gets them all. "
+                "With `drop` the server runs free. What does not fit is counted, and still goes to the log. "
                 "Press **{policy}** for `abort`.",
                 lambda scene: scene.report.settings.overflow == "abort",
             ),
@@ -135,9 +133,7 @@ DEMOS = {
             ),
             Step("An edit shows its diff first. Allow it, or deny it.", lambda scene: scene.requests > 2),
             Step("Allow the command, watch its output in the panel, then press **{escape}**.", _is_over),
-            Step(
-                f"A stop ends a command and everything it started, and every call still gets a result. {_QUIT}"
-            ),
+            Step(f"A stop ends a command and all that it started. Every call gets a result. {_QUIT}"),
         ),
         inspects=False,
         files={"note.txt": "Teh stream is the point.\nStop means stop.\n"},
@@ -148,12 +144,14 @@ DEMOS = {
         _misbehave,
         (
             Step(
-                "The server answers 429. Nothing has been shown yet, so Tether retries: see the countdown at the bottom.",
+                "The server answers 429. Nothing has been shown yet, so Tether retries: "
+                "see the countdown at the bottom.",
                 _after_request(2),
                 sends="Tell me something.",
             ),
             Step(
-                "The connection dropped. You had seen text, so there is no silent retry. Press **{send}** to continue.",
+                "The connection dropped. You had seen text, so there is no silent retry. "
+                "Press **{send}** to continue.",
                 _after_request(3),
             ),
             Step(

@@ -25,7 +25,7 @@ class Response:
 
     async def refuse(self, status: int, message: str, retry_after: int) -> None:
         body = json.dumps({"error": {"message": message}})
-        head = f"HTTP/1.1 {status} Refused\r\nconnection: close\r\nretry-after: {retry_after}\r\ncontent-length: {len(body)}"
+        head = f"HTTP/1.1 {status} Refused\r\nconnection: close\r\nretry-after: {retry_after}"
         await self._write(f"{head}\r\n\r\n{body}")
 
     async def say(self, text: str, per_second: float = 40) -> None:

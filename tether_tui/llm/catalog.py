@@ -84,10 +84,10 @@ class Catalog:
             return info
         try:
             route = await self._route(provider)
-            info = (
-                await self._ask(provider, route.wire.describe(route.fetch, info.name), _DESCRIBE_SECONDS)
-                or info
+            described = await self._ask(
+                provider, route.wire.describe(route.fetch, info.name), _DESCRIBE_SECONDS
             )
+            info = described or info
         except TetherError as error:
             if error.failure.kind == "connection":
                 return info  # it may be up by the next message

@@ -15,14 +15,16 @@ from tether_tui.core.text import one_line
 
 _MESSAGE_LIMIT = 1000
 _OVERFLOW = (
-    r"context.{0,20}(length|window|size|limit)|(prompt|input) is too long|exceeds? the maximum number of tokens"
-    r"|maximum prompt length|reduce the length of the messages|exceeded model token limit|range of input length"
+    r"context.{0,20}(length|window|size|limit)|(prompt|input) is too long|maximum prompt length"
+    r"|exceeds? the maximum number of tokens|reduce the length of the messages"
+    r"|exceeded model token limit|range of input length"
 )
 _BAD_KEY = r"api.?key.{0,20}(not valid|invalid)|(incorrect|invalid|wrong) .{0,3}api.?key"
 _OUT_OF_CREDIT = r"insufficient.(quota|balance|credits)|credit balance"
 _PASSING = r"overloaded|rate.?limit|server.error|api_error|unavailable|timed? ?out|try again"
 _REFUSAL = (
-    r"support|not (allowed|permitted|enabled|available|valid)|requires|unrecognized|unknown|extra.(inputs|forb)"
+    r"support|not (allowed|permitted|enabled|available|valid)|requires|unrecognized|unknown"
+    r"|extra.(inputs|forb)"
     r"|invalid (value|argument|schema)|deprecated|unavailable|must be|may only|cannot|does not match"
 )
 _FEATURES: dict[Feature, str] = {
@@ -31,7 +33,7 @@ _FEATURES: dict[Feature, str] = {
     "adaptive_thinking": r"adaptive|thinking.?level|effort parameter",
     "sampling": r"temperature|top_p",
     "schema": r"response_?format|json_?schema|output_config\.format|text\.format|response.mime.type",
-    "tools": r"support (tools|tool use|function)|tools param|tool.choice|(tool|function) calling|\btools\W{0,2} (is|are) ",
+    "tools": r"support (tool|function)|tools param|tool.choice|(tool|function) calling|\btools\W* (is|are) ",
     "thinking": r"thinking|reasoning.?effort|encrypted.content|support reasoning",
 }
 

@@ -10,7 +10,7 @@ import msgspec
 from tether_tui.core.events import EVENT_TYPES
 from tether_tui.core.protocol import answer_type, command_types
 
-AnyCommand: Any = reduce(operator.or_, command_types())  # type: ignore[arg-type]
+AnyCommand: Any = reduce(operator.or_, command_types())
 
 
 def protocol_schema() -> dict[str, Any]:

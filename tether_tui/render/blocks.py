@@ -141,7 +141,7 @@ class Source:
 
 
 def _note_start(state: StateBlock, line: int, _end: int, _silent: bool) -> bool:
-    """Runs first for every block. Past a depth, where markdown-it would drop text, it takes the line as it is."""
+    """Runs first for every block. Past a depth, where markdown-it would drop text, it keeps the line."""
     start = state.bMarks[line] + state.tShift[line]
     state.env["starts"][line, state.level] = start
     if state.level < _DEEPEST:

@@ -13,7 +13,8 @@ _ROLES = {
     String: "string", Number: "number", Comment: "comment", Comment.Preproc: "keyword",
     Name.Function: "function", Name.Decorator: "function", Name.Attribute: "function",
     Name.Class: "type", Name.Builtin: "type", Name.Exception: "type", Name.Tag: "keyword",
-    Generic.Inserted: "success", Generic.Deleted: "error", Generic.Heading: "strong", Generic.Subheading: "accent",
+    Generic.Inserted: "success", Generic.Deleted: "error",
+    Generic.Heading: "strong", Generic.Subheading: "accent",
 }  # fmt: skip
 
 # By language. Code is drawn plain until its language has been through `load_lexer`.

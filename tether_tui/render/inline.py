@@ -17,7 +17,7 @@ _ROLES = {"strong": "strong", "em": "emphasis", "s": "strike"}
 _DENSE = re.compile("[\u2e80-\u9fff\uac00-\ud7af\uff00-\uffef]")
 _BREAK = re.compile(r"<br\s*/?>", re.I)
 _URL = re.compile(r"(https?://(?:[^\s<>()\"'\u3000-\u303f\uff00-\uffef]|\([^\s()]*\))+(?<![.,;:!?*_]))")
-# As in Pandoc, a dollar closes a formula only straight after text and not before a number, so prices stay prices.
+# As in Pandoc, a dollar closes a formula only straight after text and not before a digit: prices stay.
 _MATHS = re.compile(
     r"\$\$([^`]+?)\$\$|\$(?![\s$])([^$`\n]+?)(?<![\s\\(\"'/:])\$(?![0-9A-Za-z{(])|\\\(([^`]+?)\\\)|\\\[(?=[^\]]*[\\^_=][^\]])([^`]+?)\\\]"
 )

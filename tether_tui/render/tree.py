@@ -1,6 +1,7 @@
 """A JSON value as a tree."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from tether_tui.core import jsontext
 from tether_tui.render.rows import Row, Span, wrap
@@ -15,12 +16,10 @@ def tree_rows(value: object, width: int, *, from_end: bool = False) -> Iterator[
     return iter(wrap([_leaf(value)], width)[:: -1 if from_end else 1])
 
 
-def _branches(
-    value: dict[str, object] | list[object], stem: str, width: int, from_end: bool
-) -> Iterator[Row]:
+def _branches(value: Any, stem: str, width: int, from_end: bool) -> Iterator[Row]:
     names = list(value) if isinstance(value, dict) else range(len(value))
     for name in reversed(names) if from_end else names:
-        child, is_last = value[name], name == names[-1]  # type: ignore[index]
+        child, is_last = value[name], name == names[-1]
         has_children = isinstance(child, dict | list) and bool(child)
         below = (stem + ("  " if is_last else "│ "))[-(width // 2) :]
         spans = [

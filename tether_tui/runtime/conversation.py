@@ -13,7 +13,7 @@ from tether_tui.core.conversation import PAGE_SIZE, ConversationState, Outcome, 
 from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.events import ConversationChanged, Notice, TurnCompleted, TurnStarted
 from tether_tui.core.inspection import Trace
-from tether_tui.core.messages import CONTINUATION, Branch, Message, new_id
+from tether_tui.core.messages import CONTINUATION, Branch, Message, Role, new_id
 from tether_tui.core.request import Options
 from tether_tui.core.text import one_line, quantity
 from tether_tui.runtime.view import View
@@ -214,10 +214,9 @@ class Conversation:
             turn.branch = Branch(siblings + 1, siblings + 1)
         entries: list[Entry] = [TurnStart(turn.id)]
         if prompt:
-            role = "continuation" if prompt.text == CONTINUATION else "user"
-            entries.append(
-                message := UserMessage(new_id(), role, prompt.text, parent, attachments=prompt.attachments)
-            )  # type: ignore[arg-type]
+            role: Role = "continuation" if prompt.text == CONTINUATION else "user"
+            message = UserMessage(new_id(), role, prompt.text, parent, attachments=prompt.attachments)
+            entries.append(message)
             turn.path.append(message)
             self.title = self.title or one_line(
                 prompt.text.strip() or prompt.attachments[0].name, _TITLE_LENGTH

@@ -96,7 +96,8 @@ def _json(value: object) -> str:
 
 
 def _latest_events(db: Connection, conversation: str) -> tuple[int, list[Sample]]:
-    query = "SELECT seq, type, message, substr(data, 1, ?) FROM events WHERE conversation = ? ORDER BY seq DESC LIMIT ?"
+    query = """SELECT seq, type, message, substr(data, 1, ?) FROM events
+        WHERE conversation = ? ORDER BY seq DESC LIMIT ?"""
     rows = db.execute(query, (KEPT_CHARACTERS, conversation, SAMPLES)).fetchall()
     samples = [
         Sample(seq, kind, _sources(db, conversation, message) if kind == AssistantMessage.type else data)
@@ -106,7 +107,8 @@ def _latest_events(db: Connection, conversation: str) -> tuple[int, list[Sample]
 
 
 def _sources(db: Connection, conversation: str, message: str) -> str:
-    query = """SELECT seq, substr(json_quote(json_extract(data, '$.content')), 1, 200), count(*) OVER () FROM events
+    query = """SELECT seq, substr(json_quote(json_extract(data, '$.content')), 1, 200), count(*) OVER ()
+        FROM events
         WHERE conversation = ? AND message = ? AND type = ? ORDER BY seq LIMIT ?"""
     chunks = db.execute(query, (conversation, message, AssistantChunk.type, _CHUNKS_SHOWN)).fetchall()
     lines = (f"← {seq} {content}" for seq, content, _ in chunks)

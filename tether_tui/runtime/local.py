@@ -43,6 +43,11 @@ class LocalRuntime:
         self._open: dict[str, Conversation] = {}
         self._opening = asyncio.Lock()
         self._errands: set[asyncio.Task[None]] = set()
+        self._playing: asyncio.Task[None] | None = None
+
+    @property
+    def is_playing(self) -> bool:
+        return self._playing in self._errands
 
     async def __aenter__(self) -> Self:
         return self
@@ -133,7 +138,7 @@ class LocalRuntime:
             case commands.Compact():
                 await conversation.compact()
             case commands.Play():
-                self._in_background(self._play(conversation))
+                self._playing = self._in_background(self._play(conversation))
             case commands.Cancel(_, key_age):
                 return conversation.cancel(key_age)
             case commands.Unqueue():
@@ -256,6 +261,7 @@ class LocalRuntime:
             return summary
         return replace(summary, status="approval" if conversation.view.state.approvals else "busy")
 
-    def _in_background(self, errand: Coroutine[None, None, None]) -> None:
+    def _in_background(self, errand: Coroutine[None, None, None]) -> asyncio.Task[None]:
         self._errands.add(task := asyncio.create_task(errand))
         task.add_done_callback(self._errands.discard)
+        return task

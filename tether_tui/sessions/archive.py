@@ -72,7 +72,8 @@ def restore(db: Connection, archived: Archived) -> int:
     if len(messages) > known:
         if archived.head not in messages:
             raise UsageError(f"Its head, {archived.head}, is not one of its messages.")
-        query = "UPDATE conversations SET head = ?1, updated = ?2 WHERE id = ?3 AND (updated <= ?2 OR head IS NULL)"
+        query = """UPDATE conversations SET head = ?1, updated = ?2
+            WHERE id = ?3 AND (updated <= ?2 OR head IS NULL)"""
         db.execute(query, (archived.head, archived.updated, archived.id))
     return len(messages) - known
 

@@ -2,6 +2,7 @@
 
 import time
 from sqlite3 import Connection
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -38,7 +39,8 @@ def create(db: Connection, writers: Writers, *, take_draft: bool) -> str:
         (now - _UNUSED_SECONDS,),
     )
     if take_draft:
-        drafts = "SELECT id, draft, draft_writer FROM conversations WHERE head IS NULL AND draft != '' ORDER BY updated DESC"
+        drafts = """SELECT id, draft, draft_writer FROM conversations
+            WHERE head IS NULL AND draft != '' ORDER BY updated DESC"""
         for conversation, draft, writer in db.execute(drafts).fetchall():
             if not writers.is_alive(writer):
                 save_draft(db, conversation, draft, writers)
@@ -72,8 +74,9 @@ def get(db: Connection, conversation: str) -> Record:
     query = f"SELECT {', '.join(Record.__struct_fields__)} FROM conversations WHERE id = ?"
     if (row := db.execute(query, (conversation,)).fetchone()) is None:
         raise NotFoundError(f"There is no conversation {conversation}.")
-    fields = dict(zip(Record.__struct_fields__, row, strict=True))
-    return Record(**fields | {"options": msgspec.json.decode(fields["options"], type=Options)})
+    fields: dict[str, Any] = dict(zip(Record.__struct_fields__, row, strict=True))
+    fields["options"] = msgspec.json.decode(fields["options"], type=Options)
+    return Record(**fields)
 
 
 def begin_opening(db: Connection, conversation: str) -> Record:

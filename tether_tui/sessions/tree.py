@@ -20,7 +20,8 @@ _PATH = """
     )
     SELECT data,
         (SELECT count(*) FROM messages WHERE conversation = :conversation AND parent IS path.parent),
-        (SELECT count(*) FROM messages WHERE conversation = :conversation AND parent IS path.parent AND seq <= path.seq)
+        (SELECT count(*) FROM messages
+            WHERE conversation = :conversation AND parent IS path.parent AND seq <= path.seq)
     FROM path JOIN events ON conversation = :conversation AND events.seq = path.seq
     ORDER BY path.seq
 """
@@ -60,7 +61,8 @@ def tip(db: Connection, conversation: str, message: str) -> str:
         WITH RECURSIVE below (id, seq) AS (
             SELECT id, seq FROM messages WHERE conversation = :conversation AND id = :message
             UNION ALL
-            SELECT messages.id, messages.seq FROM below JOIN messages ON conversation = :conversation AND parent = below.id
+            SELECT messages.id, messages.seq FROM below
+            CROSS JOIN messages ON conversation = :conversation AND parent = below.id
         )
         SELECT id FROM below ORDER BY seq DESC LIMIT 1
     """

@@ -54,7 +54,9 @@ class Outlet:
         try:
             while self.is_backed_up:
                 if self.settings.overflow == "abort":
-                    message = f"The consumer fell {self.settings.capacity} envelopes behind, so the request was ended."
+                    message = (
+                        f"The request was ended: the consumer is {self.settings.capacity} envelopes behind."
+                    )
                     raise TetherError(
                         "overflow",
                         message,

@@ -61,7 +61,7 @@ class TetherApp(internals.DiscreetApp, inherit_bindings=False):
     def __init__(
         self,
         runtime: Runtime,
-        opened: OpenedConversation,
+        opened: OpenedConversation | None,  # None starts a new conversation
         preferences: Preferences,
         folder: Path,
         prompt: Prompt | None = None,
@@ -106,13 +106,16 @@ class TetherApp(internals.DiscreetApp, inherit_bindings=False):
         gc.freeze()  # what start-up made lives for ever, and need never be looked at again
 
     async def on_unmount(self) -> None:
+        await self.wind_up()
+
+    async def wind_up(self) -> None:
         self.frames.stop()
         if self.session.state.queue:
             await self.guarded(self._keep_the_queue())
         await self.draft.close()
 
     async def on_event(self, event: events.Event) -> None:
-        """Keys are handled here, in the order they were typed, instead of bubbling up from a focused widget."""
+        """Keys are handled here, in the order they were typed, instead of bubbling up from a widget."""
         if isinstance(event, events.Key):
             take_key(self, event)
         elif isinstance(event, events.Paste):

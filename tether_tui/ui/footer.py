@@ -19,19 +19,11 @@ def can_continue(state: ConversationState) -> bool:
 def footer(state: ConversationState, keymap: Keymap) -> list[Part]:
     parts: list[Part] = []
     if not state.messages and not state.is_busy:
-        parts += [
-            Label((("  Ask anything.", "strong"),)),
-            Label((("  / lists the commands, and @ attaches a file.", "muted"),)),
-            Label(
-                (
-                    (
-                        f"  {keymap.hints(send='sends', newline='starts a new line', escape='stops a reply')}",
-                        "muted",
-                    ),
-                ),
-                has_gap=False,
-            ),
-        ]
+        keys = keymap.hints(send="sends", newline="starts a new line", escape="stops a reply")
+        parts += plain_pieces("Ask anything.", "  ", "  ", "strong", "")
+        parts += plain_pieces(
+            f"/ lists the commands, and @ attaches a file.\n{keys}", "  ", "  ", "muted", ""
+        )
     for notice in state.notices:
         parts += plain_pieces(notice, "· ", "  ", "muted", "")
     if state.outcome and (error := state.outcome.error):

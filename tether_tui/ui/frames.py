@@ -15,6 +15,10 @@ class Frames:
         self._due = self._rested_at = 0.0
         self._is_stopped = False
 
+    @property
+    def is_pending(self) -> bool:
+        return self._timer is not None
+
     def request(self, *, is_urgent: bool = False) -> None:
         """An urgent frame, such as the echo of a key, does not wait for the rest after the last."""
         due = 0 if is_urgent else self._rested_at

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 
 def ranked(query: str, candidates: Sequence[str]) -> list[int]:
-    """The indexes of the candidates that hold each word's letters in order, best first. Ties keep their order."""
+    """The indexes of the candidates that hold each word's letters in order, best first."""
     words = query.lower().split()[:8]
     if not words:
         return list(range(len(candidates)))

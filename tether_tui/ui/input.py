@@ -1,4 +1,4 @@
-"""Decides who gets a key: the first of a sheet, a completion, an approval, the inspector, the keymap and the draft."""
+"""Offers a key in turn to a sheet, a completion, an approval, the inspector, the keymap and the draft."""
 
 import re
 import time

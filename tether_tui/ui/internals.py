@@ -4,7 +4,7 @@ import codecs
 import os
 import select
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, TextIO, cast
 
@@ -20,7 +20,7 @@ from textual.widget import Widget
 from tether_tui.ui.keyboard import Keyboard, escape_seconds
 
 
-def sequence_parser() -> "Any":
+def sequence_parser() -> Callable[[str], Iterable[Message]]:
     """Textual's parser, for one whole sequence at a time. One that it does not know is dropped, not typed."""
     parser = XTermParser()
     vars(constants)["ESCAPE_DELAY"] = 1e-9
@@ -42,7 +42,10 @@ def mark_dirty(widget: Widget, regions: Iterable[Region]) -> None:
 def paint_now(app: App[Any]) -> None:
     """Sends what is dirty to the terminal without waiting for Textual's timer."""
     screen = app.screen
-    if screen._dirty_widgets and not screen._layout_required and not app._batch_count:
+    awaits_layout = screen._layout_required or any(
+        widget._layout_required for widget in screen._dirty_widgets
+    )
+    if screen._dirty_widgets and not awaits_layout and not app._batch_count:
         screen._compositor.update_widgets(screen._dirty_widgets)
         screen._dirty_widgets.clear()
         app._display(screen, screen._compositor.render_update())
@@ -101,7 +104,7 @@ def driver_class() -> type[Driver] | None:
             super().stop_application_mode()
 
         def run_input_thread(self) -> None:
-            """Textual's own loop looks for a lone Esc only every 100 ms, and reads a paste a character at a time."""
+            """Textual's own loop looks for a lone Esc only every 100 ms, and is slow on a paste."""
             keyboard = Keyboard(sequence_parser(), escape_seconds(os.environ))
             decode = codecs.getincrementaldecoder("utf-8")("replace").decode
             while not self.exit_event.is_set():

@@ -50,7 +50,8 @@ class Keymap:
                         f"config.toml, [keys]: {name} cannot have {key!r}, which is needed for typing."
                     )
                 if (other := self._actions.setdefault((action.is_for_browsing, key), action)) is not action:
-                    hint = f"Give one of them another key, or none: {other.name if name in rebound else name} = []"
+                    unbound = other.name if name in rebound else name
+                    hint = f"Give one of them another key, or none: {unbound} = []"
                     raise UsageError(
                         f"config.toml, [keys]: {key} is bound to both {other.name} and {name}.", hint
                     )

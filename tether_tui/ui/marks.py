@@ -103,7 +103,7 @@ class Finder:
         return total
 
     async def step(self, viewport: Viewport, step: int, start: int) -> bool:
-        """Moves to the next match that way, going round at the ends. With no match yet, it starts at entry `start`."""
+        """Moves to the next match that way, going round at the ends. The first search is from `start`."""
         origin, count = self.current[0].entry if self.current else start, viewport.last - viewport.first + 1
         for distance in range(count + 1):
             entry = (origin + distance * step - viewport.first) % count + viewport.first

@@ -22,7 +22,7 @@ class Session:
         self.call = runtime.call
         self.store = Store()
         self.id = ""
-        self._runtime = runtime
+        self.runtime = runtime
         self._owner = owner
         self._on_envelope = on_envelope
         self._worker: Worker[None] | None = None
@@ -81,7 +81,7 @@ class Session:
 
     async def _feed(self, conversation: str) -> None:
         try:
-            async with aclosing(self._runtime.subscribe(conversation)) as envelopes:
+            async with aclosing(self.runtime.subscribe(conversation)) as envelopes:
                 async for envelope in envelopes:
                     self._take(envelope)
         except Exception as error:

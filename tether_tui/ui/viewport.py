@@ -88,7 +88,8 @@ class Viewport:
     def parts(self, entry: int) -> list[Part]:
         if (message := self.message(entry)) is None:
             return self._footer
-        view = self._views[message.id] = self._views.pop(message.id, None) or MessageView()
+        view = self._views.pop(message.id) if message.id in self._views else MessageView()
+        self._views[message.id] = view  # the most recently used come last
         if len(self._views) > _KEPT_VIEWS:
             del self._views[next(iter(self._views))]
         parts = view.update(message, self.folds, self._deadline)

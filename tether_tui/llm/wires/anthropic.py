@@ -106,7 +106,8 @@ class MessagesDecoder(Decoder):
             case "thinking_delta":
                 self.thinking(delta["thinking"])
             case "input_json_delta" if block.call:
-                return self.arguments(block.call, delta["partial_json"])
+                self.arguments(block.call, delta["partial_json"])
+                return
             case "citations_delta":
                 source = delta["citation"]
                 block.start["citations"] = [*(block.start.get("citations") or ()), source]
@@ -243,10 +244,7 @@ def _turns(message: Message) -> Iterator[tuple[str, list[Json]]]:
         "assistant",
         jsontext.parse(message.native) if message.native else [*words, *map(_tool_use, message.calls)],
     )
-    yield "user", [
-        {"type": "tool_result", "tool_use_id": call.id, "content": result_text(call), "is_error": has_failed(call)}
-        for call in message.calls
-    ]  # fmt: skip
+    yield "user", [_tool_result(call) for call in message.calls]
 
 
 def _paired(turns: list[tuple[str, list[Json]]]) -> Iterator[tuple[str, list[Json]]]:
@@ -265,6 +263,15 @@ def _paired(turns: list[tuple[str, list[Json]]]) -> Iterator[tuple[str, list[Jso
 
 def _tool_use(call: ToolCall) -> Json:
     return {"type": "tool_use", "id": call.id, "name": call.name, "input": jsontext.parse(call.arguments)}
+
+
+def _tool_result(call: ToolCall) -> Json:
+    return {
+        "type": "tool_result",
+        "tool_use_id": call.id,
+        "content": result_text(call),
+        "is_error": has_failed(call),
+    }
 
 
 def _media_block(attachment: Attachment) -> Json:

@@ -92,8 +92,9 @@ class GeminiDecoder(Decoder):
         spoken = (part for part in self._parts if not part.get("thought") or "thoughtSignature" in part)
         for is_plain, run in groupby(spoken, lambda part: part.keys() == {"text"}):
             # A signature must go back on the very part that carried it, so only plain text is joined.
-            kept += (
-                filter(None, [present(text="".join(str(part["text"]) for part in run))]) if is_plain else run
+            parts = list(run)
+            kept += filter(
+                None, [present(text="".join(str(part["text"]) for part in parts))] if is_plain else parts
             )
         return kept
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 from tether_tui.core import jsontext
 from tether_tui.core.errors import Failure
@@ -173,7 +173,7 @@ def _joined_details(fragments: list[Json]) -> list[Json]:
 
 
 class OpenAiChat(Wire):
-    decoder = ChatDecoder
+    decoder: ClassVar[type[Decoder]] = ChatDecoder
 
     def encode(self, request: Request) -> tuple[str, Json]:
         options, dialect = request.options, self.provider.dialect

@@ -82,7 +82,7 @@ class ResponsesDecoder(Decoder):
     def _report_provider_call(self, item: Json, ok: bool | None) -> None:
         name = item.get("name") or item["type"].removesuffix("_call")
         self.provider_call(
-            item.get("id", name), name, present(query=(item.get("action") or {}).get("query")), ok
+            item.get("id") or name, name, present(query=(item.get("action") or {}).get("query")), ok
         )
 
     def _read_end(self, kind: str, response: Json) -> None:

@@ -27,7 +27,7 @@ class ThinkTags:
             self.is_past = True
         elif (mark := thinking.rfind("<")) >= 0 and _CLOSE.startswith(thinking[mark:]):
             thinking, self._held = thinking[:mark], thinking[mark:]
-        return [update for update in (Thinking(thinking), Text(answer)) if update.text]  # type: ignore[attr-defined]
+        return [update for update in (Thinking(thinking), Text(answer)) if update.text]
 
     def flush(self) -> list[Update]:
         held, self._held = self._held, ""

@@ -33,9 +33,8 @@ async def choose_model(app: App, name: str) -> None:
             Choice(model.id, model.id, aside=f"{quantity(model.context)} context" if model.context else "")
             for model in status.models
         )
-        picker.offer(
-            choices, picker.choices.current.value if picker.choices.index else app.session.state.options.model
-        )  # type: ignore[union-attr]
+        moved_to = picker.choices.current if picker.choices.index else None
+        picker.offer(choices, moved_to.value if moved_to else app.session.state.options.model)
         app.invalidate()
         return f"{status.name}: {status.problem}" if status.problem and not status.is_local else ""
 

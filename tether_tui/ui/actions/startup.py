@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from tether_tui.core.conversation import ConversationState, Prompt
-from tether_tui.core.protocol import FindModel, OpenedConversation, Play
+from tether_tui.core.protocol import FindModel, New, OpenedConversation, Play
 from tether_tui.core.request import TOUR
 from tether_tui.ui.actions.table import App
 
@@ -15,8 +15,9 @@ def is_worth_resuming(state: ConversationState) -> bool:
     return bool(state.messages) and state.options.model != TOUR
 
 
-async def begin(app: App, opened: OpenedConversation, prompt: Prompt, guide: "Guide | None") -> None:
+async def begin(app: App, opened: OpenedConversation | None, prompt: Prompt, guide: "Guide | None") -> None:
     session = app.session
+    opened = opened or await session.call(New())
     app.draft.adopt(opened.draft)
     app.draft.attachments = prompt.attachments
     try:

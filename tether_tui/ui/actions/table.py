@@ -37,7 +37,7 @@ ACTIONS: dict[str, Action] = {}
 
 
 def action(group: Group, description: str, *keys: str, usage: str = "") -> Callable[[Handler], Handler]:
-    """Adds a function to the table, under its own name or its command's. It takes an argument if `usage` shows one."""
+    """Adds a function to the table. It is given an argument if its `usage` shows one."""
 
     def register(handler: Handler) -> Handler:
         name = usage[1:].partition(" ")[0] or handler.__name__

@@ -31,8 +31,8 @@ class Header(Pane):
             one_line(model, width // 2),
             provider,
             options.effort,
-            options.schema and "schema",
-            options.web_search and "web",
+            "schema" if options.schema else "",
+            "web" if options.web_search else "",
         ]
         left = [("tether", "heading"), (f" · {one_line(self.state.title)}" if self.state.title else "", "")]
         return indented([spread(left, [(" · ".join(filter(None, facts)) or "no model", "muted")], width - 2)])
@@ -80,7 +80,7 @@ class StatusLine(Pane):
             if usage and usage.output > 1 and timing.streaming >= 0.05:
                 yield f"{usage.output / timing.streaming:.0f} tok/s"
             if timing.first_token:
-                yield f"first token {f'{timing.first_token:.1f} s' if timing.first_token >= 1 else duration(timing.first_token)}"
+                yield f"first token {timing.first_token:.{2 if timing.first_token < 1 else 1}f} s"
         if usage and (used := usage.input + usage.output):
             limit = state.context_limit
             yield f"{used / limit:.0%} of {quantity(limit)}" if limit else f"{quantity(used)} tokens"

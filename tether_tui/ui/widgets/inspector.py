@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Iterator, Sequence
+from math import ceil
 
 from textual import events
 
@@ -13,11 +14,13 @@ from tether_tui.render.rows import Row, Span, clipped, spread, wrap
 from tether_tui.ui.widgets.pane import Pane, indented, rule
 
 _STAGES: dict[Stage, str] = {
-    "bytes": "Bytes", "frames": "Frames", "updates": "Updates", "envelopes": "Envelopes", "events": "Log events"
+    "bytes": "Bytes", "frames": "Frames", "updates": "Updates",
+    "envelopes": "Envelopes", "events": "Log events",
 }  # fmt: skip
 _POLL_SECONDS = 0.1
 _BARS = "▁▂▃▄▅▆▇█"
-_GAUGE = 20
+_GAUGE = 16
+_TITLE = 8
 
 
 class Inspector(Pane):
@@ -69,13 +72,9 @@ class Inspector(Pane):
             pause="resume" if report.pace.paused else "pause", step="step", slow="slow",
             policy=report.settings.overflow, strategy=report.settings.strategy, curl="curl",
         )  # fmt: skip
-        below = (
-            self._detail(samples, width - 2, count + 2)
-            if self.picked
-            else list(self._flow(report, width - 2))
-        )
+        below = self._detail(samples, width - 2, count + 2) if self.picked else list(_flow(report, width - 2))
         body = [
-            *self._stages(report, samples, width - 2, count),
+            *self._stages(samples, width - 2, count),
             *below,
             Row(clipped([(f"{hints} · tab select", "muted")], width - 2)),
         ]
@@ -101,72 +100,23 @@ class Inspector(Pane):
             else ("no stream now", "muted")
         )
 
-    def _stages(
-        self, report: Report, samples: dict[Stage, tuple[Sample, ...]], width: int, count: int
-    ) -> Iterator[Row]:
-        column = width // len(_STAGES)
-        (then, before), now = self._counts[0], self._counts[-1][0]
-        cells: list[list[list[Span]]] = []
-        for stage, title in _STAGES.items():
-            rate = max(0, report.counts[stage] - before[stage]) / (now - then) if now > then else 0
-            picked = self.picked[1] if self.picked and self.picked[0] == stage else None
-            skip = max(0, (picked or 0) - count + 1)
-            visible = list(enumerate(reversed(samples[stage])))[skip : skip + count][::-1]
-            cells.append([
-                [(title, "strong"), ("" if stage == "events" else " →", "faint")],
-                [(quantity(report.counts[stage]), "accent"), (f" {quantity(rate)}/s", "muted")],
-                *([(one_line(sample.summary, column * 2), f"{'cursor' if back == picked else 'muted'} sample={stage}:{back}")] for back, sample in visible),
-                *[[]] * (count - len(visible)),
-            ])  # fmt: skip
-        for across in zip(*cells, strict=True):
-            yield Row(
-                tuple(span for cell in across for span in (*spread(cell, [], column - 1).spans, (" ", "")))
-            )
+    def _column(self, stage: Stage, samples: tuple[Sample, ...], count: int) -> Iterator[list[Span]]:
+        (then, before), (now, counts) = self._counts[0], self._counts[-1]
+        rate = max(0, counts[stage] - before[stage]) / (now - then) if now > then else 0
+        yield [(_STAGES[stage], "strong"), ("" if stage == "events" else " →", "faint")]
+        yield [(quantity(counts[stage]), "accent"), (f" {quantity(rate)}/s", "muted")]
+        picked = self.picked[1] if self.picked and self.picked[0] == stage else None
+        newest = max(0, (picked or 0) - count + 1)
+        visible = range(newest, min(newest + count, len(samples)))
+        for back in reversed(visible):
+            roles = f"{'cursor' if back == picked else 'muted'} sample={stage}:{back}"
+            yield [(one_line(samples[-1 - back].summary), roles)]
+        yield from [[]] * (count - len(visible))
 
-    def _flow(self, report: Report, width: int) -> Iterator[Row]:
-        capacity = report.settings.capacity
-        filled = min(_GAUGE, -(-report.depth * _GAUGE // capacity))
-        losses = f"  blocked {report.blocked_seconds:.1f} s · merged {quantity(report.merged)} · dropped {quantity(report.dropped)}"
-        gauge = [
-            ("█" * filled, "warning" if filled == _GAUGE else "accent"),
-            ("░" * (_GAUGE - filled), "faint"),
-        ]
-        yield Row(
-            clipped(
-                [("Channel ", "strong"), *gauge, (f" {report.depth}/{capacity}", ""), (losses, "muted")],
-                width,
-            )
-        )
-        gaps = report.gaps[-min(max(width - 30, 1), 80) :]
-        longest = max(gaps, default=0)
-        bars = "".join(_BARS[round(gap / max(longest, 0.001) * (len(_BARS) - 1))] for gap in gaps)
-        yield Row(
-            clipped(
-                [
-                    ("Gaps    ", "strong"),
-                    (bars, "accent"),
-                    (f" up to {duration(longest)}" if gaps else "none yet", "muted"),
-                ],
-                width,
-            )
-        )
-        if report.pace.delay:
-            yield Row(
-                clipped(
-                    [
-                        ("Slowed  ", "strong"),
-                        (f"{duration(report.pace.delay)} before each envelope", "warning"),
-                    ],
-                    width,
-                )
-            )
-        if report.stop_timeline:
-            steps = " → ".join(
-                f"{stage} {milliseconds:.1f}".removesuffix(".0")
-                for stage, milliseconds in report.stop_timeline
-            )
-            for number, row in enumerate(wrap([(f"{steps} ms", "")], width - 8)):
-                yield Row((("        " if number else "Stop    ", "strong"), *row.spans))
+    def _stages(self, samples: dict[Stage, tuple[Sample, ...]], width: int, count: int) -> Iterator[Row]:
+        size = width // len(_STAGES) - 1
+        for cells in zip(*(self._column(stage, samples[stage], count) for stage in _STAGES), strict=True):
+            yield Row(tuple(span for cell in cells for span in (*spread(cell, [], size).spans, (" ", ""))))
 
     def _detail(self, samples: dict[Stage, tuple[Sample, ...]], width: int, count: int) -> list[Row]:
         stage, back = self.picked or ("frames", 0)
@@ -183,3 +133,29 @@ class Inspector(Pane):
         self._held = self._held if self.picked else self.report
         self.picked = next(((stage, int(back)) for stage in _STAGES if stage == name), None)
         self.invalidate()
+
+
+def _flow(report: Report, width: int) -> Iterator[Row]:
+    def line(title: str, *spans: Span) -> Row:
+        return Row(clipped([(title.ljust(_TITLE), "strong"), *spans], width))
+
+    capacity = report.settings.capacity
+    filled = min(_GAUGE, ceil(report.depth * _GAUGE / capacity))
+    yield line(
+        "Channel",
+        ("█" * filled, "warning" if filled == _GAUGE else "accent"),
+        ("░" * (_GAUGE - filled), "faint"),
+        (f" {report.depth}/{capacity}", ""),
+        (f"  blocked {report.blocked_seconds:.1f} s", "muted"),
+        (f" · merged {quantity(report.merged)} · dropped {quantity(report.dropped)}", "muted"),
+    )
+    gaps = report.gaps[-min(max(width - 30, 1), 80) :]
+    longest = max(gaps, default=0)
+    bars = "".join(_BARS[round(gap / max(longest, 0.001) * (len(_BARS) - 1))] for gap in gaps)
+    yield line("Gaps", (bars, "accent"), (f" up to {duration(longest)}" if gaps else "none yet", "muted"))
+    if report.pace.delay:
+        yield line("Slowed", (f"{duration(report.pace.delay)} before each envelope", "warning"))
+    if report.stop_timeline:
+        steps = " → ".join(f"{stage} {milliseconds:.1f}" for stage, milliseconds in report.stop_timeline)
+        for number, row in enumerate(wrap([(f"{steps} ms", "")], width - _TITLE)):
+            yield line("" if number else "Stop", *row.spans)

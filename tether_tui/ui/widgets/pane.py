@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, cast
 
-from textual.geometry import Region
+from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -27,6 +27,7 @@ class Pane(Widget):
         self._strips: dict[Row, Strip] = {}
         self._painted_with: tuple[Palette, int] | None = None
         self._lines: list[Strip] = []
+        self._size_drawn = Size()
 
     @property
     def tether(self) -> "TetherApp":
@@ -50,7 +51,7 @@ class Pane(Widget):
 
     def draw(self) -> None:
         self.is_stale = False
-        width, height = self.app.size if self.fits_content else self.size
+        width, height = self._size_drawn = self.app.size if self.fits_content else self.size
         rows = self.rows(width, height)
         if self.fits_content and (len(rows) != len(self.drawn) or self._painted_with is None):
             self.styles.height, self.display = len(rows), bool(rows)
@@ -71,6 +72,8 @@ class Pane(Widget):
             internals.mark_dirty(self, changed)
 
     def render_lines(self, crop: Region) -> list[Strip]:
+        if not self.fits_content and self._size_drawn != self.size:
+            self.draw()  # here, and not on a Resize event, so that no frame shows the old size
         lines = self._lines[crop.y : crop.bottom]
         lines += (
             [self.tether.palette.strip(_BLANK, crop.right)] * (crop.height - len(lines))
@@ -80,10 +83,6 @@ class Pane(Widget):
         if self._painted_with and crop.x == 0 and crop.width == self._painted_with[1]:
             return lines
         return [line.crop_extend(crop.x, crop.right, None) for line in lines]
-
-    def on_resize(self) -> None:
-        self.is_stale = True
-        self.tether.frames.request(is_urgent=True)
 
     def clicked(self, x: int, y: int, verb: str) -> str | None:
         """The value of the `verb=` role under the pointer."""

@@ -27,8 +27,10 @@ class Tray(Pane):
     def prompt(self) -> ApprovalPrompt | None:
         """The approval that is on screen."""
         waiting = self.state.approvals[0] if self.state.approvals and not self.sheet else None
-        if waiting is None or not self._prompt or self._prompt.approval is not waiting:
-            self._prompt = waiting and ApprovalPrompt(waiting)
+        if waiting is None:
+            self._prompt = None
+        elif self._prompt is None or self._prompt.approval is not waiting:
+            self._prompt = ApprovalPrompt(waiting)
         return self._prompt
 
     def slice(self, state: ConversationState) -> object:
