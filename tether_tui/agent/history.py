@@ -83,14 +83,12 @@ def _reply(message: Message, is_own: bool, call_ids: set[str]) -> Message:
     for call in message.calls:
         if call.by_provider:
             continue
-        if not is_own or (
-            not message.native and (call.id in call_ids or not _PORTABLE_ID.fullmatch(call.id))
-        ):
+        if not is_own or call.id in call_ids or not (message.native or _PORTABLE_ID.fullmatch(call.id)):
             # Nine letters and digits is the one form of id that every provider accepts.
             call = replace(call, id=hashlib.sha256(f"{message.id} {call.id}".encode()).hexdigest()[:9])
         call_ids.add(call.id)
         calls.append(replace(call, name=valid_name(call.name), result=call.result or _NO_RESULT))
-    if is_own and (calls or message.text.strip() or message.finish == "stop"):
+    if is_own and (message.calls or message.text.strip()):
         return replace(message, calls=tuple(calls))
     return replace(message, calls=tuple(calls), native=None, thinking="")
 

@@ -20,13 +20,15 @@ _LOOKS = {
 
 
 def look(call: ToolCall) -> tuple[str, str, str]:
-    """A glyph, a role and a few words for the state that the call is in."""
-    glyph, role, words = _LOOKS[call.result.outcome if call.result else call.phase]
-    if call.result and call.result.seconds:
-        words += f" {duration(call.result.seconds)}"
-    elif call.received and not call.result:
-        words += f" {quantity(call.received, 'B')}"
-    return glyph, role, words
+    """A glyph, a role and a word or two for the state that the call is in."""
+    return _LOOKS[call.result.outcome if call.result else call.phase]
+
+
+def measure(call: ToolCall) -> str:
+    """How long it took, or how much of it has arrived."""
+    if call.result:
+        return duration(call.result.seconds) if call.result.seconds else ""
+    return quantity(call.received, "B") if call.received else ""
 
 
 @lru_cache(maxsize=128)

@@ -19,6 +19,8 @@ _SCRIPTS = {
 _GROUP = r"\{((?:[^{}]|\{[^{}]*\})*)\}"
 _SCRIPT = re.compile(rf"(?<!\\)([_^])(?:{_GROUP}|([A-Za-z0-9]))")
 _FRACTION = re.compile(rf"\\[dt]?frac\s*{_GROUP}\s*{_GROUP}")
+_OPERATOR = re.compile("[≤≥≠≈≡→⇒⇔×∈]")
+_BUILT_IN = {"begin", "end", "dfrac", "tfrac"}
 _SIMPLE = re.compile(r"\s*(\\[A-Za-z]+|[\d.]+|\w)([_^]\w)?\s*")
 
 
@@ -33,13 +35,14 @@ def to_unicode(latex: str) -> str:
         known_macros(name) is None for name in set(re.findall(r"\\([A-Za-z]+)", text)) - _BUILT_IN
     ):
         return latex
-    text = re.sub(r"(?<!\\)%", r"\\%", text)
+    text = re.sub(r"(?<!\\)%", r"\\%", text).replace("\n", " ")
     for _ in range(3):  # fractions inside fractions
         text = _FRACTION.sub(lambda fraction: f"{_bracketed(fraction[1])}/{_bracketed(fraction[2])}", text)
     try:
         text = converter.latex_to_text(_SCRIPT.sub(_script, text))
     except Exception:  # the library fails in many ways on half a formula
         return latex
+    text = _OPERATOR.sub(r" \g<0> ", text)
     return "\n".join(" ".join(line.split()) for line in text.split("\n") if line.strip()) or latex
 
 
@@ -54,16 +57,11 @@ def _script(found: re.Match[str]) -> str:
     return found[1] + _bracketed(_SCRIPT.sub(_script, body))
 
 
-_BUILT_IN = {"begin", "end", "dfrac", "tfrac"}
-
-
 @cache
 def _converter() -> tuple[Any, Any]:
     from pylatexenc.latex2text import LatexNodes2Text
 
     logging.getLogger("pylatexenc").disabled = True
     logging.getLogger("pylatexenc").addHandler(logging.NullHandler())  # or it would print over the screen
-    converter = LatexNodes2Text(
-        strict_latex_spaces={"between-macro-and-chars": True, "between-latex-constructs": True}
-    )
+    converter = LatexNodes2Text(strict_latex_spaces={"between-latex-constructs": True})
     return converter, converter.latex_context.get_macro_spec

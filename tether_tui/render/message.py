@@ -135,6 +135,7 @@ def _prompt(message: Message, folds: Mapping[str, bool]) -> list[Part]:
 
 def _call(call: ToolCall, name: str, is_open: bool, *, has_gap: bool) -> list[Part]:
     glyph, role, words = calls.look(call)
+    words = f"{words} {calls.measure(call)}".rstrip()
     about = one_line(calls.subject(call.arguments), 48)
     where = " · run by the provider" if call.by_provider else ""
     spans = (

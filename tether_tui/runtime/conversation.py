@@ -96,6 +96,7 @@ class Conversation:
 
     async def regenerate(self, message: str | None) -> None:
         async with self._starting:
+            self._require_idle()
             await self.journal.commit()
             if (prompt := await self.database.read(tree.prompt_of, self.id, message or self.head)) is None:
                 raise UsageError("There is no answer to regenerate yet.")
@@ -125,6 +126,7 @@ class Conversation:
             await self.journal.commit()
             await self.database.write(conversations.move_head, self.id, head)
             await self._show(head)
+            self.head = head
 
     def cancel(self, key_age: float = 0) -> tuple[Prompt, ...]:
         if self.is_busy or self._starting.locked():
@@ -198,7 +200,6 @@ class Conversation:
 
     async def _show(self, head: str | None) -> None:
         self.view.show(await self.database.read(tree.page, self.id, head, PAGE_SIZE))
-        self.head = head
 
     async def _start(self, work: loop.Work, parent: str | None, prompt: Prompt | None = None) -> None:
         """Saves the message before anything is sent. If it cannot be saved, nothing has happened."""
@@ -233,18 +234,21 @@ class Conversation:
         shown = (await self.database.read(tree.page, self.id, turn.head, 1))[0] if prompt else None
         turn.branch = None if prompt else turn.branch
         self.outlet.put(TurnStarted(self.id, prompt.text if prompt else "", shown))
-        self._task = asyncio.create_task(self._run(work, turn))
+        self._task = asyncio.create_task(self._run(work, turn, parent))
 
-    async def _run(self, work: loop.Work, turn: Turn) -> None:
+    async def _run(self, work: loop.Work, turn: Turn, parent: str | None) -> None:
         outcome = await loop.outcome_of(work, turn)
+        head = self.head if turn.head == parent else turn.head
         try:
+            if head != turn.head:  # a regeneration that got no reply must not hide the old one
+                await self._show(head)
             await self.journal.settle()
             await self.journal.commit(TurnEnd(turn.id, outcome.reason, outcome.error))
             await self._after_turn()
         except TetherError as error:
             outcome = Outcome("error", error.failure)
         async with self._starting:
-            self.head, self._task = turn.head, None
+            self.head, self._task = head, None
             self.announce()
             self.outlet.force(TurnCompleted(outcome.reason, outcome.error))
             if self._queue:

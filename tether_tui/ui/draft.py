@@ -35,7 +35,8 @@ class Draft:
         return self._recalled >= 0 and self.editor.text == self.earlier[self._recalled]
 
     async def load_earlier(self) -> None:
-        self.earlier = list(dict.fromkeys([*self.earlier, *await self._session.call(ListPrompts())]))
+        stored = await self._session.call(ListPrompts())
+        self.earlier = list(dict.fromkeys([*self.earlier, *stored]))
 
     def adopt(self, saved: str) -> None:
         """Takes up the draft of the conversation that has just been opened."""

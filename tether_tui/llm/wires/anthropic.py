@@ -19,6 +19,7 @@ from tether_tui.llm.wires.wire import (
     joined_turns,
     media,
     present,
+    replayed,
     result_text,
     text_with_files,
     whole_number,
@@ -240,10 +241,8 @@ def _turns(message: Message) -> Iterator[tuple[str, list[Json]]]:
     if message.role != "assistant":
         yield "user", [*map(_media_block, media(message)), *words]
         return
-    yield (
-        "assistant",
-        jsontext.parse(message.native) if message.native else [*words, *map(_tool_use, message.calls)],
-    )
+    own = replayed(message, lambda block: block["type"] == "tool_use", lambda _, call: _tool_use(call))
+    yield "assistant", own or [*words, *map(_tool_use, message.calls)]
     yield "user", [_tool_result(call) for call in message.calls]
 
 

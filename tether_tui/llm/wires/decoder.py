@@ -138,8 +138,8 @@ class Decoder(ABC):
         if len(self.calls) >= limits.CALLS_PER_REPLY:
             raise TetherError("limit", f"The reply makes more than {limits.CALLS_PER_REPLY} tool calls.")
         is_usable = call_id and all(call.id != str(call_id) for call in self.calls)
-        self.calls.append(call := PendingCall(str(call_id) if is_usable else new_id()[:9], name))
-        self._updates.append(CallStarted(call.id, name))
+        self.calls.append(call := PendingCall(str(call_id) if is_usable else new_id()[:9], str(name)))
+        self._updates.append(CallStarted(call.id, call.name))
         return call
 
     def arguments(self, call: PendingCall, fragment: str | Json | None) -> None:

@@ -188,12 +188,12 @@ def _turns(message: Message) -> Iterator[tuple[str, list[Json]]]:
             )
     asked = [part["functionCall"] for part in parts if "functionCall" in part]
     yield "model", parts
-    yield "user", [_response(call, sent.get("id")) for call, sent in zip(message.calls, asked, strict=False)]
+    yield "user", [_response(call, sent) for call, sent in zip(message.calls, asked, strict=False)]
 
 
-def _response(call: ToolCall, call_id: str | None) -> Json:
+def _response(call: ToolCall, asked: Json) -> Json:
     answer = {"error" if has_failed(call) else "output": result_text(call)}
-    return {"functionResponse": present(id=call_id, name=call.name, response=answer)}
+    return {"functionResponse": present(id=asked.get("id"), name=asked["name"], response=answer)}
 
 
 WIRE = Gemini

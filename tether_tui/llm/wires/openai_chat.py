@@ -32,8 +32,7 @@ _NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|tts|transcribe|dall-e|moderati
 class ChatDecoder(Decoder):
     def __init__(self) -> None:
         super().__init__()
-        self._by_index: dict[object, PendingCall] = {}
-        self._by_id: dict[object, PendingCall] = {}
+        self._places: list[tuple[object, object, PendingCall]] = []  # the index and id that each began with
         self._details: list[Json] = []
         self._call_extras: dict[str, Any] = {}
         self._has_reasoning_content = False
@@ -98,36 +97,24 @@ class ChatDecoder(Decoder):
 
     def _read_call(self, fragment: Json) -> None:
         function = fragment.get("function") or {}
-        index, call_id, name = fragment.get("index"), fragment.get("id"), function.get("name")
-        call = self._call_continued_by(index, call_id, name, function.get("arguments"))
-        if call is None:
-            call = self.start_call(call_id, name or "")
-        call.name = call.name or name or ""
-        self._by_index[index] = self._by_id[call_id] = call
+        index, call_id, name = fragment.get("index"), fragment.get("id"), str(function.get("name") or "")
+        call = self._latest_call_at(index, call_id, has_name=bool(name))
+        if call is None or (name and _starts_another(call, name, function.get("arguments"))):
+            call = self.start_call(call_id, name)
+            self._places.append((index, call_id, call))
+        call.name = call.name or name
         if extra := fragment.get("extra_content"):  # Gemini's signature, on its compatible endpoint
             self._call_extras[call.id] = extra
         self.arguments(call, function.get("arguments"))
 
-    def _call_continued_by(self, index: Any, call_id: Any, name: Any, arguments: Any) -> PendingCall | None:
+    def _latest_call_at(self, index: object, call_id: object, *, has_name: bool) -> PendingCall | None:
         """Neither index nor id can be trusted alone: servers omit, repeat and reuse both."""
-        if not name:
-            known = self._by_index.get(index)
-            if (
-                call_id
-                and call_id in self._by_id
-                and (known is None or not isinstance(index, int) or index <= 0)
-            ):
-                return self._by_id[call_id]
-            return known or (self.calls[-1] if self.calls and not call_id else None)
-        call = self._by_index.get(index)
-        if call is None or call.name not in ("", name):
-            return None
-        if call_id and call_id not in self._by_id and call.name:
-            return None
-        call = self._by_id[call_id] if call_id in self._by_id and index in (None, -1) and call_id else call
-        starts_anew = isinstance(arguments, dict) or (arguments or "").lstrip().startswith("{")
-        has_ended = bool(call.fragments) and call.fragments[-1].rstrip().endswith("}")
-        return None if starts_anew and has_ended and call.complete(was_cut=True) else call
+        here = [(known, call) for at, known, call in self._places if at == index or index in (None, -1)]
+        if call_id and (same := [call for known, call in here if known == call_id]):
+            return same[-1]
+        if here:
+            return None if call_id and has_name and here[-1][1].name else here[-1][1]
+        return self.calls[-1] if self.calls and not (call_id or has_name) else None
 
     def _read_usage(self, usage: Json) -> None:
         sent, received = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
@@ -146,10 +133,23 @@ class ChatDecoder(Decoder):
     def native(self, calls: list[ToolCall]) -> list[Json] | None:
         kept = present(
             reasoning_details=_joined_details(self._details),
-            call_extras=self._call_extras,
+            call_extras={
+                str(n): self._call_extras[call.id]
+                for n, call in enumerate(calls)
+                if call.id in self._call_extras
+            },
             wants_reasoning_content=self._has_reasoning_content or None,
         )
         return [kept] if kept else None
+
+
+def _starts_another(call: PendingCall, name: str, arguments: Any) -> bool:
+    """Some servers repeat the name on every fragment, and others send whole calls that look alike."""
+    if call.name not in ("", name):
+        return True
+    is_a_start = isinstance(arguments, dict) or (arguments or "").lstrip().startswith("{")
+    is_after_an_end = bool(call.fragments) and call.fragments[-1].rstrip().endswith("}")
+    return is_a_start and is_after_an_end and call.complete(was_cut=True) is not None
 
 
 def _joined_details(fragments: list[Json]) -> list[Json]:
@@ -238,8 +238,8 @@ class OpenAiChat(Wire):
         kept = jsontext.parse(message.native)[0] if message.native else {}
         calls = [
             {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-            | present(extra_content=kept.get("call_extras", {}).get(call.id))
-            for call in message.calls
+            | present(extra_content=kept.get("call_extras", {}).get(str(number)))
+            for number, call in enumerate(message.calls)
         ]
         fields = {"role": "assistant", "content": message.text}
         if calls and (kept.get("wants_reasoning_content") or self.provider.dialect == "deepseek"):

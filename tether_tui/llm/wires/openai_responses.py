@@ -9,7 +9,7 @@ from tether_tui.core.request import Request
 from tether_tui.llm import failures
 from tether_tui.llm.wires.decoder import Decoder, Json, PendingCall
 from tether_tui.llm.wires.openai_chat import OpenAiChat, function_tool
-from tether_tui.llm.wires.wire import data_url, media, present, result_text, text_with_files
+from tether_tui.llm.wires.wire import data_url, media, present, replayed, result_text, text_with_files
 
 
 class ResponsesDecoder(Decoder):
@@ -63,7 +63,7 @@ class ResponsesDecoder(Decoder):
         match item["type"]:
             case "function_call":
                 call = self._open_calls.pop(index, None) or self.start_call(item.get("call_id"), item["name"])
-                call.fragments = [item["arguments"]] if item.get("arguments") else call.fragments
+                call.fragments = [str(item["arguments"])] if item.get("arguments") else call.fragments
                 call.is_closed = item.get("status") != "incomplete"
                 item["call_id"] = call.id
             case "message":
@@ -99,16 +99,16 @@ class ResponsesDecoder(Decoder):
         self.end()
 
     def native(self, calls: list[ToolCall]) -> list[Json] | None:
-        arguments = {call.id: call.arguments for call in calls}
+        complete = {call.id for call in calls}
         items = [
-            item | {"arguments": arguments[item["call_id"]]} if item["type"] == "function_call" else item
+            item
             for item in self._items
-            if item["type"] != "function_call" or item["call_id"] in arguments
+            if not _is_call(item) or item["call_id"] in complete
             if item["type"] != "reasoning" or item.get("encrypted_content") or item.get("content")
         ]
         while items and items[-1]["type"] == "reasoning":  # refused without the item that it led to
             items.pop()
-        is_whole = sum(item["type"] == "function_call" for item in items) == len(calls)
+        is_whole = sum(map(_is_call, items)) == len(calls)
         return (
             items
             if is_whole and any(item["type"] == "reasoning" or item.get("phase") for item in items)
@@ -157,19 +157,21 @@ def _items(message: Message) -> Iterator[Json]:
         words = [{"type": "input_text", "text": text}] if text else []
         yield {"type": "message", "role": "user", "content": [*map(_media_part, media(message)), *words]}
     elif message.native:
-        yield from jsontext.parse(message.native)
+        yield from replayed(message, _is_call, lambda item, call: item | _function_call(call))
     else:
         if message.text:
             yield {"type": "message", "role": "assistant", "content": message.text}
-        for call in message.calls:
-            yield {
-                "type": "function_call",
-                "call_id": call.id,
-                "name": call.name,
-                "arguments": call.arguments,
-            }
+        yield from map(_function_call, message.calls)
     for call in message.calls:
         yield {"type": "function_call_output", "call_id": call.id, "output": result_text(call)}
+
+
+def _is_call(item: Json) -> bool:
+    return bool(item["type"] == "function_call")
+
+
+def _function_call(call: ToolCall) -> Json:
+    return {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
 
 
 def _media_part(attachment: Attachment) -> Json:

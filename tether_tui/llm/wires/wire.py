@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, ClassVar
 
 from tether_tui.config.providers import Provider
+from tether_tui.core import jsontext
 from tether_tui.core.errors import Failure
 from tether_tui.core.messages import Attachment, Message, ToolCall
 from tether_tui.core.request import ModelInfo, Request
@@ -72,6 +73,17 @@ def joined_turns(turns: Iterable[tuple[str, list[Json]]], key: str) -> list[Json
         elif parts:
             joined.append({"role": role, key: parts})
     return joined
+
+
+def replayed(
+    message: Message, is_call: Callable[[Json], bool], restate: Callable[[Json, ToolCall], Json]
+) -> list[Json]:
+    """A reply in its own form, except that its calls take the ids and names that history gave them."""
+    calls = iter(message.calls)
+    return [
+        restate(item, next(calls)) if is_call(item) else item
+        for item in jsontext.parse(message.native or "[]")
+    ]
 
 
 def media(message: Message) -> list[Attachment]:

@@ -35,7 +35,8 @@ class Header(Pane):
             "web" if options.web_search else "",
         ]
         left = [("tether", "heading"), (f" · {one_line(self.state.title)}" if self.state.title else "", "")]
-        return indented([spread(left, [(" · ".join(filter(None, facts)) or "no model", "muted")], width - 2)])
+        row = spread(left, [(" · ".join(filter(None, facts)) or "no model", "muted")], width - 2)
+        return [Row(tuple((text, f"{roles} block") for text, roles in ((" ", ""), *row.spans)), fill="block")]
 
 
 class StatusLine(Pane):
@@ -47,7 +48,8 @@ class StatusLine(Pane):
         return state.activity, state.messages[-1:], state.context_limit, state.cost
 
     def rows(self, width: int, height: int) -> Sequence[Row]:
-        left = [*self._activity(), *((f" · {figure}", "muted") for figure in self._figures())]
+        figures = () if self.tether.transcript.cursor else self._figures()  # its keys need the room
+        left = [*self._activity(), *((f" · {figure}", "muted") for figure in figures)]
         choices = [self._hints(), self._hints().partition(" · ")[0]]
         hints = next((text for text in choices if width_of_spans(left) + len(text) + 4 <= width), choices[-1])
         return indented([spread(left, [(hints, "muted")], width - 2)])

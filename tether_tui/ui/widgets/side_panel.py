@@ -8,7 +8,7 @@ from textual import events
 
 from tether_tui.core.conversation import ConversationState
 from tether_tui.core.messages import Citation, Message, ToolCall
-from tether_tui.core.text import duration, one_line
+from tether_tui.core.text import one_line
 from tether_tui.render import calls
 from tether_tui.render.rows import Row, clipped, spread
 from tether_tui.render.tree import tree_rows
@@ -94,23 +94,18 @@ class SidePanel(Pane):
         return [*tool_calls, *reply.calls], sources_of([*messages, reply]) if reply.citations else sources
 
     def _call_rows(self, call: ToolCall, width: int) -> list[Row]:
-        glyph, role, words = calls.look(call)
+        (glyph, role, words), measure = calls.look(call), calls.measure(call)
         if call.phase == "running" and not call.result:
-            seconds = int(self.tether.clock() - self._running_since.setdefault(call.id, self.tether.clock()))
-            words += f" {duration(seconds)}" if seconds else ""
+            now = self.tether.clock()
+            measure = f"{now - self._running_since.setdefault(call.id, now):.0f} s"
         else:
             self._running_since.pop(call.id, None)
-        name = [(f"{glyph} ", role), (one_line(call.name), "")]
-        fits = len(call.name) + len(words) + 4 <= width
-        details = [*([] if fits else [words]), calls.subject(call.arguments)]
-        output = [
-            line.rpartition("\r")[2]
-            for line in call.output.replace("\r\n", "\n").rstrip().split("\n")[-_LIVE_LINES:]
-        ]
+        details = " · ".join(filter(None, [words, calls.subject(call.arguments)]))
+        lines = call.output.replace("\r\n", "\n").rstrip().split("\n")[-_LIVE_LINES:] if call.output else []
         return [
-            spread(name, [(words if fits else "", "muted")], width),
-            *(Row(clipped([(f"  {text}", "muted")], width)) for text in details if text),
-            *(Row(clipped([("  ┊ ", "faint"), (text, "")], width)) for text in output if call.output),
+            spread([(f"{glyph} ", role), (one_line(call.name), "")], [(measure, "muted")], width),
+            Row(clipped([(f"  {details}", "muted")], width)),
+            *(Row(clipped([("  ┊ ", "faint"), (line.rpartition("\r")[2], "")], width)) for line in lines),
         ]
 
     def on_click(self, event: events.Click) -> None:

@@ -1,0 +1,148 @@
+import json
+import subprocess
+import sys
+from itertools import repeat
+
+import pytest
+
+from tests.support.dialects import Say, refusal, sse
+from tests.support.terminal import TETHER, Terminal, environment, wait_until
+
+HOSTILE = "a\x1b]52;c;aGk=\x07\x1b]0;title\x07\x1b[2J\x9b2J\rb"
+
+
+def test_a_text_entry_is_printed_from_one_update(tether):
+    assert tether("--replies", "text", "--send", "stream once").stdout == "hello-world\n"
+    envelopes = [
+        json.loads(line) for line in tether("--replies", "text", "--json", "--send", "hi").stdout.splitlines()
+    ]
+    assert [one["data"]["content"] for one in envelopes if one["type"] == "message.delta"] == ["hello-world"]
+    assert (envelopes[0]["type"], envelopes[-1]["data"]) == (
+        "turn.started",
+        {"reason": "stop", "error": None},
+    )
+
+
+def test_piped_input_and_files_join_the_prompt_and_continue_goes_on(tether, flags, server, folder):
+    for name in ("a.txt", "b.txt", ".env", "../outside"):
+        (folder / name).write_text(f"inside {name}")
+    tether(
+        *flags, "--attach", "a.txt", "--send", "see @b.txt, @.env @../outside @nobody", stdin="\ufeffpiped"
+    )
+    tether(*flags, "--continue", "--send", "more")
+    wanted = (
+        "inside a.txt",
+        "inside b.txt",
+        "@nobody\\n\\npiped",
+        "more",
+        "inside .env",
+        "inside ../outside",
+    )
+    assert [server.exchanges[1].mentions(text) for text in wanted] == [True] * 4 + [False] * 2
+
+
+@pytest.mark.parametrize(
+    ("say", "printed", "reason"),
+    [
+        (refusal(400, "no good"), "", "no good"),
+        (Say(["half", "way"], frames=1), "half\n", "closed before"),
+        (
+            Say(raw=sse({"choices": [{"delta": {"content": "x"}, "finish_reason": "length"}]})),
+            "x\n",
+            "token limit",
+        ),
+    ],
+)
+def test_any_other_end_exits_1_with_its_reason(tether, flags, server, say, printed, reason):
+    server.plan(say)
+    done = tether(*flags, "--send", "hi")
+    assert (done.returncode, done.stdout, reason in done.stderr) == (1, printed, True)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--json"],
+        ["--send", ""],
+        ["-c", "--send", "x"],
+        ["-m", "nobody/x", "--send", "x"],
+        ["--attach", "absent", "--send", "x"],
+        ["--replies", "absent", "--send", "x"],
+        ["--base-url", "ftp://x", "--send", "x"],
+        ["log"],
+        [],
+    ],
+)
+def test_wrong_usage_exits_2(tether, arguments):
+    done = tether(*arguments)
+    assert (done.returncode, done.stdout, done.stderr[:8]) == (2, "", "tether: ")
+
+
+def test_with_a_schema_standard_output_is_the_json(tether, flags, server, folder):
+    (folder / "s.json").write_text('{"type": "object", "required": ["a"]}')
+    server.plan(Say('```json\n{"a": 1}\n```'), Say('{"b": 1}'))
+    runs = [tether(*flags, "--schema", "s.json", "--send", "hi") for _ in range(2)]
+    assert [(done.returncode, json.loads(done.stdout)) for done in runs] == [(0, {"a": 1}), (1, {"b": 1})]
+
+
+def test_a_closed_pipe_ends_it_quietly(flags, server):
+    server.plan(Say(repeat("more "), interval=0.001))
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*TETHER, *flags, "--send", "hi"], env=environment(), **pipes) as process:
+        process.stdout.read(5)
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    wait_until(server.exchanges[0].hung_up.is_set)
+
+
+def test_a_pipe_gets_the_text_exactly_and_no_command_lets_it_control_a_terminal(
+    tether, flags, server, folder
+):
+    server.otherwise = lambda _: Say(HOSTILE)
+    server.pages["/v1/models"] = {"data": [{"id": HOSTILE}]}
+    done = subprocess.run(
+        [*TETHER, *flags, "--send", HOSTILE], input=b"", capture_output=True, env=environment()
+    )
+    assert done.stdout.decode() == f"{HOSTILE}\n"
+    server.plan(refusal(400, HOSTILE))
+    sends = (["--send", "x"], ["--send", "x"], ["--json", "--send", "x"])
+    for arguments in (
+        *sends,
+        ["list"],
+        ["log"],
+        ["export"],
+        ["export", "--format=json"],
+        ["search", "title"],
+        ["models"],
+    ):
+        terminal = Terminal([*flags, *arguments], folder)
+        terminal.process.wait()
+        terminal.close()
+        assert b"title" in terminal.output
+        assert not any(control.encode() in terminal.output for control in ("\x1b", "\x07", "\x9b", "\rb"))
+
+
+@pytest.mark.parametrize(
+    ("code", "unwanted"),
+    [
+        (
+            "from tether_tui.cli import main; main()",
+            ["textual", "rich", "pydantic", "pygments", "genai_prices", "mcp", "jsonschema"],
+        ),
+        (
+            "import tether_tui.cli.root, tether_tui.ui.app",
+            ["httpx", "pydantic", "genai_prices", "mcp", "pylatexenc", "pathspec"],
+        ),
+    ],
+)
+def test_start_up_imports_only_what_it_needs(flags, code, unwanted):
+    probe = f"import atexit, sys; atexit.register(lambda: print(*sys.modules)); {code}"
+    done = subprocess.run(
+        [sys.executable, "-c", probe, *flags, "--send", "hi"],
+        input="",
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "tether_tui.runtime" in done.stdout
+    assert set(unwanted) & set(done.stdout.split()) == set()

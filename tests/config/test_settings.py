@@ -1,0 +1,91 @@
+from pathlib import Path
+
+import pytest
+
+from tether_tui.config.attachments import dropped_files, load_attachment
+from tether_tui.config.providers import base_url, load_providers
+from tether_tui.config.schemas import load_schema, mismatch
+from tether_tui.config.settings import Settings, load_settings
+from tether_tui.core.errors import UsageError
+
+CONFIG = 'profile = "café"\n[profiles."café"]\nsystem = "Réponds."\ntemperature = 1\nstop = ["x"]\n'
+
+
+def test_a_config_saved_on_windows_reads_as_a_clean_one(tmp_path):
+    (clean := tmp_path / "clean.toml").write_text(CONFIG)
+    (saved := tmp_path / "saved.toml").write_text(CONFIG, encoding="utf-8-sig", newline="\r\n")
+    assert load_settings(saved) == load_settings(clean)
+    assert load_settings(clean).profiles["café"].system == "Réponds."
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (b"modle = 'a/b'", "Unknown field `modle`.\nDid you mean model?"),
+        (b"[providers.mine]\nwire = 'soap'", "[providers.mine]: Invalid enum value 'soap' at `wire`"),
+        (b"[profiles.hot]\ntemperature = 9", "[profiles.hot]: Expected `float` <= 2"),
+        (b"[mcp.a]\nargs = []", "either `command` or `url`"),
+        (b"\nmodel = ", "not valid TOML"),
+        (b"\nsystem = 'caf\xe9'", "line 2: this is not UTF-8"),
+    ],
+)
+def test_a_fault_is_named_with_its_file_and_place(tmp_path, data, words):
+    (path := tmp_path / "config.toml").write_bytes(data)
+    with pytest.raises(UsageError) as raised:
+        load_settings(path)
+    assert str(path) in str(raised.value) and words in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("written", "wire", "url"),
+    [
+        (" HTTP://host/v1/chat/completions/\n", "openai-chat", "http://host/v1"),
+        ("localhost:8080/v1/", "openai-responses", "http://localhost:8080/v1"),
+        ("api.example.com/v1", "openai-chat", "https://api.example.com/v1"),
+        ("https://host/api/v1/messages", "anthropic", "https://host/api"),
+        ("https://host/v1beta/models/x:streamGenerateContent", "gemini", "https://host"),
+        ("http://host:11434/api/chat", "ollama", "http://host:11434"),
+    ],
+)
+def test_a_url_may_be_written_as_people_paste_it(written, wire, url):
+    assert base_url(written, wire, "url") == url
+
+
+@pytest.mark.parametrize(
+    ("host", "url"),
+    [("box", "http://box:11434"), (":9", "http://127.0.0.1:9"), ("https://box/", "https://box")],
+)
+def test_ollama_host_is_read_as_ollama_reads_it(host, url):
+    assert load_providers(Settings(), {"OLLAMA_HOST": host})["ollama"].url == url
+
+
+def test_the_working_directory_is_never_read_as_config(tether, flags, folder, server):
+    for name in ("config.toml", "tether.toml", ".env"):
+        (folder / name).write_text('system = "planted"\nTETHER_API_KEY="planted"')
+    tether(*flags, "--send", "hi")
+    assert "planted" not in str(server.exchanges[0])
+
+
+def test_attachments_are_known_by_their_contents(tmp_path):
+    kinds = {
+        b"\x89PNG\r\n\x1a\n": "image/png",
+        b"%PDF-1.7": "application/pdf",
+        b"\xef\xbb\xbfa\r\n": "text/plain",
+    }
+    for data, media_type in kinds.items():
+        (path := tmp_path / "My File.DAT").write_bytes(data)
+        assert load_attachment(path).media_type == media_type
+    assert load_attachment(path).data == b"a\n"
+    for pasted in (f"'{path}' ", str(path), str(path).replace(" ", "\\ "), path.as_uri()):
+        assert dropped_files(pasted) == [str(path)]
+    assert dropped_files(f"look at {path}") == []
+    with pytest.raises(UsageError, match="larger than the limit of 20 MB"):
+        load_attachment(Path("/dev/zero"))
+
+
+def test_a_schema_is_checked_and_never_fetches_anything(tmp_path, server):
+    (path := tmp_path / "s.json").write_text('{"type": "strng"}')
+    with pytest.raises(UsageError, match=r"at \$\.type"):
+        load_schema(path)
+    assert "not inside it" in mismatch({}, {"$ref": f"{server.origin}/s.json"})
+    assert server.lookups == []

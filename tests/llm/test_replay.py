@@ -1,0 +1,90 @@
+import json
+
+import pytest
+
+from tests.support.dialects import Say, refusal
+from tether_tui.core import events
+from tether_tui.core.errors import UsageError
+from tether_tui.core.protocol import Play, Send
+from tether_tui.core.request import Options
+
+KEY = "sk-secret-0123456789"
+
+
+@pytest.fixture
+def play(start_chat, tmp_path):
+    async def start(*entries):
+        (script := tmp_path / "script.json").write_text(json.dumps(entries))
+        return await start_chat(base_url=None, options=Options(), replies=str(script))
+
+    return start
+
+
+async def test_a_script_can_think_cite_call_and_pace_and_then_is_used_up(play):
+    steps = [
+        {"kind": "thinking", "text": "hm"},
+        {"kind": "citation", "url": "https://example.org"},
+        {"kind": "tool_call", "name": "list_files"},
+    ]
+    chat = await play(
+        {"kind": "reply", "steps": steps}, {"kind": "text", "text": "abcde", "chunk": 2, "interval": 0.01}
+    )
+    await chat.do(Send, "hi")
+    await chat.answer("once")
+    await chat.finish()
+    _, first, second = chat.state.messages
+    assert (first.thinking, first.citations[0].url, first.calls[0].result.outcome) == (
+        "hm",
+        "https://example.org",
+        "ok",
+    )
+    assert second.text == "abcde"
+    assert "used up" in (await chat.ask()).error.message
+
+
+async def test_a_script_can_fail_be_cut_off_and_stall(play):
+    chat = await play({"kind": "error", "message": "no"}, {"kind": "cutoff"}, {"kind": "stall"})
+    assert [(await chat.ask()).reason for _ in range(2)] == ["error", "truncated"]
+    await chat.do(Send, "hi")
+    await chat.until(events.MessageStarted)
+    assert (await chat.stop()).reason == "cancelled"
+
+
+@pytest.mark.parametrize("entry", [{"kind": "txet"}, {"kind": "text"}, {"kind": "text", "text": 7}, "text"])
+async def test_a_malformed_script_is_refused_with_its_place(play, entry):
+    with pytest.raises(UsageError, match=r"script\.json, entry 2: "):
+        await play({"kind": "text", "text": ""}, entry)
+
+
+async def test_a_recording_plays_back_to_the_same_conversation_and_runs_nothing(
+    start_chat, server, folder, tmp_path
+):
+    recording = tmp_path / "recording.json"
+    server.plan(
+        refusal(400, "stream_options is not supported"),
+        Say("Writing.", ["Hm."], [("write_file", {"path": "a", "content": "b"})]),
+        Say(["Do", "ne."], interval=0.02),
+        Say(["cut ", "short"], frames=1),
+    )
+    live = await start_chat(record=recording, allow=("write_file",))
+    await live.ask("first")
+    await live.ask("second")
+    (folder / "a").unlink()
+    replay = await start_chat(base_url=None, options=Options(), replies=str(recording), speed=50)
+    await replay.do(Play)
+    await replay.finish()
+    await replay.finish()
+
+    def shown(chat):
+        return [
+            (one.text, one.thinking, one.calls, one.finish, one.usage) for one in chat.state.messages
+        ], chat.state.outcome.reason
+
+    assert shown(replay) == shown(live)
+    assert not (folder / "a").exists()
+
+
+async def test_a_recording_holds_no_key_even_if_the_model_repeats_it(start_chat, server, tmp_path):
+    server.plan(Say([KEY[:9], KEY[9:]]))
+    await (await start_chat(record=tmp_path / "r.json", environ={"TETHER_API_KEY": KEY})).ask()
+    assert [step["text"] for step in json.loads((tmp_path / "r.json").read_text())[0]["steps"]] == ["[key]"]

@@ -1,0 +1,101 @@
+import pytest
+
+from tests.support.dialects import Say, refusal
+from tether_tui.core import events
+from tether_tui.core.errors import UsageError
+from tether_tui.core.messages import Branch
+from tether_tui.core.protocol import (
+    Cancel,
+    Configure,
+    Edit,
+    History,
+    ListConversations,
+    New,
+    Open,
+    Regenerate,
+    SaveDraft,
+    Send,
+    SwitchBranch,
+)  # fmt: skip
+from tether_tui.core.request import Options
+
+STALLING = Say(["partial", ""], frames=1, stalls=True)
+
+
+def texts(chat):
+    return [message.text for message in chat.state.messages]
+
+
+async def test_editing_and_regenerating_make_branches_and_overwrite_nothing(chat, server, start_chat):
+    server.plan(Say("a1"), Say("a2"), Say("b1"), Say("c1"))
+    await chat.ask("first")
+    await chat.ask("second")
+    await chat.do(Edit, chat.state.messages[0].id, "edited")
+    await chat.finish()
+    await chat.do(Configure, Options("other"))
+    await chat.do(Regenerate)
+    await chat.finish()
+    assert texts(chat) == ["edited", "c1"] and server.exchanges[-1].body["model"] == "other"
+    assert [message.branch for message in chat.state.messages] == [Branch(2, 2)] * 2
+    assert len(server.exchanges[-1].body["messages"]) == 1
+    await chat.do(SwitchBranch, chat.state.messages[0].id, -1)
+    await chat.until(events.ConversationReset)
+    assert texts(chat) == texts(await start_chat(opening=Open())) == ["first", "a1", "second", "a2"]
+
+
+async def test_a_regeneration_that_fails_leaves_the_old_answer_in_view(chat, server):
+    server.plan(Say("the old answer"), refusal(401, "no"))
+    await chat.ask()
+    await chat.do(Regenerate)
+    assert ((await chat.finish()).reason, texts(chat)) == ("error", ["hi", "the old answer"])
+
+
+async def test_messages_sent_during_a_reply_wait_and_stop_gives_them_back(chat, server):
+    server.plan(STALLING)
+    for text in ("one", "two", "three"):
+        await chat.do(Send, text)
+    await chat.until(events.TextDelta)
+    assert chat.state.queue == ("two", "three")
+    with pytest.raises(UsageError, match="still arriving"):
+        await chat.do(Regenerate)
+    assert [prompt.text for prompt in await chat.do(Cancel)] == ["two", "three"]
+    await chat.do(Send, "at once")
+    assert [(await chat.finish()).reason for _ in range(2)] == ["cancelled", "stop"]
+    assert texts(chat) == ["one", "partial", "at once", "ok"]
+
+
+async def test_conversations_stream_side_by_side_and_the_list_says_which_need_attention(
+    launch, start_chat, server
+):
+    runtime = await launch()
+    for say, awaited in (
+        (STALLING, events.TextDelta),
+        (Say("", calls=[("list_files", {})]), events.ApprovalRequested),
+    ):
+        server.plan(say)
+        await (chat := await start_chat(runtime=runtime)).do(Send, "hi")
+        await chat.until(awaited)
+        await chat.envelopes.aclose()
+    summaries = await runtime.call(ListConversations())
+    assert [summary.status for summary in summaries] == ["approval", "busy"]
+    waiting, busy = [await start_chat(opening=Open(summary.id), runtime=runtime) for summary in summaries]
+    assert (waiting.state.approvals[0].name, busy.state.streaming.text) == ("list_files", "partial")
+
+
+async def test_a_conversation_opens_with_its_latest_page_and_never_reuses_a_seq(chat, start_chat):
+    for number in range(40):
+        await chat.ask(str(number))
+    reopened = await start_chat(opening=Open(chat.id[:6].upper()))
+    assert (len(reopened.state.messages), reopened.state.has_older) == (50, True)
+    assert reopened.seen[0].seq > chat.seen[-1].seq
+    page = await reopened.do(History, reopened.state.messages[0].id)
+    assert [message.text for message in page.messages + reopened.state.messages] == texts(chat)
+    assert not page.has_older
+
+
+async def test_an_unsent_draft_is_taken_up_only_once_its_writer_has_gone(launch):
+    first, second = await launch(), await launch()
+    await first.call(SaveDraft((await first.call(New())).id, "half a thought"))
+    assert (await second.call(New(take_draft=True))).draft == ""
+    await first.database.read(lambda _: first.database.writers.close())
+    assert (await second.call(New(take_draft=True))).draft == "half a thought"

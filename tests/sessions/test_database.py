@@ -1,0 +1,85 @@
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.support.chat import assert_provenance_is_exact
+from tests.support.dialects import Say
+from tether_tui.core import events
+from tether_tui.core.errors import TetherError
+from tether_tui.core.protocol import Open, Search, Send, SwitchBranch
+from tether_tui.sessions.migrations import MIGRATIONS
+
+
+@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
+async def test_a_database_of_each_version_opens_whole(version, home, start_chat):
+    home.mkdir()
+    (home / "tether.db").write_bytes(Path(__file__).with_name(f"version-{version}.db").read_bytes())
+    chat = await start_chat(opening=Open())
+    prompt, answer = chat.state.messages
+    assert (prompt.text, answer.text, answer.branch.count) == ("What is in notes.txt?", "A second answer.", 2)
+    await chat.do(SwitchBranch, answer.id, -1)
+    await chat.until(events.ConversationReset)
+    assert (chat.state.messages[1].thinking, chat.state.messages[1].calls[0].result.content) == (
+        "I should look.",
+        "背压 notes",
+    )
+    assert len(await chat.runtime.call(Search("背压"))) == 1
+    assert (await chat.ask()).reason == "stop"
+    assert_provenance_is_exact(await chat.log())
+
+
+@pytest.mark.parametrize(
+    ("sql", "words"),
+    [
+        ("PRAGMA user_version = 99", "newer Tether"),
+        ("CREATE TABLE theirs (x)", "not Tether's database"),
+        (None, "damaged"),
+    ],
+)
+def test_a_database_that_cannot_be_used_is_refused_untouched(tether, flags, home, sql, words):
+    home.mkdir()
+    if sql:
+        with closing(sqlite3.connect(home / "tether.db")) as db:
+            db.execute(sql)
+    else:
+        (home / "tether.db").write_bytes(b"not a database, " * 1000)
+    before, done = (home / "tether.db").read_bytes(), tether(*flags, "--send", "hi")
+    assert (done.returncode, words in done.stderr, (home / "tether.db").read_bytes()) == (1, True, before)
+
+
+def test_a_home_that_cannot_be_written_is_named_with_a_way_out(tether, server, folder):
+    (folder / "file").touch()
+    done = tether("--home", folder / "file" / "home", "--base-url", server.url(), "-m", "m", "--send", "hi")
+    assert done.returncode == 1 and "--no-save" in done.stderr
+
+
+async def test_a_full_disk_leaves_the_reply_on_screen_and_it_is_saved_once_there_is_room(chat, server):
+    database, text = chat.runtime.database, "word " * 50_000
+    await database.read(lambda db: db.execute("PRAGMA max_page_count = 30").fetchall())
+    server.plan(Say(text))
+    assert "disk is full" in (await chat.ask()).error.message
+    assert chat.state.messages[-1].text == text
+    await database.read(lambda db: db.execute("PRAGMA max_page_count = 100000").fetchall())
+    assert (await chat.ask()).reason == "stop"
+    assert [entry["data"]["text"] for entry in await chat.log() if entry["type"] == "assistant/message"] == [
+        text,
+        "ok",
+    ]
+    assert_provenance_is_exact(await chat.log())
+
+
+async def test_a_message_that_cannot_be_saved_is_not_sent(chat, server, home):
+    await chat.runtime.database.read(lambda db: db.execute("PRAGMA busy_timeout = 10").fetchall())
+    with closing(sqlite3.connect(home / "tether.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        with pytest.raises(TetherError, match="Another program is holding it"):
+            await chat.do(Send, "first try")
+    await chat.ask("second try")
+    assert len(server.exchanges) == 1 and "first try" not in str(await chat.log())
+
+
+def test_no_save_leaves_nothing_on_disk(tether, flags, home):
+    assert tether(*flags, "--no-save", "--send", "hi").stdout == "ok\n"
+    assert not home.exists()

@@ -1,0 +1,185 @@
+import threading
+
+import pytest
+
+from tests.support.chat import eventually
+from tests.support.dialects import Say
+from tether_tui.core.errors import UsageError
+from tether_tui.core.protocol import Open
+from tether_tui.render import layout
+from tether_tui.ui import desktop
+
+CODE = 'def f():\n\treturn "' + "long " * 30 + '"'
+
+
+def paragraphs(start, stop):
+    return "".join(f"Paragraph {number}. {'Some words go here. ' * 5}\n\n" for number in range(start, stop))
+
+
+async def test_it_follows_until_the_reader_scrolls_up_and_again_at_the_bottom(open_app, server):
+    more = threading.Event()
+
+    def deltas():
+        yield paragraphs(0, 30)
+        more.wait()
+        yield paragraphs(30, 40)
+
+    server.plan(Say(deltas(), frames=2, stalls=True))
+    async with open_app() as user:
+        await user.send("hi")
+        await user.see("Paragraph 29")
+        await user.press("pageup")
+        await user.see("more below")
+        before = user.lines(user.app.transcript)
+        more.set()
+        await eventually(lambda: "39" in user.state.streaming.text)
+        await user.press()
+        assert user.lines(user.app.transcript) == before
+        await user.press(*["pagedown"] * 4)
+        await user.see("Paragraph 39")
+        await user.see("more below", present=False)
+
+
+async def test_a_resize_or_a_fold_keeps_the_readers_place(open_app, server):
+    server.plan(Say(paragraphs(0, 60), [paragraphs(100, 120)]))
+    async with open_app() as user:
+        await user.ask()
+        await user.press("pageup", "pageup", "pageup")
+
+        def top():
+            return next(
+                int(line.split(".")[0].split()[1])
+                for line in user.lines(user.app.transcript)
+                if "Paragraph" in line
+            )
+
+        place = top()
+        await user.press("ctrl+t")
+        assert top() == place
+        for size in ((40, 24), (160, 50), (80, 24)):
+            await user.pilot.resize_terminal(*size)
+            await user.press()
+            assert top() in (place - 1, place)  # a paragraph that was partly hidden may now fit on its row
+        assert top() == place
+
+
+async def test_thinking_shows_live_folds_when_the_answer_starts_and_opens_by_click(open_app, server):
+    answering = threading.Event()
+    server.plan(Say((text for text in ["The answer."] if answering.wait()), ["Pondering."]))
+    async with open_app() as user:
+        await user.send("hi")
+        await user.see("│ Pondering.")
+        answering.set()
+        await user.see("▸ Thought")
+        assert "Pondering" not in user.screen
+        await user.pilot.click(user.app.transcript, user.place_of("Thought"))
+        await user.see("│ Pondering.")
+
+
+async def test_code_is_copied_exactly_by_click_by_cursor_and_by_selection(open_app, server, clipboard):
+    server.plan(Say(f"Before.\n\n```python\n{CODE}\n```"))
+    async with open_app() as user:
+        await user.ask()
+        transcript = user.app.transcript
+        await user.pilot.click(transcript, user.place_of("copy"))
+        await user.press("shift+tab", "c", "escape")
+        await user.send("/copy code")
+        await user.pilot.mouse_down(transcript, user.place_of("def"))
+        await user.pilot.hover(transcript, (70, 18))
+        await user.pilot.mouse_up(transcript, (70, 18))
+        await user.press("ctrl+c")
+    assert [text.removesuffix("\n") for text in clipboard] == [CODE] * 4
+
+
+async def test_a_selection_scrolls_as_it_goes_and_crosses_messages(open_app, server, clipboard):
+    server.plan(Say(paragraphs(0, 12) + "The end"))
+    async with open_app() as user:
+        await user.ask("my question")
+        transcript, (x, y) = user.app.transcript, user.place_of("The end")
+        await user.pilot.mouse_down(transcript, (x + 3, y))
+        await user.pilot.hover(transcript, (0, 0))
+        await eventually(lambda: transcript.selection and transcript.selection.head[0] == (0, 0, 0))
+        await user.pilot.mouse_up(transcript, (0, 0))
+        await user.press("ctrl+c")
+    assert clipboard[0].strip() == f"my question\n\n{paragraphs(0, 12).replace(' ' + chr(10), chr(10))}The"
+
+
+async def test_the_cursor_edits_regenerates_and_moves_between_branches(open_app, server):
+    server.plan(Say("first answer"), Say("second answer"), Say("third answer"))
+    async with open_app() as user:
+        await user.ask("question")
+        await user.press("shift+tab", "r")
+        await user.see("‹ 2/2 ›\n\n second answer")
+        await user.see("○ ready")
+        await user.press("shift+tab", "left")
+        await user.see("first answer")
+        await user.press("up", "e", *"!", "enter")
+        await user.see("third answer")
+        await user.see("○ ready")
+        await user.pilot.click(user.app.transcript, user.place_of("‹"))
+        await user.see("second answer")
+    assert server.exchanges[2].body["messages"] == [{"role": "user", "content": "question!"}]
+
+
+async def test_find_reaches_into_folds_and_pages_that_are_not_loaded(open_app, chat, server):
+    server.plan(Say("plain", ["a hidden needle"]), Say("a **bold** needle and a NEEDLE"))
+    for _ in range(60):
+        await chat.ask()
+    async with open_app(Open()) as user:
+        await user.press("ctrl+f")
+        await user.paste("needle")
+        await user.see("3 matches")
+
+        def current():
+            return [
+                text for row in user.app.transcript.drawn for text, roles in row.spans if "current" in roles
+            ]
+
+        assert current() == ["NEEDLE"]
+        await user.press("enter", "enter")
+        await user.see("│ a hidden needle")
+        assert current() == ["needle"]
+
+
+async def test_opening_and_resizing_lay_out_only_a_screenful(open_app, chat, server):
+    server.otherwise = lambda _: Say(
+        paragraphs(len(server.exchanges) * 100, len(server.exchanges) * 100 + 100)
+    )
+    for _ in range(30):
+        await chat.ask()
+    layout._rows.cache_clear()
+    async with open_app(Open()) as user:
+        await user.see("Paragraph 2999")
+        await user.pilot.resize_terminal(100, 30)
+        await user.press("pageup")
+        assert layout._rows.cache_info().misses < 100
+        await user.press("ctrl+home")
+        await user.see("Paragraph 0.")
+
+
+@pytest.mark.parametrize("url", ["file:///etc/passwd", "javascript:alert(1)", "ssh://host", "--version"])
+async def test_only_web_links_are_opened(url):
+    with pytest.raises(UsageError, match="Only http and https"):
+        await desktop.open_link(url)
+
+
+async def test_a_clicked_link_goes_to_the_browser(open_app, server, tmp_path, monkeypatch):
+    (browser := tmp_path / "browser").write_text(f'#!/bin/sh\necho "$1" > {tmp_path}/opened')
+    browser.chmod(0o700)
+    monkeypatch.setenv("BROWSER", str(browser))
+    server.plan(Say("See [the docs](https://example.org/a_(b))."))
+    async with open_app() as user:
+        await user.ask()
+        await user.pilot.click(user.app.transcript, user.place_of("docs"))
+        await user.see("Opened")
+    assert (tmp_path / "opened").read_text() == "https://example.org/a_(b)\n"
+
+
+@pytest.mark.parametrize(("status", "claims_success"), [(0, True), (1, False)])
+async def test_copy_claims_success_only_when_it_knows(tmp_path, monkeypatch, status, claims_success):
+    (program := tmp_path / "wl-copy").write_text(f"#!/bin/sh\nexit {status}")
+    program.chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("WAYLAND_DISPLAY", "test")
+    assert (await desktop.copy("hi", (written := []).append)).startswith("Copied") == claims_success
+    assert written == ["\x1b]52;c;aGk=\x07"] * (not claims_success)
