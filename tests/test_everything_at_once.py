@@ -142,7 +142,6 @@ async def test_the_store_agrees_with_the_log_and_nothing_leaks(seed, server, hom
 async def test_memory_is_flat_over_many_turns(start_chat, tmp_path, monkeypatch):
     turns = int(os.environ.get("TURNS", "150"))
     monkeypatch.setattr("tether_tui.stream.router.RETAINED", 50)
-    monkeypatch.setattr("tether_tui.core.inspection.HISTORY", 10)
     (script := tmp_path / "s.json").write_text(json.dumps([{"kind": "text", "text": "ok"}] * (turns + 60)))
     chat = await start_chat(base_url=None, options=Options(), replies=str(script), is_attended=False)
 

@@ -12,9 +12,16 @@ async def test_the_private_names_are_still_there():
     async with (app := app_showing([])).run_test() as pilot:
         await settled(pilot)
         used = {
-            app: ("_batch_count", "_display", "_driver", "_exit_renderables", "_close_messages_no_wait"),
-            app.screen: ("_dirty_widgets", "_layout_required", "_compositor"),
-            app.transcript: ("_set_dirty", "_layout_required"),
+            app: (
+                "_batch_count",
+                "_begin_update",
+                "_end_update",
+                "_driver",
+                "_exit_renderables",
+                "_close_messages_no_wait",
+            ),
+            app.screen: ("_layout_required",),
+            app.transcript: ("_layout_required",),
         }
         assert [name for owner, names in used.items() for name in names if not hasattr(owner, name)] == []
 

@@ -69,15 +69,15 @@ class Reply:
             self._is_thinking = False
             put(events.ThinkingFinished(self._id, round(self._stopwatch.thinking, 3)))
         match update:
-            case updates.Text(text):
-                self._text.append(text)
+            case updates.Text():
+                self._text.append(text := update.text)
                 turn.journal.add_text(self._id, "text", text)
                 put(events.TextDelta(self._id, text))
                 if self._structured and self._structured.has_grown(self._text):
                     put(events.StructuredUpdated(self._structured.value))
-            case updates.Thinking(text):
+            case updates.Thinking():
                 self._is_thinking = True
-                self._thinking.append(text)
+                self._thinking.append(text := update.text)
                 turn.journal.add_text(self._id, "thinking", text)
                 put(events.ThinkingDelta(self._id, text))
             case updates.CallFragment(call_id, text):

@@ -1,5 +1,6 @@
 """The command line."""
 
+import atexit
 import gc
 import sys
 
@@ -8,7 +9,10 @@ def main() -> None:
     # httpx imports a command line of its own, with Rich and Pygments, unless that import fails.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     # Start-up makes few cycles and a stream makes many short-lived objects, so collect less often.
-    gc.set_threshold(20_000, 20, 100)
+    gc.set_threshold(50_000, 20, 100)
+    atexit.register(gc.freeze)  # a last collection would take 50 ms, to free what is about to go anyway
+    # A thread that is importing or searching hands back to the event loop within a millisecond.
+    sys.setswitchinterval(0.001)
     from tether_tui.cli.root import tether
 
     tether(prog_name="tether")

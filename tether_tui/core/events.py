@@ -1,6 +1,6 @@
 """Agent events: what happens in a conversation, live. Once numbered, each travels in an envelope."""
 
-from typing import Any, ClassVar, Literal, get_args
+from typing import Any, ClassVar, Literal, final, get_args
 
 import msgspec
 from msgspec import Struct
@@ -97,6 +97,7 @@ class ToolCallStarted(Struct, frozen=True):
     name: str
 
 
+@final
 class ToolCallDelta(Struct, frozen=True):
     """A fragment of a call's arguments."""
 

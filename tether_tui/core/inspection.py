@@ -11,7 +11,7 @@ Overflow = Literal["wait", "drop", "abort"]
 Strategy = Literal["time", "length", "punctuation", "block", "tool"]
 Stage = Literal["bytes", "frames", "updates", "envelopes", "events"]
 
-HISTORY = 200
+HISTORY = 30  # of each stage
 KEPT_CHARACTERS = 4000  # of each frame
 
 
@@ -65,7 +65,7 @@ class Trace:
     def __init__(self) -> None:
         self.request: SentRequest | None = None
         self.bytes = self.read_count = self.frame_count = self.update_count = 0
-        self.reads: deque[bytes] = deque(maxlen=HISTORY)
+        self.reads: deque[tuple[int, bytes]] = deque(maxlen=HISTORY)  # each one's size and start
         self.frames: deque[tuple[str, str, list[Update]]] = deque(maxlen=HISTORY)  # event, data, updates
         self.updates: deque[Update] = deque(maxlen=HISTORY)
-        self.gaps: deque[float] = deque(maxlen=HISTORY)
+        self.gaps: deque[float] = deque(maxlen=100)

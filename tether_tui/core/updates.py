@@ -92,9 +92,8 @@ class Stopwatch:
     def see(self, update: Update) -> None:
         if self._first is None and not isinstance(update, Opened | Counted | Finish):
             self._first = self._clock()
-        if isinstance(update, Thinking):
-            if self._thinking_since is None:
-                self._thinking_since = self._clock()
+        if type(update) is Thinking:
+            self._thinking_since = self._thinking_since or self._clock()
         elif self._thinking_since is not None and not isinstance(update, Counted):
             self._thought, self._thinking_since = self.thinking, None
 

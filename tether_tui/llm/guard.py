@@ -30,8 +30,8 @@ async def _checked(source: AsyncIterator[Update], request: Request) -> AsyncGene
         if finish:
             raise _broken("went on after its end")
         match update:
-            case Text(str(text)) | Thinking(str(text)) if is_open:
-                reply_size += len(text)
+            case Text() | Thinking() if is_open and type(update.text) is str:
+                reply_size += len(update.text)
                 if reply_size > limits.REPLY_CHARACTERS:
                     raise _too_long("The reply is", limits.REPLY_CHARACTERS)
             case CallFragment(call_id, str(text)) if call_id in argument_sizes:

@@ -1,23 +1,24 @@
 """The network client: posts a request once, and turns the response into updates."""
 
 import asyncio
+import time
 from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing, closing, suppress
-from typing import cast
+from contextlib import suppress
+from itertools import chain
 
 import httpx
 import msgspec
 from msgspec.structs import replace
 
 from tether_tui.core.errors import Failure, TetherError
-from tether_tui.core.inspection import KEPT_CHARACTERS, SentRequest, Trace
+from tether_tui.core.inspection import HISTORY, KEPT_CHARACTERS, SentRequest, Trace
 from tether_tui.core.request import Request
 from tether_tui.core.text import duration
 from tether_tui.core.updates import Counted, Finish, Opened, Update
 from tether_tui.llm import failures
 from tether_tui.llm.framing import Frame
 from tether_tui.llm.http import ERROR_BODY_BYTES, Route, read_up_to
-from tether_tui.llm.patience import Patience
+from tether_tui.llm.intake import Intake
 from tether_tui.llm.wires.wire import merged
 
 # A response that ends this soon after its end marker leaves a connection that can be used again.
@@ -33,44 +34,42 @@ class NetworkClient:
 
     async def __call__(self, request: Request) -> AsyncGenerator[Update]:
         path, body = await asyncio.to_thread(self._encode, request)
+        timeouts, gaps = self._route.timeouts, self._trace.gaps
         reader, response, failure = _Reader(self._route, self._trace), None, None
-        with closing(Patience(self._route.timeouts.first_token)) as patience:
-            try:
-                with patience:
-                    response = await self._route.send(path, body)
-                if not response.is_success:
-                    yield self._finish(Finish("error", await _refusal(response)), request)
-                    return
-                yield Opened(self._route.provider.name)
-                async with aclosing(cast(AsyncGenerator[bytes], response.aiter_bytes())) as reads:
-                    is_flowing = False
-                    while not reader.decoder.is_over:
-                        with patience:
-                            data = await anext(reads, None)
-                        if data is None:
-                            break
-                        for update in reader.feed(data):
-                            if not is_flowing and not isinstance(update, Counted):
-                                is_flowing = True
-                                patience.change_to(self._route.timeouts.silence)
-                            self._trace.gaps.append(patience.waited)
-                            patience.waited = 0
+        patience = timeouts.first_token
+        try:
+            async with asyncio.timeout(patience):
+                response = await self._route.send(path, body)
+            if not response.is_success:
+                yield self._finish(Finish("error", await _refusal(response)), request)
+                return
+            yield Opened(self._route.provider.name)
+            async with Intake(response) as intake:
+                waiting_since = time.monotonic()
+                while not reader.decoder.is_over and (data := await intake.take(patience)):
+                    waited = time.monotonic() - waiting_since
+                    if updates := reader.feed(data):
+                        gaps.append(waited)
+                        if not isinstance(updates[-1], Counted):
+                            patience = timeouts.silence
+                        for update in updates:
                             yield update
-                    with suppress(TimeoutError, httpx.HTTPError):
-                        await asyncio.wait_for(anext(reads, None), _LINGER_SECONDS)
-            except httpx.HTTPError as error:
-                failure = self._route.failure(error)
-            except TimeoutError:
-                hint = "Try again, or raise the limit under [timeouts] in config.toml."
-                failure = Failure(
-                    "timeout", f"The server said nothing for {duration(patience.seconds)}.", hint, True
-                )
-            except TetherError as error:
-                failure = error.failure
-            finally:
-                if response is not None:
-                    await response.aclose()
-                request.cancellation.mark("socket closed")
+                        waiting_since = time.monotonic()
+                with suppress(TimeoutError, httpx.HTTPError):
+                    await intake.take(_LINGER_SECONDS)
+        except httpx.HTTPError as error:
+            failure = self._route.failure(error)
+        except TimeoutError:
+            hint = "Try again, or raise the limit under [timeouts] in config.toml."
+            failure = Failure(
+                "timeout", f"The server said nothing for {duration(patience)}.", hint, retryable=True
+            )
+        except TetherError as error:
+            failure = error.failure
+        finally:
+            if response is not None:
+                await response.aclose()
+            request.cancellation.mark("socket closed")
         for update in [Finish("error", failure)] if response is None else reader.close(failure):
             yield self._finish(update, request) if isinstance(update, Finish) else update
 
@@ -99,7 +98,7 @@ class _Reader:
     def feed(self, data: bytes) -> list[Update]:
         self._trace.bytes += len(data)
         self._trace.read_count += 1
-        self._trace.reads.append(data)
+        self._trace.reads.append((len(data), data[:KEPT_CHARACTERS]))
         if self._before_first_frame is not None:
             self._before_first_frame = (self._before_first_frame + data)[:ERROR_BODY_BYTES]
         return self._decode(self._framer.feed(data))
@@ -112,14 +111,13 @@ class _Reader:
         return updates + self.decoder.close(interruption)
 
     def _decode(self, frames: list[Frame]) -> list[Update]:
-        updates: list[Update] = []
-        for frame in frames:
+        made = list(map(self.decoder.feed, frames))
+        if frames:
             self._before_first_frame = None
-            made = self.decoder.feed(frame)
-            self._trace.frame_count += 1
-            self._trace.frames.append((frame.event, frame.data[:KEPT_CHARACTERS], made))
-            updates += made
-        return updates
+            self._trace.frame_count += len(frames)
+            for frame, updates in zip(frames[-HISTORY:], made[-HISTORY:], strict=True):
+                self._trace.frames.append((frame.event, frame.data[:KEPT_CHARACTERS], updates))
+        return list(chain.from_iterable(made))
 
 
 async def _refusal(response: httpx.Response) -> Failure:

@@ -33,7 +33,7 @@ class RemoteRuntime:
             base_url=self._url,
             headers={"authorization": f"Bearer {token}"},
             timeout=httpx.Timeout(120, connect=10),
-            limits=httpx.Limits(keepalive_expiry=2),
+            limits=httpx.Limits(max_connections=None, keepalive_expiry=2),
             trust_env=not Provider(self._url).is_loopback,
         )
 

@@ -18,6 +18,7 @@ _SETTLED_LINE = 1000  # characters, after which an unfinished line will not turn
 _STAND_IN = "x"  # for the part of a paragraph that is finished
 # A last line that is so far only markup: what it will become is not yet known.
 _UNDECIDED_LINE = re.compile(r"[-*_+=#`~|:>$\\\[ \t]{0,200}(\d{1,9}[.)]? ?)?")
+_LETTER = re.compile(r"[^\W\d_]")
 _TASK = re.compile(r"\[([ xX])\] +")
 
 
@@ -137,8 +138,10 @@ def _is_in_list(leaf: Leaf) -> bool:
 
 def _is_settled(leaf: Leaf, source: Source) -> bool:
     """Whether more text could still undo the fact that a block starts here."""
-    deciding_line = leaf.start + (leaf.kind == "table")
-    return deciding_line < len(source.lines) - 1 or len(source.lines[-1]) > _SETTLED_LINE
+    if leaf.start + (leaf.kind == "table") < len(source.lines) - 1:
+        return True
+    line = source.lines[-1]
+    return len(line) > _SETTLED_LINE or bool("```" not in line and _LETTER.search(line))
 
 
 def _split(leaf: Leaf, template: Piece, source: Source) -> tuple[list[Piece], list[int]]:

@@ -14,7 +14,7 @@ Kind = Literal["paragraph", "heading", "code", "table", "maths", "rule", "plain"
 Cells = tuple[str, ...]
 
 TABLE_ROWS = 20
-_CODE_LINES = (16, 48, 256)  # cut at a top-level line; at any line; even inside a comment
+_CODE_LINES = (8, 40, 256)  # cut at a top-level line; at any line; even inside a comment
 _PROSE_CHARACTERS = (600, 3000, 6000)  # cut at a line's end; at a sentence's; anywhere
 _PROSE_BREAK = re.compile(r"\S(?=[ \t]*\n)|([.!?](?= )|[。！？])")
 _NOT_SPACE = re.compile(r"\S")

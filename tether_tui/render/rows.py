@@ -20,7 +20,7 @@ _LAST_BREAK = re.compile(
 _JOINER, _EMOJI_FORM = "\u200d", "\ufe0f"
 
 
-class Row(Struct, frozen=True):
+class Row(Struct, frozen=True, cache_hash=True):
     """Spans keep their source text. Only `shown` text may reach a terminal."""
 
     spans: tuple[Span, ...] = ()

@@ -8,14 +8,14 @@ from typing import TypeVar
 import msgspec
 
 from tether_tui.core import jsontext
-from tether_tui.core.inspection import KEPT_CHARACTERS, Pace, Report, Sample, SentRequest, Stage
+from tether_tui.core.inspection import HISTORY, KEPT_CHARACTERS, Pace, Report, Sample, SentRequest, Stage
+from tether_tui.core.text import quantity
 from tether_tui.core.updates import Update
 from tether_tui.runtime.conversation import Conversation
 from tether_tui.sessions.entries import AssistantChunk, AssistantMessage
 
 T = TypeVar("T")
 
-SAMPLES = 30
 _CHUNKS_SHOWN = 100
 
 
@@ -31,7 +31,7 @@ async def report(conversation: Conversation, redact: Callable[[str], str]) -> Re
     }
     samples: dict[Stage, list[Sample]] = {
         "bytes": _sampled(
-            trace.reads, trace.read_count, lambda data: (f"{len(data)} B", repr(data[:KEPT_CHARACTERS]))
+            trace.reads, trace.read_count, lambda read: (quantity(read[0], "B"), repr(read[1]))
         ),
         "frames": _sampled(trace.frames, trace.frame_count, lambda frame: _frame(*frame)),
         "updates": _sampled(trace.updates, trace.update_count, lambda update: (_update(update),) * 2),
@@ -72,7 +72,7 @@ def as_curl(request: SentRequest) -> str:
 def _sampled(items: Sequence[T], last_number: int, describe: Callable[[T], tuple[str, str]]) -> list[Sample]:
     return [
         Sample(last_number + 1 + place, *describe(items[place]))
-        for place in range(-min(SAMPLES, len(items)), 0)
+        for place in range(-min(HISTORY, len(items)), 0)
     ]
 
 
@@ -98,7 +98,7 @@ def _json(value: object) -> str:
 def _latest_events(db: Connection, conversation: str) -> tuple[int, list[Sample]]:
     query = """SELECT seq, type, message, substr(data, 1, ?) FROM events
         WHERE conversation = ? ORDER BY seq DESC LIMIT ?"""
-    rows = db.execute(query, (KEPT_CHARACTERS, conversation, SAMPLES)).fetchall()
+    rows = db.execute(query, (KEPT_CHARACTERS, conversation, HISTORY)).fetchall()
     samples = [
         Sample(seq, kind, _sources(db, conversation, message) if kind == AssistantMessage.type else data)
         for seq, kind, message, data in reversed(rows)

@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from itertools import groupby
 from typing import Literal
 
 from tether_tui.core.errors import TetherError
@@ -20,7 +19,8 @@ class Journal:
         self._database = database
         self._conversation = conversation
         self._unsaved: list[Entry] = []
-        self._text: list[tuple[str, Literal["text", "thinking"], str]] = []
+        self._run: tuple[str, Literal["text", "thinking"]] = ("", "text")  # whose text is being gathered
+        self._text: list[str] = []
         self._writing = asyncio.Lock()
         self._timer: asyncio.Task[None] | None = None
 
@@ -29,14 +29,17 @@ class Journal:
         return bool(self._unsaved or self._text)
 
     def add_text(self, message_id: str, channel: Literal["text", "thinking"], content: str) -> None:
-        self._text.append((message_id, channel, content))
+        if (message_id, channel) != self._run:
+            self.add()
+            self._run = (message_id, channel)
+        self._text.append(content)
         if self._timer is None:
             self._timer = asyncio.create_task(self._commit_while_text_arrives())
 
     def add(self, *entries: Entry) -> None:
         """They go out with the next commit."""
-        for (message_id, channel), run in groupby(self._text, lambda piece: piece[:2]):
-            self._unsaved.append(AssistantChunk(message_id, channel, "".join(piece[2] for piece in run)))
+        if self._text:
+            self._unsaved.append(AssistantChunk(*self._run, "".join(self._text)))
         self._text = []
         self._unsaved += entries
 

@@ -8,6 +8,7 @@ from tether_tui.core.events import Delta, Event, TextDelta, ThinkingDelta, ToolC
 from tether_tui.core.inspection import StreamSettings
 
 BUFFER_CHARACTERS = 8192
+_DELTAS = (TextDelta, ThinkingDelta, ToolCallDelta)
 _PUNCTUATION = re.compile(r"[.,;:!?\n。，；：！？、]")
 _BLOCK_END = re.compile(r"\n\n|\n```\n")
 
@@ -25,17 +26,14 @@ class Aggregator:
         self._window: asyncio.TimerHandle | None = None
 
     def push(self, event: Event) -> None:
-        if isinstance(event, TextDelta | ThinkingDelta):
-            run: tuple[type[Delta], str] | None = (type(event), event.message_id)
-        else:
-            run = (ToolCallDelta, event.id) if isinstance(event, ToolCallDelta) else None
-        if run is None or run != self._run:
-            self.flush()
-            self._run = run
-            self._emit(event)
-            self._restart_window()
+        if not isinstance(event, _DELTAS):
+            self._pass(event, None)
             return
-        content = event.content  # type: ignore[union-attr]
+        run = (type(event), event.id if type(event) is ToolCallDelta else event.message_id)
+        if run != self._run:
+            self._pass(event, run)
+            return
+        content = event.content
         self._held.append(content)
         self._size += len(content)
         if self._size >= BUFFER_CHARACTERS or self._is_due(content):
@@ -48,6 +46,12 @@ class Aggregator:
             self.merged += len(self._held) - 1
             self._held, self._size = [], 0
             self._emit(kind(owner, content))
+
+    def _pass(self, event: Event, run: tuple[type[Delta], str] | None) -> None:
+        self.flush()
+        self._run = run
+        self._emit(event)
+        self._restart_window()
 
     def _is_due(self, latest: str) -> bool:
         match self.settings.strategy:

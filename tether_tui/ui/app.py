@@ -17,7 +17,7 @@ from textual.timer import Timer
 
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import failure_of
-from tether_tui.core.events import ApprovalRequested, Envelope, TurnCompleted
+from tether_tui.core.events import ApprovalRequested, Envelope, MessageCompleted, TurnCompleted
 from tether_tui.core.protocol import OpenedConversation, Runtime, Unqueue
 from tether_tui.ui import desktop, internals
 from tether_tui.ui.actions import ACTIONS, startup
@@ -216,7 +216,7 @@ class TetherApp(internals.DiscreetApp, inherit_bindings=False):
         return Palette(self.preferences.themes[theme], has_colour=not os.environ.get("NO_COLOR"))
 
     def _on_envelope(self, envelope: Envelope) -> None:
-        self.frames.request()
+        self.frames.request(is_urgent=isinstance(envelope.data, MessageCompleted))
         if (
             isinstance(envelope.data, TurnCompleted | ApprovalRequested)
             and self.preferences.notify
@@ -236,7 +236,9 @@ class TetherApp(internals.DiscreetApp, inherit_bindings=False):
         for pane in self._panes:
             if pane.is_stale:
                 pane.draw()
-        internals.paint_now(self)
+        is_direct = internals.can_paint_directly(self, self._panes)
+        if sequence := "".join([pane.take_changes(is_direct=is_direct) for pane in self._panes]):
+            internals.paint(self, sequence)
         if self._ticker and self.session.state.is_busy:
             self._ticker.resume()
 

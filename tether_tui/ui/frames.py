@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable
 
 _SHORTEST_REST = 0.006
-_LONGEST_REST = 0.05
+_LONGEST_REST = 0.08
+_ORDINARY_COST = 0.005  # a dearer frame means that text is pouring in, faster than anyone could read
 
 
 class Frames:
@@ -41,4 +42,6 @@ class Frames:
         self._rested_at = started + _SHORTEST_REST
         self._draw()
         cost = time.monotonic() - started
-        self._rested_at = started + cost + min(max(2 * cost, _SHORTEST_REST), _LONGEST_REST)
+        self._rested_at = (
+            started + cost + min(max(6 * (cost - _ORDINARY_COST), _SHORTEST_REST), _LONGEST_REST)
+        )

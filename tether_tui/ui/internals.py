@@ -13,7 +13,6 @@ from textual import constants, messages
 from textual._xterm_parser import XTermParser
 from textual.app import App
 from textual.driver import Driver
-from textual.geometry import Region
 from textual.message import Message
 from textual.widget import Widget
 
@@ -33,24 +32,18 @@ def sequence_parser() -> Callable[[str], Iterable[Message]]:
     return parse
 
 
-def mark_dirty(widget: Widget, regions: Iterable[Region]) -> None:
-    """As `refresh`, less three trips through message queues."""
-    widget._set_dirty(*regions)
-    widget.screen._dirty_widgets.add(widget)
+def can_paint_directly(app: App[Any], widgets: Iterable[Widget]) -> bool:
+    """No widget overlaps another, so once each has its place, its rows can go straight to the terminal."""
+    is_placed = not app.screen._layout_required and not any(widget._layout_required for widget in widgets)
+    return is_placed and not app.is_headless and not app._batch_count
 
 
-def paint_now(app: App[Any]) -> None:
-    """Sends what is dirty to the terminal without waiting for Textual's timer."""
-    screen = app.screen
-    awaits_layout = screen._layout_required or any(
-        widget._layout_required for widget in screen._dirty_widgets
-    )
-    if screen._dirty_widgets and not awaits_layout and not app._batch_count:
-        screen._compositor.update_widgets(screen._dirty_widgets)
-        screen._dirty_widgets.clear()
-        app._display(screen, screen._compositor.render_update())
-    elif screen._dirty_widgets:
-        screen.check_idle()
+def paint(app: App[Any], sequence: str) -> None:
+    """Skips the compositor, three message queues and a timer: a third of the work of a frame."""
+    x, y = app.cursor_position
+    app._begin_update()
+    write_to_terminal(app, f"{sequence}\x1b[{y + 1};{x + 1}H")
+    app._end_update()
 
 
 def write_to_terminal(app: App[Any], sequence: str) -> None:

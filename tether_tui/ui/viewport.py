@@ -14,6 +14,7 @@ from tether_tui.core.conversation import ConversationState
 from tether_tui.core.messages import Message
 from tether_tui.render.layout import Part, rows_of
 from tether_tui.render.message import MessageView
+from tether_tui.render.pieces import Piece
 from tether_tui.render.rows import Row
 
 _KEPT_VIEWS = 300
@@ -37,6 +38,7 @@ class Viewport:
         self.first = 0  # the oldest entry
         self.generation = 0  # changes when every place has lost its meaning
         self.is_catching_up = False
+        self.languages: set[str] = set()  # of the code that has been laid out
         self._state = ConversationState()
         self._footer: list[Part] = []
         self._views: dict[str, MessageView] = {}
@@ -54,10 +56,6 @@ class Viewport:
     def last(self) -> int:
         """The footer's entry."""
         return self.first + len(self._state.messages) + (self._state.streaming is not None)
-
-    @property
-    def parts_on_screen(self) -> list[Part]:
-        return [self.parts(entry)[number] for entry, number in {place[:2] for place, _ in self.lines}]
 
     def update(self, state: ConversationState, footer: list[Part]) -> None:
         old, new = self._state.messages, state.messages
@@ -101,7 +99,9 @@ class Viewport:
         for entry in range(start.entry, self.last + 1 if step > 0 else self.first - 1, step):
             parts = self.parts(entry)
             for number in _indexes(len(parts), start.part if entry == start.entry else None, step):
-                rows = rows_of(parts[number], self.width)
+                rows = rows_of(part := parts[number], self.width)
+                if type(part) is Piece and part.kind == "code" and part.text:
+                    self.languages.add(part.info)
                 for row in _indexes(len(rows), start.row if (entry, number) == start[:2] else None, step):
                     yield Place(entry, number, row), rows[row]
 

@@ -9,7 +9,6 @@ from textual.widget import Widget
 
 from tether_tui.core.conversation import ConversationState
 from tether_tui.render.rows import Row, Span, clipped, width_of_spans
-from tether_tui.ui import internals
 from tether_tui.ui.palette import Palette
 
 if TYPE_CHECKING:
@@ -28,6 +27,7 @@ class Pane(Widget):
         self._painted_with: tuple[Palette, int] | None = None
         self._lines: list[Strip] = []
         self._size_drawn = Size()
+        self._changed: set[int] = set()
 
     @property
     def tether(self) -> "TetherApp":
@@ -63,17 +63,29 @@ class Pane(Widget):
         self._lines = [known.get(row) or known.setdefault(row, palette.strip(row, width)) for row in padded]
         if len(known) > 4 * len(padded):
             self._strips = dict(zip(padded, self._lines, strict=True))
-        changed = [
-            Region(0, y, width, 1)
-            for y, line in enumerate(self._lines)
-            if y >= len(before) or line is not before[y]
-        ]
-        if changed:
-            internals.mark_dirty(self, changed)
+        self._changed.update(
+            y for y, line in enumerate(self._lines) if y >= len(before) or line is not before[y]
+        )
+
+    def take_changes(self, *, is_direct: bool) -> str:
+        """The escape sequences that repaint the changed rows, unless Textual is left to do it."""
+        changed, self._changed = sorted(self._changed), set()
+        if not changed or not self.display:
+            return ""
+        if not is_direct or (region := self.region).size != (self._size_drawn.width, len(self._lines)):
+            self.refresh()
+            return ""
+        console, lines = self.app.console, self._lines
+        return "".join(
+            f"\x1b[{region.y + y + 1};{region.x + 1}H{lines[y].render(console)}"
+            for y in changed
+            if y < len(lines)
+        )
 
     def render_lines(self, crop: Region) -> list[Strip]:
         if not self.fits_content and self._size_drawn != self.size:
             self.draw()  # here, and not on a Resize event, so that no frame shows the old size
+            self.tether.frames.request()
         lines = self._lines[crop.y : crop.bottom]
         lines += (
             [self.tether.palette.strip(_BLANK, crop.right)] * (crop.height - len(lines))

@@ -9,7 +9,6 @@ from textual.timer import Timer
 from tether_tui.core.conversation import ConversationState
 from tether_tui.render import code
 from tether_tui.render.layout import Label
-from tether_tui.render.pieces import Piece
 from tether_tui.render.rows import Row, Span, spread, width_of_spans
 from tether_tui.ui.footer import footer
 from tether_tui.ui.marks import Finder, Point, Selection, Stop, block_at, source_of
@@ -126,16 +125,9 @@ class Transcript(Pane):
             self.invalidate()
         if self.state.has_older and (not lines or lines[0][0].entry - viewport.first < _NEAR_THE_TOP):
             self.tether.start(self.tether.session.load_older())
-        for part in viewport.parts_on_screen:
-            if (
-                isinstance(part, Piece)
-                and part.kind == "code"
-                and part.text
-                and part.info not in code.lexers
-                and part.info not in self._loading
-            ):
-                self._loading.add(part.info)
-                self.tether.start(self._load_lexer(part.info))
+        for language in viewport.languages - self._loading - code.lexers.keys():
+            self._loading.add(language)
+            self.tether.start(self._load_lexer(language))
 
     async def _load_lexer(self, language: str) -> None:
         await asyncio.to_thread(code.load_lexer, language)

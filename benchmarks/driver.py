@@ -1,0 +1,56 @@
+"""The real app on a real runtime, in this process, so that its event loop can be watched."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from textual import events
+from textual.pilot import Pilot
+
+from tether_tui.config.memory import Memory
+from tether_tui.config.settings import Settings
+from tether_tui.core.protocol import New, Open, Runtime
+from tether_tui.core.request import Options
+from tether_tui.runtime import Launch, LocalRuntime
+from tether_tui.ui.app import TetherApp
+from tether_tui.ui.preferences import Preferences
+
+
+class Driver:
+    def __init__(self, app: TetherApp, pilot: Pilot[Any]) -> None:
+        self.app, self.pilot = app, pilot
+
+    async def press(self, *keys: str) -> None:
+        for key in keys:
+            await self.app.on_event(events.Key(key, key if len(key) == 1 else None))
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        """And until that has been drawn."""
+        while not condition() or self.app.transcript.viewport.is_catching_up:  # noqa: ASYNC110
+            await asyncio.sleep(0.001)
+        self.app.invalidate()
+        await asyncio.sleep(0.001)
+
+    async def ask(self, text: str = "go") -> None:
+        before = self.app.session.state.outcome
+        await self.press(*text, "enter")
+        await self.until(lambda: (outcome := self.app.session.state.outcome) and outcome is not before)
+
+
+@asynccontextmanager
+async def app_on(runtime: Runtime, folder: Path, opening: New | Open | None = None) -> AsyncIterator[Driver]:
+    paths = Launch(folder).paths
+    preferences = Preferences.load(Settings(), paths.themes, Memory(paths, writes=False))
+    app = TetherApp(runtime, await runtime.call(opening or New()), preferences, folder)
+    async with app.run_test(size=(120, 40)) as pilot:
+        await app.is_ready.wait()
+        await asyncio.sleep(0.6)  # a person takes at least this long to start typing
+        yield Driver(app, pilot)
+
+
+def local_runtime(home: Path, origin: str, **flags: Any) -> LocalRuntime:
+    return LocalRuntime(
+        Launch(home, f"{origin}/v1", folder=home, environ={}, **{"options": Options("m")} | flags)
+    )
