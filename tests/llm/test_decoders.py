@@ -8,11 +8,13 @@ from msgspec.structs import replace
 
 from tests.support.dialects import WIRES, Say, frames, sse
 from tether_tui.config.providers import Provider
+from tether_tui.core.messages import Usage
 from tether_tui.core.updates import (
     CallFragment,
     CallReady,
     CallStarted,
     Cited,
+    Counted,
     Finish,
     ProviderCall,
     Text,
@@ -31,9 +33,8 @@ def decode(*reads, wire="openai-chat"):
 
 
 def deltas(*fields, finish="stop"):
-    return decode(
-        sse(*({"choices": [{"delta": one}]} for one in fields), {"choices": [{"finish_reason": finish}]})
-    )
+    chunks = ({"choices": [{"delta": one}]} for one in fields)
+    return decode(sse(*chunks, {"choices": [{"finish_reason": finish}]}))
 
 
 def said(updates, kind=Text):
@@ -89,18 +90,15 @@ CALL_QUIRKS = {
 
 @pytest.mark.parametrize("quirk", CALL_QUIRKS)
 def test_parallel_calls_stay_apart_and_their_fragments_join(quirk):
-    updates = deltas(
-        *(fragment(text, name, index=index, id=id_) for text, name, index, id_ in CALL_QUIRKS[quirk])
-    )
+    fragments = (fragment(text, name, index=index, id=id_) for text, name, index, id_ in CALL_QUIRKS[quirk])
+    updates = deltas(*fragments)
     assert calls(updates) == [("a", {"n": 1}), ("b", {"n": 2})]
     assert len({one.call.id for one in updates if isinstance(one, CallReady)}) == 2
 
 
 def test_whole_calls_to_one_tool_with_nothing_to_tell_them_apart_are_two_calls():
-    assert calls(deltas(fragment('{"n":1}', "a"), fragment('{"n":2}', "a"))) == [
-        ("a", {"n": 1}),
-        ("a", {"n": 2}),
-    ]
+    updates = deltas(fragment('{"n":1}', "a"), fragment('{"n":2}', "a"))
+    assert calls(updates) == [("a", {"n": 1}), ("a", {"n": 2})]
 
 
 @pytest.mark.parametrize("arguments", ["", "null", "{}"])
@@ -154,6 +152,7 @@ def test_a_frame_with_nothing_in_it_is_skipped():
 
 SEARCH = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}
 SOURCE = {"url": "https://example.org", "title": "T"}
+GROUNDING = {"webSearchQueries": ["q"], "groundingChunks": [{"web": {"uri": SOURCE["url"], "title": "T"}}]}
 CITING = {
     "openai-chat": [{"choices": [{"delta": {"annotations": [{"url_citation": SOURCE}] * 2}}]}],
     "openai-responses": [
@@ -164,27 +163,15 @@ CITING = {
         {"type": "content_block_start", "index": 0, "content_block": SEARCH},
         {"type": "content_block_delta", "index": 0, "delta": {"type": "citations_delta", "citation": SOURCE}},
     ],
-    "gemini": [
-        {
-            "candidates": [
-                {
-                    "groundingMetadata": {
-                        "webSearchQueries": ["q"],
-                        "groundingChunks": [{"web": {"uri": SOURCE["url"], "title": "T"}}],
-                    }
-                }
-            ]
-        }
-    ],
+    "gemini": [{"candidates": [{"groundingMetadata": GROUNDING}]}],
 }
 
 
 @pytest.mark.parametrize("wire", CITING)
 def test_a_source_is_cited_once_and_a_search_by_the_provider_is_no_call(wire):
     updates = decode(sse(*CITING[wire], "[DONE]"), wire=wire)
-    assert [(one.citation.url, one.citation.title) for one in updates if isinstance(one, Cited)] == [
-        tuple(SOURCE.values())
-    ]
+    cited = [(one.citation.url, one.citation.title) for one in updates if isinstance(one, Cited)]
+    assert cited == [tuple(SOURCE.values())]
     assert any(isinstance(one, ProviderCall) for one in updates) == (wire != "openai-chat")
     assert updates[-1].reason == "stop"
 
@@ -203,6 +190,42 @@ REFUSING = {
 @pytest.mark.parametrize("wire", REFUSING)
 def test_a_refusal_is_named(wire):
     assert decode(sse(REFUSING[wire]), wire=wire)[-1].reason == "refusal"
+
+
+def test_a_reply_that_anthropic_could_not_keep_to_its_schema_is_an_error():
+    ending = {"type": "message_delta", "delta": {"stop_reason": "schema_enforcement_failed"}}
+    assert decode(sse(ending), wire="anthropic")[-1].error.kind == "schema"
+
+
+def test_gemini_stopping_for_its_own_reasons_is_told_apart():
+    def finish(reason):
+        return decode(sse({"candidates": [{"finishReason": reason}]}), wire="gemini")[-1]
+
+    assert (finish("CONTINUATION").reason, finish("ESCALATION").reason) == ("length", "refusal")
+    assert finish("MALFORMED_FUNCTION_CALL").error.retryable
+    assert not finish("OTHER").error.retryable
+
+
+def responses_usage(**fields):
+    usage = {"input_tokens": 9, "output_tokens": 2, **fields}
+    return "openai-responses", sse({"type": "response.completed", "response": {"usage": usage}})
+
+
+TOKENS = {"prompt_tokens": 9, "completion_tokens": 2}
+USAGES = {
+    "openai": (*responses_usage(input_tokens_details={"cached_tokens": 4, "cache_write_tokens": 3}), Usage(9, 2, 4, 3)),
+    "xai": (*responses_usage(cost_in_usd_ticks=5 * 10**9), Usage(9, 2, cost=0.5)),
+    "xai through azure": (*responses_usage(cost_in_usd_ticks=0), Usage(9, 2)),
+    "openrouter, free": ("openai-chat", sse({"usage": TOKENS | {"cost": 0}}), Usage(9, 2, cost=0.0)),
+    "moonshot": ("openai-chat", sse({"choices": [{"finish_reason": "stop", "usage": TOKENS | {"cached_tokens": 4}}]}), Usage(9, 2, 4)),
+    "ollama": ("ollama", b'{"done":true,"prompt_eval_count":9,"eval_count":2,"prompt_eval_cached_count":4}\n', Usage(9, 2, 4)),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("provider", USAGES)
+def test_cached_tokens_and_cost_are_read_where_each_provider_puts_them(provider):
+    wire, stream, usage = USAGES[provider]
+    assert Counted(usage) in decode(stream, wire=wire)
 
 
 @pytest.mark.parametrize("wire", WIRES)

@@ -71,9 +71,8 @@ def _responses(say: Say, serial: int) -> Iterator[Any]:
     for text in say.thinking:
         yield event("reasoning_summary_text.delta", delta=text, summary_index=0)
     if say.thinking:
-        yield event(
-            "output_item.done", item={"type": "reasoning", "summary": [], "encrypted_content": SIGNATURE}
-        )
+        item = {"type": "reasoning", "summary": [], "encrypted_content": SIGNATURE}
+        yield event("output_item.done", item=item)
     said = []
     for text in say.deltas:
         said.append(text)
@@ -137,10 +136,8 @@ def _ollama(say: Say, serial: int) -> Iterator[Any]:
     for text in say.deltas:
         yield {"model": "m", "message": {"content": text}}
     for name, arguments in say.calls:
-        yield {
-            "model": "m",
-            "message": {"tool_calls": [{"function": {"name": name, "arguments": arguments}}]},
-        }
+        call = {"function": {"name": name, "arguments": arguments}}
+        yield {"model": "m", "message": {"tool_calls": [call]}}
     yield {"model": "m", "done": True, "done_reason": "stop", "prompt_eval_count": 11, "eval_count": 7}
 
 

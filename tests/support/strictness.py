@@ -1,7 +1,7 @@
 """What the real servers refuse. Each check raises AssertionError with the reason."""
 
 import re
-from itertools import pairwise
+from itertools import cycle, islice, pairwise
 from typing import Any
 
 from tests.support.dialects import SIGNATURE
@@ -38,24 +38,32 @@ def _responses(body: Any) -> None:
     for item, following in zip(items, [*items[1:], {}], strict=True):
         if item["type"] == "reasoning":
             assert item["encrypted_content"] == SIGNATURE, "encrypted content could not be verified"
-            assert following.get("type") == "function_call" or following.get("role") == "assistant", (
-                "lone reasoning"
-            )
+            leads_on = following.get("type") == "function_call" or following.get("role") == "assistant"
+            assert leads_on, "lone reasoning"
         assert item["type"] != "message" or item["content"], "a message is empty"
+
+
+def _enforceable(schema: Any) -> None:
+    assert not schema.keys() & {"minimum", "maximum", "maxItems", "maxLength", "oneOf"}, "unsupported keyword"
+    assert schema.get("minItems", 0) <= 1, "minItems is above 1"
+    assert schema.get("type") != "object" or schema.get("additionalProperties") is False, "an object is open"
+    named = [*schema.get("properties", {}).values(), *schema.get("$defs", {}).values()]
+    for child in filter(None, [*named, *schema.get("anyOf", ()), schema.get("items")]):
+        _enforceable(child)
 
 
 def _anthropic(body: Any) -> None:
     messages, waiting, seen = body["messages"], list[str](), set[str]()
-    assert (
-        body["max_tokens"]
-        and [m["role"] for m in messages] == (["user", "assistant"] * len(messages))[: len(messages)]
-    )
+    assert body["max_tokens"], "max_tokens is mandatory"
+    roles = [message["role"] for message in messages]
+    assert roles == list(islice(cycle(["user", "assistant"]), len(roles))), "roles must alternate"
+    if output := body.get("output_config", {}).get("format"):
+        _enforceable(output["schema"])
     for message in messages:
         blocks = message["content"]
         assert blocks and blocks[-1]["type"] != "thinking", "a message is empty, or ends in thinking"
-        assert [block.get("tool_use_id") for block in blocks[: len(waiting)]] == waiting, (
-            "a call has no result"
-        )
+        answered = [block.get("tool_use_id") for block in blocks[: len(waiting)]]
+        assert answered == waiting, "a call has no result"
         assert sum(block["type"] == "tool_result" for block in blocks) == len(waiting), "a result has no call"
         waiting = [block["id"] for block in blocks if block["type"] == "tool_use"]
         assert all(re.fullmatch(r"[\w-]+", one) and one not in seen for one in waiting), "bad or repeated id"
@@ -74,10 +82,8 @@ def _gemini(body: Any) -> None:
         answered = [part["functionResponse"]["name"] for part in turn["parts"] if "functionResponse" in part]
         assert answered == waiting, "responses do not match calls"
         calls = [part for part in turn["parts"] if "functionCall" in part]
-        assert not calls or calls[0].get("thoughtSignature") in (
-            SIGNATURE,
-            "skip_thought_signature_validator",
-        )
+        accepted = (SIGNATURE, "skip_thought_signature_validator")
+        assert not calls or calls[0].get("thoughtSignature") in accepted, "a call has no signature"
         waiting = [part["functionCall"]["name"] for part in calls]
     assert body["contents"][-1]["role"] == "user"
 

@@ -19,22 +19,34 @@ _OVERFLOW = (
     r"|exceeds? the maximum number of tokens|reduce the length of the messages"
     r"|exceeded model token limit|range of input length"
 )
+_TOO_LARGE = r"request.too.large"  # even as a 429: it alone is over a minute's allowance
 _BAD_KEY = r"api.?key.{0,20}(not valid|invalid)|(incorrect|invalid|wrong) .{0,3}api.?key"
 _OUT_OF_CREDIT = r"insufficient.(quota|balance|credits)|credit balance"
 _PASSING = r"overloaded|rate.?limit|server.error|api_error|unavailable|timed? ?out|try again"
 _REFUSAL = (
     r"support|not (allowed|permitted|enabled|available|valid)|requires|unrecognized|unknown"
-    r"|extra.(inputs|forb)"
-    r"|invalid (value|argument|schema)|deprecated|unavailable|must be|may only|cannot|does not match"
+    r"|extra.(inputs|forb)|invalid\W+(value|argument|schema|signature|think)|is invalid|deprecated"
+    r"|unavailable|must be|may only|only \S+ is allowed|cannot|could not be verified|does not match"
+    r"|too complex|corrupted|between_tools"
 )
+# The first match wins, and a complaint about one feature often names another further down.
 _FEATURES: dict[Feature, str] = {
     "usage": r"stream_options",
     "summaries": r"reasoning.summar",
-    "adaptive_thinking": r"adaptive|thinking.?level|effort parameter",
     "sampling": r"temperature|top_p",
-    "schema": r"response_?format|json_?schema|output_config\.format|text\.format|response.mime.type",
-    "tools": r"support (tool|function)|tools param|tool.choice|(tool|function) calling|\btools\W* (is|are) ",
-    "thinking": r"thinking|reasoning.?effort|encrypted.content|support reasoning",
+    "adaptive_thinking": r"adaptive|thinking.?level|effort parameter|think value|only works in thinking",
+    "schema": (
+        r"response_?format|json_?schema|json mode|output_config\.format|text\.format|response.mime.type"
+        r"|schema is too complex"
+    ),
+    "tools": (
+        r"support (tool|function)|tools param|tool.choice|(tool|function) calling|\btools\W* (is|are) "
+        r"|tool call context circulation"  # Gemini 2 takes tools or web search, but not both
+    ),
+    "thinking": (
+        r"thinking|reasoning.?effort|support reasoning|reasoning is mandatory"
+        r"|encrypted.content|thought.signature"
+    ),
 }
 
 
@@ -49,27 +61,21 @@ def from_response(status: int, headers: Mapping[str, str], body: bytes) -> Failu
     failure = _classify(f"{said} (HTTP {status})", text, status)
     if (verdict := headers.get("x-should-retry")) in ("true", "false"):
         failure = replace(failure, retryable=verdict == "true")
-    if status in (400, 404, 422, 500) and failure.kind == "provider" and re.search(_REFUSAL, text, re.I):
-        refused = next(
-            (feature for feature, words in _FEATURES.items() if re.search(words, text, re.I)), None
-        )
-        failure = replace(failure, refused=refused)
+    if status in (400, 404, 422, 500) and failure.kind == "provider":
+        failure = replace(failure, refused=_refused_feature(text))
     return replace(failure, retry_after=_retry_after(headers, text))
 
 
 def from_stream(payload: Any) -> Failure:
     """Describes an error that arrived inside a 200 response."""
     text = jsontext.dump(payload)
-    code = re.search(r'"(?:status_)?code":"?([45]\d\d)\b', text)
     said = one_line(_message_of(payload) or text, _MESSAGE_LIMIT)
-    return _classify(said, text, int(code[1]) if code else 503 if re.search(_PASSING, text, re.I) else 400)
+    return _classify(said, text, _implied_status(text))
 
 
 def not_a_stream(body: bytes) -> Failure:
-    said = message_in(body.decode(errors="replace"))
-    return Failure(
-        "protocol", f"The server answered, but not with a stream: {said}", "Check the URL and the wire."
-    )
+    message = f"The server answered, but not with a stream: {message_in(body.decode(errors='replace'))}"
+    return Failure("protocol", message, "Check the URL and the wire.")
 
 
 def message_in(body: str) -> str:
@@ -92,31 +98,46 @@ def _message_of(value: Any) -> str:
         case {"loc": list(place), "msg": str(problem)}:
             return f"{'.'.join(map(str, place))}: {problem}"
         case dict():
-            return next(
-                filter(None, (_message_of(value.get(key)) for key in ("error", "message", "detail"))), ""
-            )
+            messages = (_message_of(value.get(key)) for key in ("error", "message", "detail"))
+            return next(filter(None, messages), "")
     return ""
 
 
+def _mentions(pattern: str, text: str) -> bool:
+    return re.search(pattern, text, re.I) is not None
+
+
+def _implied_status(text: str) -> int:
+    if code := re.search(r'"(?:status_)?code":"?([45]\d\d)\b', text):
+        return int(code[1])
+    return 503 if _mentions(_PASSING, text) else 400
+
+
+def _refused_feature(text: str) -> Feature | None:
+    if not _mentions(_REFUSAL, text):
+        return None
+    return next((feature for feature, words in _FEATURES.items() if _mentions(words, text)), None)
+
+
 def _classify(message: str, evidence: str, status: int) -> Failure:
-    if status == 402 or re.search(_OUT_OF_CREDIT, evidence, re.I):
+    if status == 402 or _mentions(_OUT_OF_CREDIT, evidence):
         return Failure("provider", message, "Add credit with the provider, or choose another model.")
-    if status == 401 or re.search(_BAD_KEY, evidence, re.I):
-        return Failure(
-            "auth", message, "Check the key: `tether doctor` shows where it comes from, /login sets it."
-        )
+    if status == 401 or _mentions(_BAD_KEY, evidence):
+        hint = "Check the key: `tether doctor` shows where it comes from, /login sets it."
+        return Failure("auth", message, hint)
+    if _mentions(_TOO_LARGE, evidence):
+        hint = "The provider does not take this much at once. Shorten it, or choose another model."
+        return Failure("context", message, hint)
     if status == 429:
         return Failure("rate_limit", message, "Wait and try again, or choose another model.", retryable=True)
-    if re.search(_OVERFLOW, evidence, re.I):
-        return Failure(
-            "context", message, "The model cannot hold this much. Shorten it, or choose a larger model."
-        )
+    if _mentions(_OVERFLOW, evidence):
+        hint = "The model cannot hold this much. Shorten it, or choose a larger model."
+        return Failure("context", message, hint)
     if status == 404:
         return Failure("provider", message, "Check the URL and the model's name: `tether models` lists them.")
     if status in (408, 409) or status >= 500:
-        return Failure(
-            "provider", message, "The fault is at the provider. Try again shortly.", retryable=True
-        )
+        hint = "The fault is at the provider. Try again shortly."
+        return Failure("provider", message, hint, retryable=True)
     return Failure("provider", message, "Change the request, or choose another model.")
 
 

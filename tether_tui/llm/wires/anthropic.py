@@ -6,9 +6,13 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from tether_tui.core import jsontext
+from tether_tui.core.errors import Failure
 from tether_tui.core.messages import Attachment, FinishReason, Message, ToolCall
 from tether_tui.core.request import ModelInfo, Request, ToolSpec
+from tether_tui.llm.wires.closed_schema import closed_schema
 from tether_tui.llm.wires.decoder import Decoder, Json, PendingCall
 from tether_tui.llm.wires.wire import (
     THINKING_BUDGETS,
@@ -29,6 +33,7 @@ _REASONS: dict[str, FinishReason] = {
     "max_tokens": "length", "model_context_window_exceeded": "length", "refusal": "refusal"
 }  # fmt: skip
 _PROVIDER_CALLS = ("server_tool_use", "mcp_tool_use")
+_THOUGHTS = ("thinking", "redacted_thinking")
 _FALLBACK_MAX_TOKENS = 8192  # the field is mandatory, and every current model allows this much
 _USUAL_MAX_TOKENS = 64_000
 
@@ -79,13 +84,16 @@ class MessagesDecoder(Decoder):
                 self.end()
 
     def _read_reason(self, reason: str | None) -> None:
-        if reason:
+        if reason == "schema_enforcement_failed":
+            self.fail(Failure("schema", "The model could not keep to the schema.", "Try again."))
+        elif reason:
             self.reason, self.is_paused = _REASONS.get(reason, "stop"), reason == "pause_turn"
 
+    def _has_thought(self) -> bool:
+        return any(block.deltas.get("thinking") for block in self._blocks.values())
+
     def _start_block(self, index: int, start: Json) -> None:
-        if start["type"] == "thinking" and any(
-            other.deltas.get("thinking") for other in self._blocks.values()
-        ):
+        if start["type"] == "thinking" and self._has_thought():
             self.thinking("\n\n")
         block = self._blocks[index] = _Block(start)
         self.text(start.get("text"))
@@ -112,9 +120,8 @@ class MessagesDecoder(Decoder):
             case "citations_delta":
                 source = delta["citation"]
                 block.start["citations"] = [*(block.start.get("citations") or ()), source]
-                self.cite(
-                    source.get("url"), source.get("title") or source.get("document_title") or "Document"
-                )
+                title = source.get("title") or source.get("document_title") or "Document"
+                self.cite(source.get("url"), title)
         for field, piece in delta.items():
             if field != "type" and isinstance(piece, str):
                 block.deltas[field].append(piece)
@@ -144,10 +151,7 @@ class MessagesDecoder(Decoder):
                     pass
                 case _:
                     kept.append(whole)
-        while kept and kept[-1]["type"] in (
-            "thinking",
-            "redacted_thinking",
-        ):  # a message may not end in thinking
+        while kept and kept[-1]["type"] in _THOUGHTS:  # a message may not end in thinking
             kept.pop()
         return kept if any(block["type"] not in ("text", "tool_use") for block in kept) else None
 
@@ -163,13 +167,13 @@ class Anthropic(Wire):
         options = request.options
         limit = options.max_tokens or min(request.model.max_output or _FALLBACK_MAX_TOKENS, _USUAL_MAX_TOKENS)
         thinking, effort = _thinking(request, limit)
-        messages = joined_turns(
-            _paired([turn for message in request.messages for turn in _turns(message)]), "content"
-        )
+        turns = [turn for message in request.messages for turn in _turns(message)]
+        messages = joined_turns(_paired(turns), "content")
         if messages and messages[-1]["role"] == "user":
             messages[-1]["content"][-1]["cache_control"] = {"type": "ephemeral"}
         search = [{"type": "web_search_20250305", "name": "web_search"}] if options.web_search else []
-        output = {"type": "json_schema", "schema": jsontext.parse(options.schema)} if options.schema else None
+        schema = closed_schema(jsontext.parse(options.schema)) if options.schema else None
+        output = {"type": "json_schema", "schema": schema} if schema else None
         return "/v1/messages", present(
             model=request.model.name,
             system=options.system,
@@ -183,6 +187,11 @@ class Anthropic(Wire):
             temperature=options.temperature,
             top_p=options.top_p,
         )
+
+    def reconsider(self, failure: Failure, request: Request) -> Failure:
+        if failure.refused == "adaptive_thinking" and request.options.effort == "none":
+            return replace(failure, refused="thinking")  # it recommends adaptive: it cannot stop thinking
+        return super().reconsider(failure, request)
 
     async def list_models(self, fetch: Fetch) -> list[ModelInfo]:
         models: dict[str, ModelInfo] = {}
@@ -210,6 +219,7 @@ class Anthropic(Wire):
             thinking=supports("thinking"),
             images=supports("image_input"),
             documents=supports("pdf_input"),
+            chats=entry.get("lifecycle") != "retired",
         )
 
 
@@ -249,15 +259,17 @@ def _turns(message: Message) -> Iterator[tuple[str, list[Json]]]:
 def _paired(turns: list[tuple[str, list[Json]]]) -> Iterator[tuple[str, list[Json]]]:
     """Drops a provider's call that a stop left without its result, which only the running turn may hold."""
     answered = {block.get("tool_use_id") for _, blocks in turns for block in blocks}
-    prompts = (
-        n
-        for n, (role, blocks) in enumerate(turns)
-        if role == "user" and blocks and "tool_use_id" not in blocks[0]
-    )
-    last_prompt = max(prompts, default=0)
+    last_prompt = max((number for number, turn in enumerate(turns) if _is_prompt(*turn)), default=0)
+
+    def is_paired(block: Json) -> bool:
+        return block["type"] not in _PROVIDER_CALLS or block["id"] in answered
+
     for number, (role, blocks) in enumerate(turns):
-        is_open = number > last_prompt
-        yield role, [b for b in blocks if is_open or b["type"] not in _PROVIDER_CALLS or b["id"] in answered]
+        yield role, blocks if number > last_prompt else list(filter(is_paired, blocks))
+
+
+def _is_prompt(role: str, blocks: list[Json]) -> bool:
+    return role == "user" and bool(blocks) and "tool_use_id" not in blocks[0]
 
 
 def _tool_use(call: ToolCall) -> Json:

@@ -94,10 +94,9 @@ class Decoder(ABC):
             elif payload is not None:
                 self.read(payload)
         except (msgspec.DecodeError, RecursionError):
-            self.fail(
-                Failure("protocol", f"The server sent a frame that is not JSON: {one_line(frame.data)}")
-            )
-        except (AttributeError, LookupError, TypeError, ValueError):
+            problem = f"The server sent a frame that is not JSON: {one_line(frame.data)}"
+            self.fail(Failure("protocol", problem))
+        except (AttributeError, LookupError, OverflowError, TypeError, ValueError):
             problem = f"The server sent a frame of an unknown shape: {one_line(frame.data)}"
             self.fail(Failure("protocol", problem, "Check that the wire is the right one for this server."))
         except TetherError as error:
@@ -108,19 +107,16 @@ class Decoder(ABC):
         """The last updates. `interruption` says why the connection ended, if it did not end cleanly."""
         error = self._error or (None if self.reason else interruption or CUT_OFF)
         was_cut = error is not None or self.reason in ("length", "refusal")
-        calls = [
-            call for pending in self.calls if pending.name and (call := pending.complete(was_cut=was_cut))
-        ]
+        completed = (pending.complete(was_cut=was_cut) for pending in self.calls if pending.name)
+        calls = [call for call in completed if call]
         updates = [*self._tags.flush(), *map(CallReady, calls)]
         if error:
             is_cut_off = error.kind in ("connection", "timeout")
             return [*updates, Finish("truncated" if is_cut_off else "error", error)]
         reason = "tool_calls" if calls else "refusal" if self.has_refused else self.reason or "stop"
         native = self.native(calls)
-        return [
-            *updates,
-            Finish(reason, native=jsontext.dump(native) if native else None, paused=self.is_paused),
-        ]
+        kept = jsontext.dump(native) if native else None
+        return [*updates, Finish(reason, native=kept, paused=self.is_paused)]
 
     def text(self, text: str | None) -> None:
         if text:
@@ -166,11 +162,9 @@ class Decoder(ABC):
             self._cited.add(name)
             self._updates.append(Cited(msgspec.convert({"url": url or None, "title": title or ""}, Citation)))
 
-    def count(
-        self, sent: Any, received: Any, *, read: Any = 0, written: Any = 0, cost: object = None
-    ) -> None:
-        tokens = (int(number or 0) for number in (sent, received, read, written))
-        usage = Usage(*tokens, cost=cost if isinstance(cost, float) else None)  # type: ignore[misc]
+    def count(self, sent: Any, received: Any, *, read: Any = 0, written: Any = 0, cost: Any = None) -> None:
+        dollars = float(cost) if isinstance(cost, int | float) else None
+        usage = Usage(int(sent or 0), int(received or 0), int(read or 0), int(written or 0), dollars)
         if usage != self._usage and (usage.input or usage.output):
             self._usage = usage
             self._updates.append(Counted(usage))

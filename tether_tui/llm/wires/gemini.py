@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from tether_tui.core import jsontext
 from tether_tui.core.errors import Failure
-from tether_tui.core.messages import Message, ToolCall
-from tether_tui.core.request import ModelInfo, Request
+from tether_tui.core.messages import Attachment, FinishReason, Message, ToolCall
+from tether_tui.core.request import ModelInfo, Request, ToolSpec
 from tether_tui.llm.wires.decoder import Decoder, Json
 from tether_tui.llm.wires.wire import (
     THINKING_BUDGETS,
@@ -23,7 +23,11 @@ from tether_tui.llm.wires.wire import (
     whole_number,
 )
 
-_REFUSALS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE", "MODEL_ARMOR")
+_REASONS: dict[str, FinishReason] = {"STOP": "stop", "MAX_TOKENS": "length", "CONTINUATION": "length"}
+_REFUSALS = (
+    "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE", "MODEL_ARMOR", "ESCALATION"
+)  # fmt: skip
+_LEVELS = {"none": "minimal", "xhigh": "high", "max": "high"}
 # Gemini 3 refuses a call with no signature, except with this, its marker for another model's call.
 _FOREIGN_SIGNATURE = "skip_thought_signature_validator"
 
@@ -54,15 +58,13 @@ class GeminiDecoder(Decoder):
                 self.whole_call(call.get("id"), call["name"], call.get("args"))
             case {"toolCall": call} | {"toolResponse": call}:
                 name = call.get("toolType", "tool").lower()
-                self.provider_call(
-                    call.get("id", name), name, call.get("args"), "toolResponse" in part or None
-                )
+                ok = True if "toolResponse" in part else None
+                self.provider_call(call.get("id", name), name, call.get("args"), ok)
             case {"executableCode": _}:
                 self.provider_call("code_execution", "code_execution", None, None)
             case {"codeExecutionResult": result}:
-                self.provider_call(
-                    "code_execution", "code_execution", None, result.get("outcome") == "OUTCOME_OK"
-                )
+                ok = result.get("outcome") == "OUTCOME_OK"
+                self.provider_call("code_execution", "code_execution", None, ok)
 
     def _read_sources(self, candidate: Json) -> None:
         grounding = candidate.get("groundingMetadata") or {}
@@ -76,14 +78,13 @@ class GeminiDecoder(Decoder):
             self.cite(source.get("uri"), source.get("title"))
 
     def _read_reason(self, reason: str, explanation: str) -> None:
-        if reason in ("STOP", "MAX_TOKENS"):
-            self.reason = "stop" if reason == "STOP" else "length"
+        if reason in _REASONS:
+            self.reason = _REASONS[reason]
         elif reason.removeprefix("IMAGE_") in _REFUSALS:
             self.reason = "refusal"
         elif reason != "FINISH_REASON_UNSPECIFIED":
-            self.fail(
-                Failure("provider", f"Gemini ended the reply: {reason}. {explanation}".strip(), "Try again.")
-            )
+            problem = f"Gemini ended the reply: {reason}. {explanation}".strip()
+            self.fail(Failure("provider", problem, "Try again.", retryable=reason.startswith("MALFORMED")))
 
     def native(self, calls: list[ToolCall]) -> list[Json] | None:
         if not any("thoughtSignature" in part for part in self._parts):
@@ -92,10 +93,10 @@ class GeminiDecoder(Decoder):
         spoken = (part for part in self._parts if not part.get("thought") or "thoughtSignature" in part)
         for is_plain, run in groupby(spoken, lambda part: part.keys() == {"text"}):
             # A signature must go back on the very part that carried it, so only plain text is joined.
-            parts = list(run)
-            kept += filter(
-                None, [present(text="".join(str(part["text"]) for part in parts))] if is_plain else parts
-            )
+            if not is_plain:
+                kept += run
+            elif text := "".join(str(part["text"]) for part in run):
+                kept.append({"text": text})
         return kept
 
 
@@ -107,14 +108,7 @@ class Gemini(Wire):
 
     def encode(self, request: Request) -> tuple[str, Json]:
         options = request.options
-        declarations = [
-            {
-                "name": tool.name,
-                "description": tool.description,
-                "parametersJsonSchema": jsontext.parse(tool.parameters),
-            }
-            for tool in request.tools
-        ]
+        declarations = list(map(_declaration, request.tools))
         tools: list[Json] = [{"functionDeclarations": declarations}] if declarations else []
         generation = present(
             temperature=options.temperature,
@@ -125,11 +119,10 @@ class Gemini(Wire):
             responseMimeType=options.schema and "application/json",
             responseJsonSchema=options.schema and jsontext.parse(options.schema),
         )
+        turns = (turn for message in request.messages for turn in _turns(message))
         body = present(
             systemInstruction=options.system and {"parts": [{"text": options.system}]},
-            contents=joined_turns(
-                (turn for message in request.messages for turn in _turns(message)), "parts"
-            ),
+            contents=joined_turns(turns, "parts"),
             tools=tools + ([{"googleSearch": {}}] if options.web_search else []),
             toolConfig={"includeServerSideToolInvocations": True} if tools and options.web_search else None,
             generationConfig=generation,
@@ -141,54 +134,61 @@ class Gemini(Wire):
         models: list[ModelInfo] = []
         tokens = [""]
         while True:
-            page = await fetch(
-                f"/v1beta/models?pageSize=1000{tokens[-1] and '&pageToken='}{quote(tokens[-1])}", None
-            )
+            after = f"&pageToken={quote(tokens[-1])}" if tokens[-1] else ""
+            page = await fetch(f"/v1beta/models?pageSize=1000{after}", None)
             models += map(self._model, page.get("models", ()))
             if page.get("nextPageToken", "") in tokens:
                 return models
             tokens.append(page["nextPageToken"])
 
     def _model(self, entry: Json) -> ModelInfo:
+        methods = entry.get("supportedGenerationMethods", ["generateContent"])
         return ModelInfo(
             self.provider.name,
             entry["name"].removeprefix("models/"),
             context=whole_number(entry.get("inputTokenLimit")),
             thinking=entry.get("thinking"),
-            chats="generateContent" in entry.get("supportedGenerationMethods", ["generateContent"]),
+            chats="generateContent" in methods,
         )
 
 
 def _thinking(request: Request) -> Json:
     config: Json = {"includeThoughts": True}
-    if effort := request.options.effort:
-        if "adaptive_thinking" in request.without:
-            config["thinkingBudget"] = THINKING_BUDGETS[effort]
-        else:
-            config["thinkingLevel"] = {"none": "minimal", "xhigh": "high", "max": "high"}.get(effort, effort)
-    return config
+    effort = request.options.effort
+    if effort is None:
+        return config
+    if effort in ("none", "minimal") and "adaptive_thinking" in request.without:
+        effort = "low"  # the least that every thinking model takes
+    if "gemini-2" in request.model.name:  # these refuse a level, and some later ones refuse a budget
+        return config | {"thinkingBudget": THINKING_BUDGETS[effort]}
+    return config | {"thinkingLevel": _LEVELS.get(effort, effort)}
+
+
+def _declaration(tool: ToolSpec) -> Json:
+    schema = jsontext.parse(tool.parameters)
+    return {"name": tool.name, "description": tool.description, "parametersJsonSchema": schema}
 
 
 def _turns(message: Message) -> Iterator[tuple[str, list[Json]]]:
     text = text_with_files(message)
     parts: list[Json] = [{"text": text}] if text else []
     if message.role != "assistant":
-        files = [
-            {"inlineData": {"mimeType": file.media_type, "data": encoded(file)}} for file in media(message)
-        ]
-        yield "user", [*files, *parts]
+        yield "user", [*map(_media_part, media(message)), *parts]
         return
     if message.native:
         parts = jsontext.parse(message.native)
     else:
         for number, call in enumerate(message.calls):
-            signature = present(thoughtSignature=None if number else _FOREIGN_SIGNATURE)
-            parts.append(
-                {"functionCall": {"name": call.name, "args": jsontext.parse(call.arguments)}} | signature
-            )
+            function = {"name": call.name, "args": jsontext.parse(call.arguments)}
+            signature = None if number else _FOREIGN_SIGNATURE
+            parts.append(present(functionCall=function, thoughtSignature=signature))
     asked = [part["functionCall"] for part in parts if "functionCall" in part]
     yield "model", parts
     yield "user", [_response(call, sent) for call, sent in zip(message.calls, asked, strict=False)]
+
+
+def _media_part(attachment: Attachment) -> Json:
+    return {"inlineData": {"mimeType": attachment.media_type, "data": encoded(attachment)}}
 
 
 def _response(call: ToolCall, asked: Json) -> Json:

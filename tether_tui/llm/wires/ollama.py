@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tether_tui.core import jsontext
 from tether_tui.core.errors import Failure
 from tether_tui.core.messages import Message
-from tether_tui.core.request import ModelInfo, Request, estimate_tokens
+from tether_tui.core.request import ModelInfo, Request, ToolSpec, estimate_tokens
 from tether_tui.llm.framing import NdjsonParser
 from tether_tui.llm.wires.decoder import Decoder, Json
 from tether_tui.llm.wires.openai_chat import function_tool
@@ -25,7 +25,7 @@ from tether_tui.llm.wires.wire import (
 
 _SMALLEST_CONTEXT = 8192
 _ROOM_FOR_THE_REPLY = 4096
-_THINK = {"none": False, "minimal": "low", "xhigh": "high"}
+_LEVELS = {"minimal": "low", "xhigh": "high"}
 
 
 class OllamaDecoder(Decoder):
@@ -36,7 +36,8 @@ class OllamaDecoder(Decoder):
         for call in message.get("tool_calls") or ():
             self.whole_call(call.get("id"), call["function"]["name"], call["function"].get("arguments"))
         if payload.get("done"):
-            self.count(payload.get("prompt_eval_count"), payload.get("eval_count"))
+            cached = payload.get("prompt_eval_cached_count")
+            self.count(payload.get("prompt_eval_count"), payload.get("eval_count"), read=cached)
             self.reason = "length" if payload.get("done_reason") == "length" else "stop"
             self.end()
 
@@ -54,10 +55,8 @@ class Ollama(Wire):
             model=request.model.name,
             messages=[*system, *(item for message in request.messages for item in _messages(message))],
             stream=True,
-            tools=[
-                _inlined(tool, tool["function"]["parameters"]) for tool in map(function_tool, request.tools)
-            ],
-            think=options.effort and _THINK.get(options.effort, options.effort),
+            tools=list(map(_tool, request.tools)),
+            think=_think(request),
             format=options.schema and jsontext.parse(options.schema),
             # Left on, these two drop the start of the conversation without a word.
             truncate=False,
@@ -74,20 +73,20 @@ class Ollama(Wire):
     def reconsider(self, failure: Failure, request: Request) -> Failure:
         roomier = replace(request, without=request.without | {"estimated_context"})
         can_grow = failure.kind == "context" and _context_size(roomier) > _context_size(request)
-        return replace(failure, refused="estimated_context") if can_grow else failure
+        if can_grow:
+            return replace(failure, refused="estimated_context")
+        return super().reconsider(failure, request)
 
     async def list_models(self, fetch: Fetch) -> list[ModelInfo]:
-        return [
-            self._model(entry["name"], entry) for entry in (await fetch("/api/tags", None))["models"] or ()
-        ]
+        listing = await fetch("/api/tags", None)
+        return [self._model(entry["name"], entry) for entry in listing["models"] or ()]
 
     async def describe(self, fetch: Fetch, name: str) -> ModelInfo | None:
         return self._model(name, await fetch("/api/show", {"model": name}))
 
     def _model(self, name: str, entry: Json) -> ModelInfo:
-        sizes = (
-            size for key, size in (entry.get("model_info") or {}).items() if key.endswith(".context_length")
-        )
+        facts = entry.get("model_info") or {}
+        sizes = (size for key, size in facts.items() if key.endswith(".context_length"))
         model = ModelInfo(self.provider.name, name, whole_number(*sizes))
         if can := entry.get("capabilities"):
             return replace(
@@ -97,9 +96,17 @@ class Ollama(Wire):
                 images="vision" in can,
                 chats="completion" in can,
             )
-        return replace(
-            model, chats="embed" not in name and "bert" not in (entry.get("details") or {}).get("family", "")
-        )
+        family = (entry.get("details") or {}).get("family", "")
+        return replace(model, chats="embed" not in name and "bert" not in family)
+
+
+def _think(request: Request) -> str | bool | None:
+    effort = request.options.effort
+    if effort is None:
+        return None
+    if effort == "none" or "adaptive_thinking" in request.without:  # older servers refuse most levels
+        return effort != "none"
+    return _LEVELS.get(effort, effort)
 
 
 def _context_size(request: Request) -> int:
@@ -116,12 +123,16 @@ def _messages(message: Message) -> Iterator[Json]:
         {"id": call.id, "function": {"name": call.name, "arguments": jsontext.parse(call.arguments)}}
         for call in message.calls
     ]
-    extras = present(
-        images=[encoded(file) for file in media(message)], thinking=message.thinking, tool_calls=calls
-    )
+    images = list(map(encoded, media(message)))
+    extras = present(images=images, thinking=message.thinking, tool_calls=calls)
     yield {"role": message.role, "content": text_with_files(message), **extras}
     for call in message.calls:
         yield {"role": "tool", "tool_name": call.name, "tool_call_id": call.id, "content": result_text(call)}
+
+
+def _tool(tool: ToolSpec) -> Any:
+    declared = function_tool(tool)
+    return _inlined(declared, declared["function"]["parameters"])
 
 
 def _inlined(node: Any, root: Json, open_refs: tuple[str, ...] = ()) -> Any:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from tether_tui.core import jsontext
 from tether_tui.core.messages import Attachment, Message, ToolCall
-from tether_tui.core.request import Request
+from tether_tui.core.request import Request, ToolSpec
 from tether_tui.llm import failures
 from tether_tui.llm.wires.decoder import Decoder, Json, PendingCall
-from tether_tui.llm.wires.openai_chat import OpenAiChat, function_tool
+from tether_tui.llm.wires.openai_chat import OpenAiChat, cost_in, function_tool
 from tether_tui.llm.wires.wire import data_url, media, present, replayed, result_text, text_with_files
 
 
@@ -81,16 +81,21 @@ class ResponsesDecoder(Decoder):
 
     def _report_provider_call(self, item: Json, ok: bool | None) -> None:
         name = item.get("name") or item["type"].removesuffix("_call")
-        self.provider_call(
-            item.get("id") or name, name, present(query=(item.get("action") or {}).get("query")), ok
+        query = (item.get("action") or {}).get("query")
+        self.provider_call(item.get("id") or name, name, present(query=query), ok)
+
+    def _read_usage(self, usage: Json) -> None:
+        cache = usage.get("input_tokens_details") or {}
+        self.count(
+            usage.get("input_tokens"),
+            usage.get("output_tokens"),
+            read=cache.get("cached_tokens"),
+            written=cache.get("cache_write_tokens"),
+            cost=cost_in(usage),
         )
 
     def _read_end(self, kind: str, response: Json) -> None:
-        if usage := response.get("usage"):
-            cached = (usage.get("input_tokens_details") or {}).get("cached_tokens")
-            self.count(
-                usage.get("input_tokens"), usage.get("output_tokens"), read=cached, cost=usage.get("cost")
-            )
+        self._read_usage(response.get("usage") or {})
         if "failed" in (kind, response.get("status")):
             self.fail(failures.from_stream(response.get("error") or "The provider failed the response."))
         elif "incomplete" in (kind, response.get("status")):
@@ -109,11 +114,8 @@ class ResponsesDecoder(Decoder):
         while items and items[-1]["type"] == "reasoning":  # refused without the item that it led to
             items.pop()
         is_whole = sum(map(_is_call, items)) == len(calls)
-        return (
-            items
-            if is_whole and any(item["type"] == "reasoning" or item.get("phase") for item in items)
-            else None
-        )
+        is_needed = any(item["type"] == "reasoning" or item.get("phase") for item in items)
+        return items if is_whole and is_needed else None
 
 
 class OpenAiResponses(OpenAiChat):
@@ -123,16 +125,14 @@ class OpenAiResponses(OpenAiChat):
 
     def encode(self, request: Request) -> tuple[str, Json]:
         options, is_openai = request.options, self.provider.dialect == "openai"
-        tools = [
-            {"type": "function", **function_tool(tool)["function"], "strict": False} for tool in request.tools
-        ]
+        search = [{"type": "web_search"}] if options.web_search else []
         body = present(
             model=request.model.name,
             instructions=options.system,
             input=[item for message in request.messages for item in _items(message)],
             stream=True,
             store=False,
-            tools=tools + ([{"type": "web_search"}] if options.web_search else []),
+            tools=[*map(_tool, request.tools), *search],
             temperature=options.temperature,
             top_p=options.top_p,
             max_output_tokens=options.max_tokens,
@@ -143,12 +143,15 @@ class OpenAiResponses(OpenAiChat):
             body |= present(reasoning=reasoning, include=["reasoning.encrypted_content"])
         if options.schema:
             schema = jsontext.parse(options.schema)
-            body["text"] = {
-                "format": {"type": "json_schema", "name": "reply", "schema": schema, "strict": False}
-            }
+            output = {"type": "json_schema", "name": "reply", "schema": schema, "strict": False}
+            body["text"] = {"format": output}
         if is_openai and request.messages:
             body["prompt_cache_key"] = hashlib.sha256(request.messages[0].id.encode()).hexdigest()[:32]
         return "/responses", body
+
+
+def _tool(tool: ToolSpec) -> Json:
+    return {"type": "function", **function_tool(tool)["function"], "strict": False}
 
 
 def _items(message: Message) -> Iterator[Json]:

@@ -5,6 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, ClassVar
 
+from msgspec.structs import replace
+
 from tether_tui.config.providers import Provider
 from tether_tui.core import jsontext
 from tether_tui.core.errors import Failure
@@ -46,14 +48,15 @@ class Wire(ABC):
 
     def reconsider(self, failure: Failure, request: Request) -> Failure:
         """A chance to see in a failure what only this wire can."""
+        if failure.refused == "adaptive_thinking" and "adaptive_thinking" in request.without:
+            return replace(failure, refused="thinking")  # the plainer setting was refused too
         return failure
 
 
 def present(**fields: Any) -> Json:
     """The fields that have something in them. Zero and False count; None and empty ones do not."""
-    return {
-        name: value for name, value in fields.items() if value is not None and value not in ("", (), [], {})
-    }
+    nothing: tuple[object, ...] = (None, "", (), [], {})
+    return {name: value for name, value in fields.items() if value not in nothing}
 
 
 def merged(base: Json, extra: Json) -> Json:
@@ -80,10 +83,8 @@ def replayed(
 ) -> list[Json]:
     """A reply in its own form, except that its calls take the ids and names that history gave them."""
     calls = iter(message.calls)
-    return [
-        restate(item, next(calls)) if is_call(item) else item
-        for item in jsontext.parse(message.native or "[]")
-    ]
+    items = jsontext.parse(message.native or "[]")
+    return [restate(item, next(calls)) if is_call(item) else item for item in items]
 
 
 def media(message: Message) -> list[Attachment]:
