@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test lint format snapshots fuzz bench schema
+
+run: .venv/.app
+	@$(BIN)/tether $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/pytest -q -n 3 $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/.dev
+	$(BIN)/ruff check --fix
+	$(BIN)/ruff format
+
+snapshots: .venv/.dev
+	$(BIN)/pytest -q tests/ui/test_snapshots.py --snapshot-update
+
+fuzz: .venv/.dev
+	FUZZ=long KILLS=200 WALKS=40 TURNS=1000 $(BIN)/pytest -q -n 3 --timeout 3600 $(ARGS)
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+schema: .venv/.app
+	$(BIN)/python -m tether_tui.remote.schema > docs/protocol.schema.json
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tether needs Python 3.11 or later. Name one: make PYTHON=python3.13")'
+	$(PYTHON) -m venv .venv
+
+.venv/.app: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[mcp,serve]'
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[dev]'
+	@touch .venv/.app $@
