@@ -51,6 +51,5 @@ async def app_on(runtime: Runtime, folder: Path, opening: New | Open | None = No
 
 
 def local_runtime(home: Path, origin: str, **flags: Any) -> LocalRuntime:
-    return LocalRuntime(
-        Launch(home, f"{origin}/v1", folder=home, environ={}, **{"options": Options("m")} | flags)
-    )
+    flags.setdefault("options", Options("m"))
+    return LocalRuntime(Launch(home, f"{origin}/v1", folder=home, environ={}, **flags))

@@ -5,7 +5,7 @@ import pytest
 from tests.support.chat import assert_provenance_is_exact
 from tests.support.dialects import WIRES, Say, refusal, sse
 from tether_tui.core import events
-from tether_tui.core.protocol import Compact, Continue, Open, Send
+from tether_tui.core.protocol import Compact, Configure, Continue, Open, Send
 from tether_tui.core.request import Options
 
 SCHEMA = json.dumps({"type": "object", "properties": {"names": {"type": "array"}}, "required": ["names"]})
@@ -131,3 +131,27 @@ async def test_it_compacts_by_itself_near_a_known_limit(start_chat, server):
     for _ in range(16):
         assert (await chat.ask()).reason == "stop"
     assert len(chat.all(events.CompactionFinished)) == 1
+
+
+async def test_a_refused_feature_is_tried_again_once_the_options_change(chat, server):
+    server.plan(refusal(400, "This model does not support tools"))
+    await chat.ask()
+    await chat.ask()
+    await chat.do(Configure, Options("m", system="Be brief."))
+    await chat.ask()
+    assert ["tools" in exchange.body for exchange in server.exchanges] == [True, False, False, True]
+
+
+async def test_a_reply_cut_inside_a_call_is_continued_with_a_valid_request(chat, server):
+    start = {"index": 0, "id": "c1", "function": {"name": "read_file", "arguments": '{"pa'}}
+    deltas = ({"content": "Let me look."}, {"tool_calls": [start]})
+    server.plan(Say(raw=sse(*({"choices": [{"delta": delta}]} for delta in deltas))))
+    assert (await chat.ask()).reason == "truncated"
+    await chat.do(Continue)
+    assert (await chat.finish()).reason == "stop"
+
+
+async def test_a_turn_goes_on_after_its_calls_when_tools_are_no_longer_offered(start_chat, server):
+    server.plan(Say("", calls=[("list_files", {})]), refusal(400, "This model does not support tools"))
+    chat = await start_chat(allow=("list_files",))
+    assert (await chat.ask()).reason == "stop"

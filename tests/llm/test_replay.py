@@ -88,3 +88,11 @@ async def test_a_recording_holds_no_key_even_if_the_model_repeats_it(start_chat,
     server.plan(Say([KEY[:9], KEY[9:]]))
     await (await start_chat(record=tmp_path / "r.json", environ={"TETHER_API_KEY": KEY})).ask()
     assert [step["text"] for step in json.loads((tmp_path / "r.json").read_text())[0]["steps"]] == ["[key]"]
+
+
+def test_a_script_can_be_recorded_over_itself_and_through_a_link(tether, folder):
+    (folder / "script.json").write_text('[{"kind": "text", "text": "kept"}]')
+    (folder / "link.json").symlink_to("script.json")
+    assert tether("--replies", "script.json", "--record", "link.json", "--send", "hi").stdout == "kept\n"
+    assert (folder / "link.json").is_symlink()
+    assert '"prompt": "hi"' in (folder / "script.json").read_text()

@@ -1,12 +1,19 @@
+import asyncio
 import resource
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
 from tests.support.chat import eventually, is_running
 from tests.support.dialects import Say
 from tests.support.terminal import Terminal, environment, wait_until
+from tether_tui.config.paths import Paths
 from tether_tui.core import events
 from tether_tui.core.protocol import Send
+from tether_tui.tools.builtin import Surroundings
+from tether_tui.tools.command import RunCommand
+from tether_tui.tools.workspace import Workspace
 
 ALL = ("read_file", "list_files", "search_files", "write_file", "edit_file", "run_command")
 LINGERING = "sleep 600 & echo $! > child; trap '' TERM; echo started; sleep 600"
@@ -139,3 +146,23 @@ async def test_calls_that_change_things_run_in_order(start_chat, server):
     server.plan(Say("", calls=[*commands, ("read_file", {"path": "order"})]))
     await (chat := await start_chat(allow=ALL)).ask()
     assert chat.all(events.ToolCallResult)[-1].content == "0\n1\n2\n"
+
+
+@pytest.mark.parametrize("loop_turns", range(8))
+async def test_a_stop_while_a_command_is_starting_ends_all_of_it(folder, home, loop_turns):
+    around = Surroundings(Workspace(folder, Paths.under(home)), environment())
+    running = asyncio.create_task(RunCommand(command="sleep 600 & sleep 600").plan(around).run(print))
+    for _ in range(loop_turns + 1):
+        await asyncio.sleep(0)
+    running.cancel()
+    await eventually(running.done)
+    await eventually(lambda: not processes_in(folder))
+
+
+def processes_in(folder):
+    return [link for link in Path("/proc").glob("[0-9]*/cwd") if _target(link) == folder]
+
+
+def _target(link):
+    with suppress(OSError):
+        return link.readlink()

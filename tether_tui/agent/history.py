@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from tether_tui.core.messages import Attachment, Message, ToolCall, ToolResult
+from tether_tui.core.messages import CONTINUATION, Attachment, Message, ToolCall, ToolResult
 from tether_tui.core.request import ModelInfo
 from tether_tui.tools.toolbox import valid_name
 
@@ -37,6 +37,8 @@ def history(
             messages[-1] = replace(message, text=text, attachments=last.attachments + message.attachments)
         else:
             messages.append(message)
+    if messages and messages[-1].role == "assistant" and not (messages[-1].calls or messages[-1].native):
+        messages.append(Message("", "user", CONTINUATION))  # its calls were put into words
     return tuple(messages)
 
 

@@ -4,13 +4,12 @@ from msgspec.structs import replace
 
 from tether_tui.agent.history import history
 from tether_tui.agent.turn import Turn
-from tether_tui.core.errors import Feature
 from tether_tui.core.request import ModelInfo, Request, ToolSpec
 
 
 def make_request(turn: Turn, model: ModelInfo, tools: tuple[ToolSpec, ...]) -> Request:
     catalog, options = turn.services.catalog, turn.options
-    without: set[Feature] = set(catalog.refused[turn.model])
+    without = set(turn.refused)
     if model.thinking is False:
         without.add("thinking")
     if model.tools is False or "tools" in without:
@@ -25,6 +24,6 @@ def make_request(turn: Turn, model: ModelInfo, tools: tuple[ToolSpec, ...]) -> R
         options = replace(options, effort=None)
     if "sampling" in without:
         options = replace(options, temperature=None, top_p=None)
-    wire = None if "thinking" in catalog.refused[turn.model] else catalog.wire_name(turn.model)
+    wire = None if "thinking" in turn.refused else catalog.wire_name(turn.model)
     messages = history(turn.path, model, wire, has_tools=bool(tools))
     return Request(model, messages, options, tools, frozenset(without), turn.cancellation)

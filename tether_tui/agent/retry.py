@@ -71,7 +71,7 @@ def _asks_for(request: Request, feature: Feature) -> bool:
 
 def _do_without(turn: Turn, feature: Feature) -> None:
     """The request changes, so this is no retry. It is remembered, so it happens once."""
-    turn.services.catalog.refused[turn.model].add(feature)
+    turn.refused.add(feature)
     if feature in _DOING_WITHOUT and (feature != "thinking" or turn.options.effort):
         turn.sink.put(
             Notice(f"{turn.model} does not take {_DOING_WITHOUT[feature]}, so Tether goes without.")

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from tether_tui.config.settings import Settings
 from tether_tui.core.cancellation import Cancellation
+from tether_tui.core.errors import Feature
 from tether_tui.core.events import Event
 from tether_tui.core.inspection import Trace
 from tether_tui.core.messages import Branch, Message, ToolResult
@@ -50,6 +51,7 @@ class Turn:
     approvals: Approvals
     trace: Trace
     cancellation: Cancellation
+    refused: set[Feature]  # what the server has refused in this conversation, with these options
     branch: Branch | None = None  # of the first reply, if the turn makes a new branch with it
     path: list[Message] = field(default_factory=list)  # grows as the turn goes on
 

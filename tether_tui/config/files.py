@@ -82,8 +82,12 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 def write_private(path: Path, text: str) -> None:
     """Replaces a file in one step, with one that only its owner can read."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
+        if path.exists() and not path.is_file():  # a device or a pipe is written to, not replaced
+            path.write_text(text, encoding="utf-8")
+            return
+        path = path.resolve()
+        draft = path.with_name(f".{path.name}.{os.getpid()}")
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         draft.touch(mode=0o600)
         draft.write_text(text, encoding="utf-8")

@@ -1,7 +1,6 @@
 """Finding models: who is there, what each offers, and a client for the one that is chosen."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
@@ -13,7 +12,7 @@ from tether_tui.config.files import suggestion
 from tether_tui.config.keyring import Keyring
 from tether_tui.config.providers import CUSTOM, Provider
 from tether_tui.config.settings import Timeouts
-from tether_tui.core.errors import Feature, TetherError, UsageError
+from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.inspection import Trace
 from tether_tui.core.messages import Usage
 from tether_tui.core.protocol import ProviderStatus
@@ -38,7 +37,6 @@ class Catalog:
         self.providers = providers
         self.keyring = keyring
         self.scripted: dict[str, ReplayClient] = {}  # by model id
-        self.refused: defaultdict[str, set[Feature]] = defaultdict(set)  # by model id
         self._timeouts = timeouts
         self._connections: Connections | None = None
         self._described: dict[str, ModelInfo] = {}

@@ -36,7 +36,8 @@ class Recorder:
         self._redact = redact
         self._replies: list[Reply] = []
         self._last_prompt = ""
-        self._write([])  # so that a bad path is refused before anything is asked
+        if not path.exists():
+            self._write([])  # so that a bad path is refused before anything is asked
 
     def __call__(self, client: Client) -> Client:
         async def recording(request: Request) -> AsyncGenerator[Update]:

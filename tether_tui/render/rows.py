@@ -72,16 +72,15 @@ def fit(text: str, start: int, width: int, at_least: int = 1) -> int:
     run = text[start : start + max(width, 0) + 1]
     if run.isascii() and run.isprintable():
         return min(len(text), start + max(width, at_least))
-    end, used, last = start, 0, 0
+    end, used, last, is_joined = start, 0, 0, False
     for character in text[start : start + max(width, 1) * 8]:
-        if end > start and text[end - 1] == _JOINER:
-            size = 0
-        elif character == _EMOJI_FORM:
+        if character == _EMOJI_FORM:
             size = int(last == 1 and cell_len(text[end - 1 : end + 1]) == 2)
+        elif not character.isprintable():
+            size = last = width_of(character)
         else:
-            size = last = (
-                get_character_cell_size(character) if character.isprintable() else width_of(character)
-            )
+            size = last = 0 if is_joined else get_character_cell_size(character)
+        is_joined = character == _JOINER and not is_joined
         if (used := used + size) > width and end - start >= at_least:
             return end - (character == _EMOJI_FORM and end - start > 1)
         end += 1

@@ -10,7 +10,7 @@ from tether_tui.agent.turn import Services, Turn
 from tether_tui.core import limits
 from tether_tui.core.cancellation import Cancellation
 from tether_tui.core.conversation import PAGE_SIZE, ConversationState, Outcome, Prompt
-from tether_tui.core.errors import TetherError, UsageError
+from tether_tui.core.errors import Feature, TetherError, UsageError
 from tether_tui.core.events import ConversationChanged, Notice, TurnCompleted, TurnStarted
 from tether_tui.core.inspection import Trace
 from tether_tui.core.messages import CONTINUATION, Branch, Message, Role, new_id
@@ -45,6 +45,7 @@ class Conversation:
         self._services = services
         self._after_turn = after_turn
         self._queue: list[Prompt] = []
+        self._refused: set[Feature] = set()
         self._task: asyncio.Task[None] | None = None
         self._starting = asyncio.Lock()
         self.keep_in(database)
@@ -104,16 +105,11 @@ class Conversation:
 
     async def carry_on(self) -> None:
         async with self._starting:
-            said = (
-                m
-                for m in reversed(self.view.state.messages)
-                if m.role != "summary" and (m.role != "assistant" or m.text.strip() or m.calls)
-            )
-            if (last := next(said, None)) is None:
+            await self.journal.commit()
+            page = await self.database.read(tree.page, self.id, self.head, PAGE_SIZE)
+            if (last := next(filter(_says_something, reversed(page)), None)) is None:
                 raise UsageError("There is nothing to continue yet.")
-            awaits_answer = last.role != "assistant" or any(
-                not call.by_provider and call.phase != "receiving" for call in last.calls
-            )
+            awaits_answer = last.role != "assistant" or any(not call.by_provider for call in last.calls)
             await self._start(loop.answer, self.head, None if awaits_answer else Prompt(CONTINUATION))
 
     async def compact(self) -> None:
@@ -140,6 +136,8 @@ class Conversation:
         return queued
 
     async def describe(self, title: str, options: Options) -> None:
+        if options != self.options:  # a feature may have been refused only because of another option
+            self._refused = set()
         self.title, self.options = title, options
         self.announce()
         await self.database.write(conversations.describe, self.id, title, options)
@@ -206,9 +204,17 @@ class Conversation:
         self._require_idle()
         self.cancellation = Cancellation()
         turn = Turn(
-            new_id(), self._model(), self.options, self._services,
-            self.outlet, self.journal, self.approvals, self.trace, self.cancellation,
-        )  # fmt: skip
+            id=new_id(),
+            model=self._model(),
+            options=self.options,
+            services=self._services,
+            sink=self.outlet,
+            journal=self.journal,
+            approvals=self.approvals,
+            trace=self.trace,
+            cancellation=self.cancellation,
+            refused=self._refused,
+        )
         await self.journal.commit()
         turn.path += await self.database.read(tree.path, self.id, parent)
         if siblings := len(await self.database.read(tree.children, self.id, parent)):
@@ -261,3 +267,9 @@ class Conversation:
         except TetherError as error:
             self._queue.insert(0, prompt)
             self.outlet.put(Notice(f"A queued message was not sent: {error}"))
+
+
+def _says_something(message: Message) -> bool:
+    if message.role == "assistant":
+        return bool(message.text.strip() or message.calls)
+    return message.role != "summary"

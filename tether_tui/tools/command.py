@@ -73,17 +73,23 @@ async def _run(command: str, around: Surroundings, progress: Progress) -> Output
         argv = ["cmd", "/c", command]
     else:
         argv = ["/bin/sh", "-c", _TIED_TO_TETHER, shutil.which("bash") or "/bin/sh", command]
-    process, capture = await asyncio.get_running_loop().subprocess_exec(
-        lambda: _Capture(progress),
-        *argv,
-        stderr=subprocess.STDOUT,
-        cwd=around.workspace.root,
-        env={**around.environ, "TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat"},
-        start_new_session=True,  # no terminal, and a process group of its own
+    capture = _Capture(progress)
+    starting = asyncio.create_task(
+        asyncio.get_running_loop().subprocess_exec(
+            lambda: capture,
+            *argv,
+            stderr=subprocess.STDOUT,
+            cwd=around.workspace.root,
+            env={**around.environ, "TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat"},
+            start_new_session=True,  # no terminal, and a process group of its own
+        )
     )
     try:
+        # Stopped while it starts, asyncio would kill the leader alone and wait for the rest for ever.
+        await asyncio.shield(starting)
         await capture.exited.wait()
     finally:
+        process, _ = await starting
         _end_group(process.get_pid())
         with suppress(TimeoutError):
             await asyncio.wait_for(

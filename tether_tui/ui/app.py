@@ -99,7 +99,7 @@ class TetherApp(internals.DiscreetApp, inherit_bindings=False):
             self.session.store.subscribe(pane.slice, partial(setattr, pane, "is_stale", True))
         self.session.store.subscribe(lambda state: state.title, self.show_title)
         self._ticker = self.set_interval(_TICK_SECONDS, self._tick, pause=True)
-        self.app_resume_signal.subscribe(self, lambda _: self.show_title())
+        self.app_resume_signal.subscribe(self, lambda _: self.repaint())
         self._draw()
         self.show_title()
         self.start(self._begin())
@@ -188,6 +188,13 @@ class TetherApp(internals.DiscreetApp, inherit_bindings=False):
         for pane in self._panes:
             pane.is_stale = True
         self.frames.request(is_urgent=True)
+
+    def repaint(self) -> None:
+        """After another program has had the terminal."""
+        self.screen.refresh(layout=True)
+        for pane in self._panes:
+            pane.refresh()
+        self.show_title()
 
     def use_theme(self, name: str) -> None:
         self.theme_name, self.palette = name, self._palette_for(name)

@@ -25,6 +25,7 @@ from tether_tui.llm.wires.wire import (
 
 _SMALLEST_CONTEXT = 8192
 _ROOM_FOR_THE_REPLY = 4096
+_ROOM_FOR_THINKING = 8192
 _LEVELS = {"minimal": "low", "xhigh": "high"}
 
 
@@ -112,8 +113,9 @@ def _think(request: Request) -> str | bool | None:
 def _context_size(request: Request) -> int:
     """Grows by doubling, since every change makes Ollama load the model again."""
     tokens = estimate_tokens(request) * (4 if "estimated_context" in request.without else 1)
+    room = _ROOM_FOR_THE_REPLY + (_ROOM_FOR_THINKING if request.model.thinking else 0)
     size = _SMALLEST_CONTEXT
-    while size < tokens + (request.options.max_tokens or _ROOM_FOR_THE_REPLY):
+    while size < tokens + (request.options.max_tokens or room):
         size *= 2
     return min(size, request.model.context or size)
 

@@ -106,8 +106,7 @@ async def editor(app: App) -> None:
         with app.batch_update(), app.suspend():
             process = await asyncio.create_subprocess_shell(f"{command} {shlex.quote(str(path))}")
             status = await process.wait()
-        app.screen.refresh(layout=True)
-        app.show_title()
+        app.repaint()
         if status:
             raise UsageError(
                 f"{command} ended with status {status}, so the draft is unchanged.", "Check $EDITOR."
