@@ -13,6 +13,8 @@ from tether_tui.render.pieces import Cells, Kind
 
 _DEEPEST = 32  # markdown-it's levels; a list takes two
 _BULLETS = "•◦▪"
+_QUOTE_BAR = "┃ "
+_MOST_MATHS_LINES = 100
 _MATHS_CLOSERS = {"$$": "$$", "\\[": "\\]"}
 _KINDS: dict[str, Kind] = {
     "paragraph_open": "paragraph", "heading_open": "heading", "fence": "code", "code_block": "code",
@@ -30,7 +32,7 @@ class Container(Struct, frozen=True):
 
     @property
     def is_quote(self) -> bool:
-        return self.marker == "┃ "
+        return self.marker == _QUOTE_BAR
 
     @property
     def hanging(self) -> str:
@@ -38,6 +40,8 @@ class Container(Struct, frozen=True):
 
 
 class Leaf(Struct):
+    """A block that holds text, not other blocks."""
+
     kind: Kind
     token: Token
     start: int  # lines
@@ -49,6 +53,16 @@ class Leaf(Struct):
     info: str = ""
     rows: list[Cells] = []
 
+    @property
+    def head_end(self) -> int:
+        """The line after those that make it the kind of block it is."""
+        return self.start + (2 if self.kind == "table" else 1)
+
+
+class _OpenContainer(Struct):
+    container: Container
+    line: int
+
 
 class Source:
     """Parsed text. Containers opened in its first `known_lines` lines are taken from `known`."""
@@ -59,8 +73,9 @@ class Source:
         self.offsets = [0, *accumulate(len(line) + 1 for line in self.lines)]
         self.leaves: list[Leaf] = []
         self._starts: dict[tuple[int, int], int] = {}
-        self._known, self._known_lines = known, known_lines
-        self._open: list[tuple[Container, int]] = []
+        self._known = known
+        self._known_lines = known_lines
+        self._open: list[_OpenContainer] = []
         self._old = 0
         tokens: list[Token] = []
         _PARSER.block.parse(text, _PARSER, {"starts": self._starts}, tokens)
@@ -88,7 +103,7 @@ class Source:
                 case "tr_close":
                     self._keep_excess_cells(self.leaves[-1])
                 case "th_open":
-                    self.leaves[-1].info += str(token.attrs.get("style", ":l")).partition(":")[2][0]
+                    self.leaves[-1].info += _alignment(token)
                 case "bullet_list_open" | "ordered_list_open":
                     numbers.append(int(token.attrs.get("start", 1)) if token.tag == "ol" else None)
                 case "bullet_list_close" | "ordered_list_close":
@@ -99,7 +114,7 @@ class Source:
                     number = self._enter(token, tokens[index + 1], marker, numbers[-1]).number
                     numbers[-1] = None if number is None else number + 1
                 case "blockquote_open":
-                    self._enter(token, tokens[index + 1], "┃ ", None)
+                    self._enter(token, tokens[index + 1], _QUOTE_BAR, None)
                 case "list_item_close" | "blockquote_close":
                     if tokens[index - 1].nesting == 1:  # it is empty, but its marker still shows
                         self._add_leaf("plain", tokens[index - 1])
@@ -114,21 +129,29 @@ class Source:
             before = self.before_block(line, token.level + 1)
             if before is None or first_child.type == "code_block":
                 before = (self.lines[line] if before is None else before).rstrip() + " "
-            container = Container(
-                marker, number, f"{before}#\n", bool(self._open) and self._open[-1][1] == line
-            )
-        self._open.append((container, line))
+            shares_line = bool(self._open) and self._open[-1].line == line
+            container = Container(marker, number, opener=f"{before}#\n", shares_line=shares_line)
+        self._open.append(_OpenContainer(container, line))
         return container
 
     def _add_leaf(self, kind: Kind, token: Token) -> None:
         start, end = token.map or (0, 0)
-        containers = tuple(container for container, _ in self._open)
-        earlier = sum(line < start for _, line in self._open)
-        info = (
-            token.tag[1] if kind == "heading" else "".join(token.info.split()[:1]) if kind == "code" else ""
+        leaf = Leaf(
+            kind,
+            token,
+            start,
+            end,
+            containers=tuple(opened.container for opened in self._open),
+            old=self._old,
+            earlier=sum(opened.line < start for opened in self._open),
+            text=token.content,
         )
-        self.leaves.append(Leaf(kind, token, start, end, containers, self._old, earlier, token.content, info))
-        self._old = len(containers)
+        if kind == "heading":
+            leaf.info = token.tag.removeprefix("h")
+        elif kind == "code" and (words := token.info.split()):
+            leaf.info = words[0]
+        self.leaves.append(leaf)
+        self._old = len(self._open)
 
     def _keep_excess_cells(self, table: Leaf) -> None:
         """GFM drops the cells that a row has too many of, as it does when a cell holds a bare `|`."""
@@ -138,6 +161,11 @@ class Source:
             cells = escapedSplit(re.sub(r"^[\s>]*\|?|(?<!\\)\|\s*$", "", line))
             if len(cells) > columns:
                 table.rows[-1] = (*table.rows[-1][:-1], "|".join(cells[columns - 1 :]).strip())
+
+
+def _alignment(header_cell: Token) -> str:
+    """`l`, `c` or `r`."""
+    return str(header_cell.attrs.get("style", "left")).removeprefix("text-align:")[0]
 
 
 def _note_start(state: StateBlock, line: int, _end: int, _silent: bool) -> bool:
@@ -162,18 +190,19 @@ def _display_maths(state: StateBlock, line: int, end: int, silent: bool) -> bool
     closer = _MATHS_CLOSERS.get(text_of(line))
     if closer is None or state.is_code_block(line):
         return False
-    if not silent:
-        body: list[str] = []
-        state.line = line + 1
-        while (
-            state.line < end and not state.isEmpty(state.line) and state.sCount[state.line] >= state.blkIndent
-        ):
-            body.append(text_of(state.line))
-            state.line += 1
-            if closer in body[-1] or len(body) == 100:
-                break
-        token = state.push("maths", "", 0)
-        token.content, token.map = "\n".join(body).replace(closer, ""), [line, state.line]
+    if silent:
+        return True
+    body: list[str] = []
+    for number in range(line + 1, min(end, line + 1 + _MOST_MATHS_LINES)):
+        if state.isEmpty(number) or state.sCount[number] < state.blkIndent:
+            break
+        body.append(text_of(number))
+        if closer in body[-1]:
+            break
+    state.line = line + 1 + len(body)
+    token = state.push("maths", "", 0)
+    token.content = "\n".join(body).replace(closer, "")
+    token.map = [line, state.line]
     return True
 
 

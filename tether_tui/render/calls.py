@@ -1,26 +1,33 @@
 """How a tool call is described, in the transcript and in the tool panel alike."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 from tether_tui.core import jsontext
 from tether_tui.core.messages import ToolCall
 from tether_tui.core.text import duration, one_line, quantity
 
+
+class Look(NamedTuple):
+    glyph: str
+    role: str
+    words: str
+
+
 # Each state has its own glyph and word, so that none depends on colour.
 _LOOKS = {
-    "receiving": ("…", "muted", "receiving"),
-    "ready": ("○", "muted", "waiting"),
-    "awaiting_approval": ("?", "warning", "awaiting approval"),
-    "running": ("●", "accent", "running"),
-    "ok": ("✓", "success", "done"),
-    "error": ("✗", "error", "failed"),
-    "denied": ("⊘", "warning", "denied"),
-    "cancelled": ("■", "muted", "cancelled"),
+    "receiving": Look("…", "muted", "receiving"),
+    "ready": Look("○", "muted", "waiting"),
+    "awaiting_approval": Look("?", "warning", "awaiting approval"),
+    "running": Look("●", "accent", "running"),
+    "ok": Look("✓", "success", "done"),
+    "error": Look("✗", "error", "failed"),
+    "denied": Look("⊘", "warning", "denied"),
+    "cancelled": Look("■", "muted", "cancelled"),
 }
 
 
-def look(call: ToolCall) -> tuple[str, str, str]:
-    """A glyph, a role and a word or two for the state that the call is in."""
+def look(call: ToolCall) -> Look:
     return _LOOKS[call.result.outcome if call.result else call.phase]
 
 
@@ -35,5 +42,7 @@ def measure(call: ToolCall) -> str:
 def subject(arguments: str) -> str:
     """The argument that best says what a call is about."""
     values = jsontext.parse(arguments)
-    telling = (values.get(name) for name in ("command", "pattern", "query", "path", "url"))
-    return one_line(next((value for value in telling if isinstance(value, str)), arguments if values else ""))
+    for name in ("command", "pattern", "query", "path", "url"):
+        if isinstance(value := values.get(name), str):
+            return one_line(value)
+    return one_line(arguments) if values else ""

@@ -1,6 +1,8 @@
 """Syntax highlighting, as roles."""
 
 from functools import cache, lru_cache
+from itertools import groupby
+from operator import itemgetter
 
 from pygments.lexer import Lexer
 from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String, _TokenType
@@ -35,9 +37,9 @@ def load_lexer(language: str) -> None:
 def highlighted(code: str, lexer: Lexer | None) -> list[Span]:
     """The unfinished last line is lexed apart, so that the others are lexed once for each new line."""
     whole, newline, last = code.rpartition("\n")
-    spans = list(_lexed(whole + newline, lexer))
-    if spans and spans[-1][1] == "string":
-        return [*spans, (last, "string")]
+    match spans := _lexed(whole + newline, lexer):
+        case [*_, (_, "string")]:  # the last line is still inside it
+            return [*spans, (last, "string")]
     return [*spans, *_lexed(last, lexer)]
 
 
@@ -45,16 +47,14 @@ def highlighted(code: str, lexer: Lexer | None) -> list[Span]:
 def _lexed(code: str, lexer: Lexer | None) -> tuple[Span, ...]:
     if lexer is None or not code or max(map(len, code.split("\n"))) > _LONGEST_LINE:
         return ((code, ""),)
-    spans: list[Span] = []
-    for _, token, text in lexer.get_tokens_unprocessed(code.removesuffix("\n") + "\n"):
-        role = _role(token)
-        if spans and spans[-1][1] == role:
-            spans[-1] = (spans[-1][0] + text, role)
-        else:
-            spans.append((text, role))
+    tokens = lexer.get_tokens_unprocessed(code.removesuffix("\n") + "\n")  # lexers expect whole lines
+    runs = groupby(((text, _role(token)) for _, token, text in tokens), key=itemgetter(1))
+    spans = [("".join(text for text, _ in run), role) for role, run in runs]
     if spans and not code.endswith("\n"):
-        spans[-1] = (spans[-1][0].removesuffix("\n"), spans[-1][1])
-    return tuple(spans) if "".join(text for text, _ in spans) == code else ((code, ""),)
+        text, role = spans.pop()
+        spans.append((text.removesuffix("\n"), role))
+    is_faithful = "".join(text for text, _ in spans) == code
+    return tuple(spans) if is_faithful else ((code, ""),)
 
 
 @cache

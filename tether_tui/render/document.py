@@ -6,7 +6,8 @@ lines that put it back in the same state, followed by the tail.
 
 import re
 import time
-from itertools import pairwise
+from itertools import pairwise, zip_longest
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -22,9 +23,18 @@ _LETTER = re.compile(r"[^\W\d_]")
 _TASK = re.compile(r"\[([ xX])\] +")
 
 
+class _Split(NamedTuple):
+    """A leaf, cut into pieces."""
+
+    pieces: list[Piece]
+    resume_points: list[int]  # for each piece that is final, where in the source the next one starts
+
+
 class Document:
     def __init__(self, gutter: str = "", roles: str = "", first_gap: str | None = None) -> None:
-        self._gutter, self._roles, self._first_gap = gutter, roles, first_gap
+        self._gutter = gutter
+        self._roles = roles
+        self._first_gap = first_gap
         self._start_over()
 
     def _start_over(self) -> None:
@@ -34,7 +44,8 @@ class Document:
         self._text = ""
         self._fed = 0
         self._is_finished = False
-        self._context = self._tail = ""
+        self._tail = ""  # the text that is not yet final
+        self._context = ""  # what the parser is given before the tail
         self._containers: tuple[Container, ...] = ()  # those that the context opens
         self._continued: Piece | None = None  # the last final piece, if the context reopens its block
 
@@ -64,72 +75,73 @@ class Document:
         context_lines = self._context.count("\n") + self._context.endswith(_STAND_IN)
         source = Source(text[:last_line] if is_undecided else text, self._containers, context_lines)
         self.parsed += len(source.text)
-        in_context = sum(leaf.start < context_lines for leaf in source.leaves)
-        first = in_context - (self._continued is not None)
-        settled = max(
-            (n for n in range(first, len(source.leaves)) if _is_settled(source.leaves[n], source)), default=-1
-        )
-        continued = self._continued
+
+        leaves, continued = source.leaves, self._continued
+        in_context = sum(leaf.start < context_lines for leaf in leaves)
+        first = in_context - 1 if continued else in_context
+        numbers = range(first, len(leaves))
+        last_settled = next((n for n in reversed(numbers) if _is_settled(leaves[n], source)), None)
+
         del self.pieces[self._frozen :]
-        for number in range(first, len(source.leaves)):
-            leaf, before = source.leaves[number], source.leaves[number - 1] if number else None
-            template = (
-                replace(continued, prefix=continued.hanging, gap=None, continues=True)
-                if continued and number == first
-                else None
-            )
-            pieces, resume_points = _split(leaf, template or self._template(leaf, before), source)
-            if number == settled and resume_points:
+        for number in numbers:
+            leaf = leaves[number]
+            before = leaves[number - 1] if number else None
+            template = _sequel(continued) if continued and number == first else self._template(leaf, before)
+            pieces, resume_points = _split(leaf, template, source)
+            if number == last_settled and resume_points:
                 self._frozen = len(self.pieces) + len(resume_points)
                 self._resume_inside(leaf, source, pieces[len(resume_points) - 1])
                 self._tail = text[resume_points[-1] :]
-            elif number == settled and number > first and before and before.kind != "plain":
+            elif number == last_settled and number > first and before and before.kind != "plain":
                 self._frozen = len(self.pieces)
-                self._context, self._containers, self._continued = (
-                    _openers(before.containers) or "#\n",
-                    before.containers,
-                    None,
-                )
+                self._resume_after(before)
                 self._tail = text[source.offsets[before.end] :]
             self.pieces += pieces
         if not self._is_finished and len(self.pieces) > self._frozen and not text.endswith("\n\n"):
             self.pieces[-1] = replace(self.pieces[-1], is_open=True)
 
     def _template(self, leaf: Leaf, before: Leaf | None) -> Piece:
-        shared = self._gutter + "".join(container.hanging for container in leaf.containers[: leaf.old])
-        fresh = leaf.containers[leaf.old :]
-        prefix = shared + "".join(container.marker for container in fresh)
-        hanging = shared + "".join(container.hanging for container in fresh)
-        is_tight = before and before.end == leaf.start and _is_in_list(before) and _is_in_list(leaf)
-        gap = self._first_gap if before is None else None if is_tight else shared
+        """All that the leaf's first piece has, but for its text."""
+        old, fresh = leaf.containers[: leaf.old], leaf.containers[leaf.old :]
+        margin = self._gutter + "".join(container.hanging for container in old)
+        if before is None:
+            gap = self._first_gap
+        else:
+            is_tight = before.end == leaf.start and _is_in_list(before) and _is_in_list(leaf)
+            gap = None if is_tight else margin
         is_quoted = any(container.is_quote for container in leaf.containers)
         return Piece(
             leaf.kind,
-            "",
-            prefix,
-            hanging,
-            gap,
-            f"{self._roles} quote" if is_quoted else self._roles,
-            leaf.info,
+            prefix=margin + "".join(container.marker for container in fresh),
+            hanging=margin + "".join(container.hanging for container in fresh),
+            gap=gap,
+            roles=f"{self._roles} quote" if is_quoted else self._roles,
+            info=leaf.info,
         )
 
-    def _resume_inside(self, leaf: Leaf, source: Source, last: Piece) -> None:
+    def _resume_after(self, leaf: Leaf) -> None:
+        self._context = _openers(leaf.containers) or "#\n"  # an empty heading, which no line can join
+        self._containers = leaf.containers
+        self._continued = None
+
+    def _resume_inside(self, leaf: Leaf, source: Source, last_final: Piece) -> None:
         if leaf.kind == "paragraph":
             head = f"{source.before_block(leaf.start, leaf.token.level)}{_STAND_IN}"
         else:
-            head = source.text[
-                source.offsets[leaf.start] : source.offsets[leaf.start + 1 + (leaf.kind == "table")]
-            ]
+            head = source.text[source.offsets[leaf.start] : source.offsets[leaf.head_end]]
         self._context = _openers(leaf.containers[: leaf.earlier]) + head
-        self._containers, self._continued = leaf.containers, last
+        self._containers = leaf.containers
+        self._continued = last_final
 
 
 def _openers(containers: tuple[Container, ...]) -> str:
-    return "".join(
-        outer.opener
-        for outer, inner in pairwise((*containers, None))
-        if outer and not (inner and inner.shares_line)
-    )
+    """Of containers that were opened on one line, the innermost's opener stands for all."""
+    nested = zip_longest(containers, containers[1:])
+    return "".join(outer.opener for outer, inner in nested if not (inner and inner.shares_line))
+
+
+def _sequel(piece: Piece) -> Piece:
+    return replace(piece, prefix=piece.hanging, gap=None, continues=True)
 
 
 def _is_in_list(leaf: Leaf) -> bool:
@@ -137,15 +149,14 @@ def _is_in_list(leaf: Leaf) -> bool:
 
 
 def _is_settled(leaf: Leaf, source: Source) -> bool:
-    """Whether more text could still undo the fact that a block starts here."""
-    if leaf.start + (leaf.kind == "table") < len(source.lines) - 1:
+    """Whether a block starts here, whatever text is still to come."""
+    if leaf.head_end < len(source.lines):
         return True
     line = source.lines[-1]
     return len(line) > _SETTLED_LINE or bool("```" not in line and _LETTER.search(line))
 
 
-def _split(leaf: Leaf, template: Piece, source: Source) -> tuple[list[Piece], list[int]]:
-    """The leaf's pieces, and for each that is final, where in the source the next one starts."""
+def _split(leaf: Leaf, template: Piece, source: Source) -> _Split:
     if template.kind != leaf.kind and leaf.kind != "heading":
         template = replace(template, kind=leaf.kind, info=leaf.info, continues=False)
     if leaf.kind == "code":
@@ -155,60 +166,62 @@ def _split(leaf: Leaf, template: Piece, source: Source) -> tuple[list[Piece], li
     elif leaf.kind == "paragraph" or (leaf.kind == "heading" and leaf.end - leaf.start > 1):
         pieces, points = _split_prose(leaf, template, source)
     else:
-        return [replace(template, text=leaf.text)], []
-    pieces[1:] = (replace(piece, prefix=piece.hanging, gap=None, continues=True) for piece in pieces[1:])
-    return [piece for piece in pieces if piece.text or piece.rows or not piece.continues], points
+        return _Split([replace(template, text=leaf.text)], [])
+    pieces[1:] = map(_sequel, pieces[1:])
+    return _Split([piece for piece in pieces if piece.text or piece.rows or not piece.continues], points)
 
 
-def _split_code(leaf: Leaf, template: Piece, source: Source) -> tuple[list[Piece], list[int]]:
+def _split_code(leaf: Leaf, template: Piece, source: Source) -> _Split:
     lines = leaf.text.split("\n")
-    first_line = leaf.start + (leaf.token.type == "fence")
-    if template.continues and leaf.token.type != "fence":  # its first line is in the context, to reopen it
-        lines, first_line = lines[1:], first_line + 1
+    first_line = leaf.start
+    if leaf.token.type == "fence":
+        first_line += 1
+    elif template.continues:  # its first line is in the context, to reopen it
+        first_line += 1
+        del lines[0]
     cuts = list(code_cuts(lines))
-    texts = (
-        "\n".join(lines[start:stop]) + "\n" * (stop < len(lines))
-        for start, stop in pairwise([0, *cuts, len(lines)])
-    )
-    return [replace(template, text=text) for text in texts], [
-        source.offsets[first_line + line] for line in cuts
-    ]
+    texts = ["\n".join(lines[start:stop]) + "\n" for start, stop in pairwise([0, *cuts, len(lines)])]
+    texts[-1] = texts[-1].removesuffix("\n")
+    pieces = [replace(template, text=text) for text in texts]
+    return _Split(pieces, [source.offsets[first_line + cut] for cut in cuts])
 
 
-def _split_table(leaf: Leaf, template: Piece, source: Source) -> tuple[list[Piece], list[int]]:
+def _split_table(leaf: Leaf, template: Piece, source: Source) -> _Split:
     header, *body = leaf.rows
-    sample = template.sample or (header, *body[:TABLE_ROWS])
+    template = replace(template, sample=template.sample or (header, *body[:TABLE_ROWS]))
     starts = range(0, len(body) or 1, TABLE_ROWS)
-    pieces = [
-        replace(template, rows=tuple(body[start : start + TABLE_ROWS]), sample=sample) for start in starts
-    ]
-    return pieces, [source.offsets[leaf.start + 2 + start] for start in starts[1:]]
+    pieces = [replace(template, rows=tuple(body[start : start + TABLE_ROWS])) for start in starts]
+    return _Split(pieces, [source.offsets[leaf.head_end + start] for start in starts[1:]])
 
 
-def _split_prose(leaf: Leaf, template: Piece, source: Source) -> tuple[list[Piece], list[int]]:
+def _split_prose(leaf: Leaf, template: Piece, source: Source) -> _Split:
     text = leaf.text.removeprefix(_STAND_IN) if template.continues else leaf.text
     cuts = list(prose_cuts(text))
     if cuts:  # too long for a heading, whatever line comes under it
         template = replace(template, kind="paragraph", info="")
-    pieces = [
-        replace(template, text=text[start:stop].strip()) for start, stop in pairwise([0, *cuts, len(text)])
-    ]
+    bounds = pairwise([0, *cuts, len(text)])
+    pieces = [replace(template, text=text[start:stop].strip()) for start, stop in bounds]
     if not template.continues and leaf.old < len(leaf.containers) and _is_in_list(leaf):
         pieces[0] = _as_task(pieces[0])
+    if leaf.kind != "paragraph":
+        return _Split(pieces, [])
     points = []
-    for cut in cuts if leaf.kind == "paragraph" else ():
+    for cut in cuts:
         number = leaf.start + text.count("\n", 0, cut)
         line = source.lines[number].rstrip()
         if "|" in line and number + 2 >= len(source.lines) and len(line) < _SETTLED_LINE:
             break  # the next line may yet make this one a table's header
-        points.append(source.offsets[number] + len(line) - len(text[cut:].partition("\n")[0].rstrip()))
-    return pieces, points
+        # Counted from the end of the line, since the parser has taken the markers off its start.
+        after_cut = text[cut:].partition("\n")[0].rstrip()
+        points.append(source.offsets[number] + len(line) - len(after_cut))
+    return _Split(pieces, points)
 
 
 def _as_task(piece: Piece) -> Piece:
     if not (task := _TASK.match(piece.text)):
         return piece
-    box, text = "☐ " if task[1] == " " else "☑ ", piece.text[task.end() :]
-    if piece.prefix.endswith(". "):
+    box = "☐ " if task[1] == " " else "☑ "
+    text = piece.text[task.end() :]
+    if piece.prefix.endswith(". "):  # the box takes the place of a bullet, but not of a number
         return replace(piece, text=box + text)
     return replace(piece, text=text, prefix=piece.prefix[:-2] + box)

@@ -12,8 +12,8 @@ from tether_tui.render import code
 from tether_tui.render.inline import inline_spans
 from tether_tui.render.maths import to_unicode
 from tether_tui.render.mend import mended
-from tether_tui.render.pieces import Piece
-from tether_tui.render.rows import Row, Span, clipped, spread, wrap
+from tether_tui.render.pieces import PLAIN_CHARACTERS, Piece
+from tether_tui.render.rows import Row, Span, clipped, spread, with_role, wrap
 from tether_tui.render.tables import table_rows
 
 _HEADINGS = {"1": "heading underline", "2": "heading"}
@@ -32,74 +32,84 @@ Part = Piece | Label
 
 
 def rows_of(part: Part, width: int) -> tuple[Row, ...]:
-    is_code = isinstance(part, Piece) and part.kind == "code"
-    return _rows(part, width, code.lexers.get(part.info) if is_code else None)  # type: ignore[union-attr]
+    if isinstance(part, Piece) and part.kind == "code":
+        return _rows(part, width, code.lexers.get(part.info))
+    return _rows(part, width, None)
 
 
 @lru_cache(maxsize=256)
 def _rows(part: Part, width: int, lexer: Lexer | None) -> tuple[Row, ...]:
-    if isinstance(part, Label):
-        spans = (
-            tuple((text, f"{roles} fold={part.fold}") for text, roles in part.spans)
-            if part.fold
-            else part.spans
-        )
-        return (*[Row()] * part.has_gap, Row(clipped(spans, width)))
-    keep = -max(width // 2, 1)  # however deep the nesting, half the row is for the text
-    prefix, hanging = part.prefix[keep:], part.hanging[keep:]
-    rows = [] if part.gap is None else [Row(((part.gap[keep:], "marker"),), 1)]
-    is_marked = any(character not in " │┃›" for character in prefix) and part.kind != "code"
-    for number, row in enumerate(_content(part, max(width - len(prefix), 2), lexer)):
-        margin = (hanging if number else prefix, "accent" if "›" in prefix else "marker")
-        gutter = 0 if is_marked and not number else row.gutter + 1  # a list's markers are copied with it
-        rows.append(Row((margin, *row.spans), gutter, row.end, row.fill))
+    """The lexer is part of the cache's key, so code is laid out again once it has loaded."""
+    return _label_rows(part, width) if isinstance(part, Label) else _piece_rows(part, width, lexer)
+
+
+def _label_rows(label: Label, width: int) -> tuple[Row, ...]:
+    spans = with_role(label.spans, f"fold={label.fold}") if label.fold else label.spans
+    row = Row(clipped(spans, width))
+    return (Row(), row) if label.has_gap else (row,)
+
+
+def _piece_rows(piece: Piece, width: int, lexer: Lexer | None) -> tuple[Row, ...]:
+    widest_margin = max(width // 2, 1)  # however deep the nesting, half the row is for the text
+    prefix, hanging = piece.prefix[-widest_margin:], piece.hanging[-widest_margin:]
+    margin_role = "accent" if "›" in prefix else "marker"
+    copies_marker = piece.kind != "code" and bool(prefix.strip(" │┃›"))  # a list's, which is part of its text
+    rows = []
+    if piece.gap is not None:
+        rows.append(Row(((piece.gap[-widest_margin:], "marker"),), gutter=1))
+    for number, row in enumerate(_content(piece, max(width - len(prefix), 2), lexer)):
+        margin = hanging if number else prefix
+        gutter = 0 if copies_marker and not number else row.gutter + 1
+        rows.append(Row(((margin, margin_role), *row.spans), gutter, row.end, row.fill))
     return tuple(rows)
 
 
 def _content(piece: Piece, width: int, lexer: Lexer | None) -> Iterable[Row]:
     match piece.kind:
-        case "paragraph" if piece.is_open and piece.text.startswith("|") and "\n" not in piece.text:
-            header = " │ ".join(
-                cell.strip() for cell in piece.text.strip("|").split("|")
-            )  # of a table to come
-            return wrap(inline_spans(mended(header), f"{piece.roles} strong"), width)
         case "paragraph" | "heading":
-            roles = (
-                f"{piece.roles} {_HEADINGS.get(piece.info, 'strong')}"
-                if piece.kind == "heading"
-                else piece.roles
-            )
-            return wrap(inline_spans(mended(piece.text) if piece.is_open else piece.text, roles), width)
+            return wrap(_prose_spans(piece), width)
         case "code":
             return _code_rows(piece, width, lexer)
         case "table":
             return table_rows(piece, width)
         case "maths":
             rows = wrap([(to_unicode(piece.text.strip()), f"{piece.roles} maths")], max(width - 2, 2))
-            return [Row((("  ", ""), *row.spans), 1, row.end) for row in rows]
+            return [Row((("  ", ""), *row.spans), gutter=1, end=row.end) for row in rows]
         case "rule":
             return [Row((("─" * width, "faint"),))]
         case "plain":
-            *rows, last = wrap([(piece.text.removesuffix("\n"), piece.roles)], width)
-            return [
-                *rows,
-                last
-                if len(piece.text) < 1000 or piece.text.endswith("\n")
-                else replace(last, end=last.end[:-1]),
-            ]
+            return _plain_rows(piece, width)
         case _:
             assert_never(piece.kind)
 
 
+def _prose_spans(piece: Piece) -> tuple[Span, ...]:
+    text, roles = piece.text, piece.roles
+    if piece.kind == "heading":
+        roles += f" {_HEADINGS.get(piece.info, 'strong')}"
+    elif piece.is_open and text.startswith("|") and "\n" not in text:  # the header of a table to come
+        text = " │ ".join(cell.strip() for cell in text.strip("|").split("|"))
+        roles += " strong"
+    return inline_spans(mended(text) if piece.is_open else text, roles)
+
+
+def _plain_rows(piece: Piece, width: int) -> list[Row]:
+    rows = wrap([(piece.text.removesuffix("\n"), piece.roles)], width)
+    was_cut_mid_line = len(piece.text) >= PLAIN_CHARACTERS // 2 and not piece.text.endswith("\n")
+    if was_cut_mid_line:  # a copy must not gain a line break here
+        rows[-1] = replace(rows[-1], end=rows[-1].end.removesuffix("\n"))
+    return rows
+
+
 def _code_rows(piece: Piece, width: int, lexer: Lexer | None) -> Iterable[Row]:
     if not piece.continues:
-        title = spread([(f" {piece.info}", "muted")], [("copy", "muted copy=code"), (" ", "")], width)
-        yield Row(
-            tuple((text, f"{roles} block") for text, roles in title.spans), len(title.spans), "", "block"
-        )
+        title = spread([(f" {piece.info}", "muted")], [("copy", "muted copy=code"), (" ", "")], width).spans
+        yield Row(with_role(title, "block"), gutter=len(title), end="", fill="block")
     rows = wrap(code.highlighted(piece.text, lexer), max(width - 2, 2), at_words=False)
+    if piece.text.endswith("\n"):
+        rows.pop()
     is_wrapped = False
-    for row in rows[:-1] if piece.text.endswith("\n") else rows:
-        spans = ((text, f"{roles} block") for text, roles in row.spans)
-        yield Row((("↪" if is_wrapped else " ", "faint block"), *spans), 1, row.end, "block")
+    for row in rows:
+        margin = ("↪" if is_wrapped else " ", "faint")
+        yield Row(with_role((margin, *row.spans), "block"), gutter=1, end=row.end, fill="block")
         is_wrapped = not row.end

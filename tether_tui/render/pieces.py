@@ -14,6 +14,9 @@ Kind = Literal["paragraph", "heading", "code", "table", "maths", "rule", "plain"
 Cells = tuple[str, ...]
 
 TABLE_ROWS = 20
+PLAIN_CHARACTERS = 2000
+_UP_TO_THAT = f".{{1,{PLAIN_CHARACTERS}}}"
+_PLAIN_CHUNK = re.compile(rf"(?s){_UP_TO_THAT}\Z|{_UP_TO_THAT}\n|{_UP_TO_THAT} |{_UP_TO_THAT}")
 _CODE_LINES = (8, 40, 256)  # cut at a top-level line; at any line; even inside a comment
 _PROSE_CHARACTERS = (600, 3000, 6000)  # cut at a line's end; at a sentence's; anywhere
 _PROSE_BREAK = re.compile(r"\S(?=[ \t]*\n)|([.!?](?= )|[。！？])")
@@ -32,6 +35,10 @@ class Piece(Struct, frozen=True, cache_hash=True):
     sample: tuple[Cells, ...] = ()  # the first rows of its table, which decide the column widths
     continues: bool = False  # it goes on with the block of the piece before it
     is_open: bool = False  # its text is still arriving
+
+    @property
+    def starts_code(self) -> bool:
+        return self.kind == "code" and not self.continues
 
 
 def prose_cuts(text: str) -> Iterator[int]:
@@ -68,15 +75,18 @@ def code_cuts(lines: list[str]) -> Iterator[int]:
 
 
 def _is_outside_comments(code: str) -> bool:
-    return not any(code.count(quote) % 2 for quote in ('"""', "'''", "`")) and code.rfind("/*") <= code.rfind(
-        "*/"
-    )
+    is_in_string = any(code.count(quote) % 2 for quote in ('"""', "'''", "`"))
+    return not is_in_string and code.rfind("/*") <= code.rfind("*/")
 
 
-def plain_pieces(text: str, prefix: str, hanging: str, roles: str, gap: str | None) -> list[Piece]:
-    """Text that is not Markdown, such as a prompt or a tool's output."""
-    chunks = re.findall(r"(?s).{1,2000}\Z|.{1,2000}\n|.{1,2000} |.{2000}", text)
+def plain_pieces(
+    text: str, prefix: str = "", *, hanging: str | None = None, roles: str = "", gap: str | None = None
+) -> list[Piece]:
+    """Text that is not Markdown, such as a prompt or a tool's output. Its rows hang under the first."""
+    if hanging is None:
+        hanging = " " * len(prefix)
+    first, *others = _PLAIN_CHUNK.findall(text) or [""]
     return [
-        Piece("plain", chunk, hanging if n else prefix, hanging, None if n else gap, roles, continues=n > 0)
-        for n, chunk in enumerate(chunks or [""])
+        Piece("plain", first, prefix, hanging, gap=gap, roles=roles),
+        *(Piece("plain", chunk, hanging, hanging, roles=roles, continues=True) for chunk in others),
     ]

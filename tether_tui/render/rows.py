@@ -17,7 +17,9 @@ _NEVER_FIRST = "，。、；：！？）」』》”’"
 _LAST_BREAK = re.compile(
     f"(?s).*(?:\\S +(?=\\S)|[{_DENSE}](?=[^{_NEVER_FIRST} ])|\\S(?=[{_DENSE}])(?![{_NEVER_FIRST}]))"
 )
-_JOINER, _EMOJI_FORM = "\u200d", "\ufe0f"
+_JOINER = "\u200d"
+_EMOJI_FORM = "\ufe0f"
+_MOST_CHARACTERS_IN_A_CELL = 8
 
 
 class Row(Struct, frozen=True, cache_hash=True):
@@ -49,9 +51,16 @@ class Row(Struct, frozen=True, cache_hash=True):
     def marked(self, start: int, stop: int, role: str) -> "Row":
         """With `role` added to `text[start:stop]`."""
         body = self.spans[self.gutter :]
-        inside = ((text, f"{roles} {role}") for text, roles in cut(body, start, stop))
+        inside = with_role(cut(body, start, stop), role)
         spans = (*self.spans[: self.gutter], *cut(body, 0, start), *inside, *cut(body, stop, len(self.text)))
         return Row(spans, self.gutter, self.end, self.fill)
+
+
+BLANK = Row()
+
+
+def with_role(spans: Iterable[Span], role: str) -> tuple[Span, ...]:
+    return tuple([(text, f"{roles} {role}") for text, roles in spans])
 
 
 def shown(text: str) -> str:
@@ -72,17 +81,21 @@ def fit(text: str, start: int, width: int, at_least: int = 1) -> int:
     run = text[start : start + max(width, 0) + 1]
     if run.isascii() and run.isprintable():
         return min(len(text), start + max(width, at_least))
-    end, used, last, is_joined = start, 0, 0, False
-    for character in text[start : start + max(width, 1) * 8]:
-        if character == _EMOJI_FORM:
-            size = int(last == 1 and cell_len(text[end - 1 : end + 1]) == 2)
+    end = start
+    used = last_size = 0
+    is_joined = False
+    for character in text[start : start + max(width, 1) * _MOST_CHARACTERS_IN_A_CELL]:
+        if character == _EMOJI_FORM:  # it may widen the character before it
+            size = int(last_size == 1 and cell_len(text[end - 1 : end + 1]) == 2)
         elif not character.isprintable():
-            size = last = width_of(character)
+            size = last_size = width_of(character)
         else:
-            size = last = 0 if is_joined else get_character_cell_size(character)
+            size = last_size = 0 if is_joined else get_character_cell_size(character)
         is_joined = character == _JOINER and not is_joined
-        if (used := used + size) > width and end - start >= at_least:
-            return end - (character == _EMOJI_FORM and end - start > 1)
+        used += size
+        if used > width and end - start >= at_least:
+            would_split_an_emoji = character == _EMOJI_FORM and end - start > 1
+            return end - 1 if would_split_an_emoji else end
         end += 1
     return end
 
@@ -99,23 +112,52 @@ def cut(spans: Iterable[Span], start: int, stop: int) -> Iterator[Span]:
 def clipped(spans: Sequence[Span], width: int) -> tuple[Span, ...]:
     """As much as fits on one row, with an ellipsis if that is not all."""
     text = "".join(text for text, _ in spans)
-    if fit(text, 0, width, 0) == len(text):
+    if fit(text, 0, width, at_least=0) == len(text):
         return tuple(spans)
-    return (*cut(spans, 0, fit(text, 0, width - 1, 0)), ("…", "muted")) if width > 0 else ()
+    if width <= 0:
+        return ()
+    return (*cut(spans, 0, fit(text, 0, width - 1, at_least=0)), ("…", "muted"))
 
 
 def spread(left: Sequence[Span], right: Sequence[Span], width: int) -> Row:
     """One row with something at each end. The left gives way."""
     right = clipped(right, width)
-    left = clipped(left, width - width_of_spans(right) - 2 * bool(right))
-    return Row((*left, (" " * (width - width_of_spans((*left, *right))), ""), *right))
+    room = width - width_of_spans(right)
+    left = clipped(left, room - 2 if right else room)
+    return Row((*left, (" " * (room - width_of_spans(left)), ""), *right))
+
+
+def padded(rows: Sequence[Row], height: int) -> list[Row]:
+    """Exactly `height` rows."""
+    return [*rows[:height], *[BLANK] * (height - len(rows))]
+
+
+def fair_shares(wanted: Sequence[int], room: int) -> list[int]:
+    """Those who want little get it all, and the others divide the rest."""
+    shares = list(wanted)
+    for served, index in enumerate(sorted(range(len(wanted)), key=wanted.__getitem__)):
+        shares[index] = max(0, min(wanted[index], room // (len(wanted) - served)))
+        room -= shares[index]
+    return shares
 
 
 def wrap(spans: Sequence[Span], width: int, *, at_words: bool = True) -> list[Row]:
     """Joining each row's `text` and `end` gives the text back exactly, with a newline added."""
-    text = "".join(text for text, _ in spans)
-    rows, position = [], 0
-    first, first_at = 0, 0  # the first span that is not yet used up, and where it starts
+    rows = []
+    first = 0  # the first span that is not yet used up
+    offset = 0  # of the next row, from the start of that span
+    for length, end in _breaks("".join(text for text, _ in spans), width, at_words):
+        while first < len(spans) and offset >= len(spans[first][0]):
+            offset -= len(spans[first][0])
+            first += 1
+        rest = (spans[n] for n in range(first, len(spans)))  # a slice would copy them for every row
+        rows.append(Row(tuple(cut(rest, offset, offset + length)), end=end))
+        offset += length + len(end)
+    return rows
+
+
+def _breaks(text: str, width: int, at_words: bool) -> Iterator[tuple[int, str]]:
+    """The length of each row's text, and its `end`."""
     for line in text.split("\n"):
         start = 0
         while True:
@@ -125,17 +167,8 @@ def wrap(spans: Sequence[Span], width: int, *, at_words: bool = True) -> list[Ro
                     stop = following = found.end()
                 while line[following : following + 1] == " ":
                     following += 1
-            while first < len(spans) and first_at + len(spans[first][0]) <= position + start:
-                first, first_at = first + 1, first_at + len(spans[first][0])
-            inside = cut(
-                (spans[n] for n in range(first, len(spans))),
-                position + start - first_at,
-                position + stop - first_at,
-            )
-            is_last = following >= len(line)
-            rows.append(Row(tuple(inside), end=line[stop:following] + "\n" * is_last))
-            if is_last:
+            if following >= len(line):
+                yield stop - start, line[stop:] + "\n"
                 break
+            yield stop - start, line[stop:following]
             start = following
-        position += len(line) + 1
-    return rows

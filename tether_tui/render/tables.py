@@ -7,7 +7,7 @@ from itertools import zip_longest
 from tether_tui.render.inline import inline_spans
 from tether_tui.render.mend import mended
 from tether_tui.render.pieces import Cells, Piece
-from tether_tui.render.rows import Row, Span, width_of, width_of_spans, wrap
+from tether_tui.render.rows import Row, Span, fair_shares, width_of, width_of_spans, wrap
 
 _DIVIDER = (" │ ", "faint")
 _NARROWEST = 8
@@ -41,11 +41,7 @@ def _column_widths(sample: tuple[Cells, ...], width: int) -> tuple[int, ...] | N
     room = width - len(_DIVIDER[0]) * (len(natural) - 1)
     if sum(min(size, _NARROWEST) for size in natural) > room:
         return None
-    widths = list(natural)
-    for done, column in enumerate(sorted(range(len(natural)), key=natural.__getitem__)):
-        widths[column] = min(natural[column], room // (len(natural) - done))
-        room -= widths[column]
-    return tuple(widths)
+    return tuple(fair_shares(natural, room))
 
 
 @lru_cache(maxsize=256)
@@ -58,7 +54,7 @@ def _row(cells: Cells, widths: tuple[int, ...], alignments: str, roles: str) -> 
             spare = size - width_of_spans(part.spans)
             before = {"r": spare, "c": spare // 2}.get(alignment, 0)
             spans += [(" " * before, ""), *part.spans, (" " * (spare - before), ""), _DIVIDER]
-        rows.append(Row(tuple(spans[:-2])))
+        rows.append(Row(tuple(spans[:-2])))  # the last cell needs no padding or divider
     return tuple(rows)
 
 
@@ -67,6 +63,5 @@ def _records(header: Cells, body: list[Cells], roles: str, width: int) -> Iterat
     for cells in body:
         yield Row((("─" * min(width, 24), "faint"),))
         for name, cell in zip(header, cells, strict=True):
-            yield from wrap(
-                [*inline_spans(name, f"{roles} strong"), (": ", "muted"), *inline_spans(cell, roles)], width
-            )
+            field = [*inline_spans(name, f"{roles} strong"), (": ", "muted"), *inline_spans(cell, roles)]
+            yield from wrap(field, width)

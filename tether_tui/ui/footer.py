@@ -9,31 +9,25 @@ from tether_tui.ui.keymap import Keymap
 
 def can_continue(state: ConversationState) -> bool:
     last = next((message for message in reversed(state.messages) if message.role != "summary"), None)
-    return (
-        not state.is_busy
-        and last is not None
-        and (last.role != "assistant" or last.finish in (*UNFINISHED, "tool_calls"))
-    )
+    if state.is_busy or last is None:
+        return False
+    return last.role != "assistant" or last.finish in (*UNFINISHED, "tool_calls")
 
 
 def footer(state: ConversationState, keymap: Keymap) -> list[Part]:
     parts: list[Part] = []
     if not state.messages and not state.is_busy:
         keys = keymap.hints(send="sends", newline="starts a new line", escape="stops a reply")
-        parts += plain_pieces("Ask anything.", "  ", "  ", "strong", "")
-        parts += plain_pieces(
-            f"/ lists the commands, and @ attaches a file.\n{keys}", "  ", "  ", "muted", ""
-        )
+        tips = f"/ lists the commands, and @ attaches a file.\n{keys}"
+        parts += plain_pieces("Ask anything.", "  ", roles="strong", gap="")
+        parts += plain_pieces(tips, "  ", roles="muted", gap="")
     for notice in state.notices:
-        parts += plain_pieces(notice, "· ", "  ", "muted", "")
+        parts += plain_pieces(notice, "· ", roles="muted", gap="")
     if state.outcome and (error := state.outcome.error):
-        parts += plain_pieces(error.message, "! ", "  ", "error", "")
-        parts += plain_pieces(error.hint, "  ", "  ", "", None) if error.hint else []
+        parts += plain_pieces(error.message, "! ", roles="error", gap="")
+        if error.hint:
+            parts += plain_pieces(error.hint, "  ")
     if can_continue(state):
-        parts.append(
-            Label(
-                ((f"  {keymap.hints(send='continues')} · /retry starts the answer again", "muted"),),
-                has_gap=bool(parts),
-            )
-        )
+        ways_on = f"  {keymap.hints(send='continues')} · /retry starts the answer again"
+        parts.append(Label(((ways_on, "muted"),), has_gap=bool(parts)))
     return [*parts, Label((), has_gap=False)]

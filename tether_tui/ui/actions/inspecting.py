@@ -1,5 +1,6 @@
 """The inspector, and its ways of holding the stream back."""
 
+from collections.abc import Iterator
 from typing import TypeVar, get_args
 
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from tether_tui.core.inspection import Overflow, Pace, Report, Strategy
 from tether_tui.core.protocol import Inspect, LastRequest, Tune
 from tether_tui.render.layout import rows_of
 from tether_tui.render.pieces import plain_pieces
+from tether_tui.render.rows import Row
 from tether_tui.ui.actions.table import App, action
 from tether_tui.ui.sheets.sheet import Page
 
@@ -42,9 +44,8 @@ async def pause(app: App) -> None:
 
 @action("Inspector", "Pause, and let one envelope through", "f4", "alt+n")
 async def step(app: App) -> None:
-    await app.session.call(
-        Tune(app.session.id, pace=replace((await _report(app)).pace, paused=True), step=True)
-    )
+    pace = (await _report(app)).pace
+    await app.session.call(Tune(app.session.id, pace=replace(pace, paused=True), step=True))
 
 
 @action("Inspector", "Slow the consumer: a little, a lot, not at all", "f5", "alt+s")
@@ -56,25 +57,25 @@ async def slow(app: App) -> None:
 @action("Inspector", "Change what happens when the channel is full", "f6", "alt+o")
 async def policy(app: App) -> None:
     settings = (await _report(app)).settings
-    await app.session.call(
-        Tune(app.session.id, replace(settings, overflow=_after(settings.overflow, get_args(Overflow))))
-    )
+    following = _after(settings.overflow, get_args(Overflow))
+    await app.session.call(Tune(app.session.id, replace(settings, overflow=following)))
 
 
 @action("Inspector", "Change how deltas are merged", "f7", "alt+m")
 async def strategy(app: App) -> None:
     settings = (await _report(app)).settings
-    await app.session.call(
-        Tune(app.session.id, replace(settings, strategy=_after(settings.strategy, get_args(Strategy))))
-    )
+    following = _after(settings.strategy, get_args(Strategy))
+    await app.session.call(Tune(app.session.id, replace(settings, strategy=following)))
 
 
 @action("Inspector", "Show the last request, and copy it as a curl command", "f8", usage="/curl")
 async def curl(app: App) -> None:
     if not (command := await app.session.call(LastRequest(app.session.id))):
         raise UsageError("No request has gone over the network in this conversation yet.")
-    pieces = plain_pieces(command, "", "", "", None)
+
+    def rows(width: int) -> Iterator[Row]:
+        for piece in plain_pieces(command):
+            yield from rows_of(piece, width)
+
     app.start(app.copy(command))
-    await app.ask(
-        Page("The last request", lambda width: (row for piece in pieces for row in rows_of(piece, width)))
-    )
+    await app.ask(Page("The last request", rows))
