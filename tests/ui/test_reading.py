@@ -98,7 +98,7 @@ async def test_a_selection_scrolls_as_it_goes_and_crosses_messages(open_app, ser
         transcript, (x, y) = user.app.transcript, user.place_of("The end")
         await user.pilot.mouse_down(transcript, (x + 3, y))
         await user.pilot.hover(transcript, (0, 0))
-        await eventually(lambda: transcript.selection and transcript.selection.head[0] == (0, 0, 0))
+        await eventually(lambda: transcript.selection and transcript.selection.head.place == (0, 0, 0))
         await user.pilot.mouse_up(transcript, (0, 0))
         await user.press("ctrl+c")
     assert clipboard[0].strip() == f"my question\n\n{paragraphs(0, 12).replace(' ' + chr(10), chr(10))}The"

@@ -42,11 +42,11 @@ class Row(Struct, frozen=True, cache_hash=True):
         """How many characters of `text` come before this column."""
         return fit(self.text, 0, column - self.indent, at_least=0)
 
-    def roles_at(self, column: int) -> list[str]:
+    def roles_at(self, column: int) -> str:
         for text, roles in self.spans:
             if (column := column - width_of(text)) < 0:
-                return roles.split()
-        return []
+                return roles
+        return ""
 
     def marked(self, start: int, stop: int, role: str) -> "Row":
         """With `role` added to `text[start:stop]`."""
@@ -61,6 +61,11 @@ BLANK = Row()
 
 def with_role(spans: Iterable[Span], role: str) -> tuple[Span, ...]:
     return tuple([(text, f"{roles} {role}") for text, roles in spans])
+
+
+def value_of(verb: str, roles: str) -> str | None:
+    """`value_of("branch", "accent branch=1")` is "1"."""
+    return next((role.partition("=")[2] for role in roles.split() if role.startswith(f"{verb}=")), None)
 
 
 def shown(text: str) -> str:

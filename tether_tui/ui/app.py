@@ -43,6 +43,10 @@ T = TypeVar("T")
 
 _TICK_SECONDS = 0.5
 _MESSAGE_SECONDS = 4
+_CALLS_FOR_ATTENTION: dict[type, str] = {
+    TurnCompleted: "the reply is finished",
+    ApprovalRequested: "a tool is waiting for approval",
+}
 
 
 class TetherApp(internals.DiscreetApp, inherit_bindings=False):
@@ -69,7 +73,9 @@ class TetherApp(internals.DiscreetApp, inherit_bindings=False):
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         super().__init__(driver_class=internals.driver_class(), ansi_color=True)
-        self.preferences, self.folder, self.clock = preferences, folder, clock
+        self.preferences = preferences
+        self.folder = folder
+        self.clock = clock
         self.frames = Frames(self._draw)
         self.session = Session(runtime, self, self._on_envelope)
         self.draft = Draft(self.session, folder)
@@ -78,19 +84,23 @@ class TetherApp(internals.DiscreetApp, inherit_bindings=False):
         self.key_age: Callable[[], float] = lambda: 0
         self.last_interrupt = float("-inf")
         self.write_to_terminal = partial(internals.write_to_terminal, self)
-        self.theme_name, self.palette = preferences.theme, self._palette_for(preferences.theme)
-        self.transcript, self.side_panel, self.inspector = Transcript(), SidePanel(), Inspector()
-        self.guide, self.tray, self.status_line = GuidePane(), Tray(), StatusLine()
-        self._header, self._composer = Header(), Composer()
+        self.theme_name = preferences.theme
+        self.palette = self._palette_for(preferences.theme)
+        self.transcript = Transcript()
+        self.side_panel = SidePanel()
+        self.guide = GuidePane()
+        self.inspector = Inspector()
+        self.tray = Tray()
+        self.status_line = StatusLine()
         self._panes: list[Pane] = []
         self._begin = partial(startup.begin, self, opened, prompt or Prompt(""), guide)
         self._ticker: Timer | None = None
-        self._field: tuple[Editor, str] | None = None
+        self._field: tuple[Editor, str] | None = None  # the sheet's, and the text it was last told of
 
     def compose(self) -> ComposeResult:
-        yield self._header
+        yield Header()
         yield Horizontal(self.transcript, self.side_panel)
-        yield from (self.guide, self.inspector, self.tray, self._composer, self.status_line)
+        yield from (self.guide, self.inspector, self.tray, Composer(), self.status_line)
 
     def on_mount(self) -> None:
         self.screen.styles.background = self.palette.background
@@ -197,7 +207,8 @@ class TetherApp(internals.DiscreetApp, inherit_bindings=False):
         self.show_title()
 
     def use_theme(self, name: str) -> None:
-        self.theme_name, self.palette = name, self._palette_for(name)
+        self.theme_name = name
+        self.palette = self._palette_for(name)
         self.screen.styles.background = self.palette.background
         self.invalidate()
 
@@ -205,16 +216,15 @@ class TetherApp(internals.DiscreetApp, inherit_bindings=False):
         self.tell(await desktop.copy(text, self.write_to_terminal))
 
     async def open_link(self, url: str) -> None:
-        self.tell(
-            f"Opened {url}"
-            if await desktop.open_link(url)
-            else f"No browser could be opened. {await desktop.copy(url, self.write_to_terminal)}"
-        )
+        if await desktop.open_link(url):
+            self.tell(f"Opened {url}")
+        else:
+            copied = await desktop.copy(url, self.write_to_terminal)
+            self.tell(f"No browser could be opened. {copied}")
 
     def show_title(self) -> None:
-        desktop.set_title(
-            " · ".join(filter(None, [self.session.state.title, "tether"])), self.write_to_terminal
-        )
+        title = self.session.state.title
+        desktop.set_title(f"{title} · tether" if title else "tether", self.write_to_terminal)
 
     def leave(self) -> None:
         self.exit(self.session.id if startup.is_worth_resuming(self.session.state) else None)
@@ -224,16 +234,8 @@ class TetherApp(internals.DiscreetApp, inherit_bindings=False):
 
     def _on_envelope(self, envelope: Envelope) -> None:
         self.frames.request(is_urgent=isinstance(envelope.data, MessageCompleted))
-        if (
-            isinstance(envelope.data, TurnCompleted | ApprovalRequested)
-            and self.preferences.notify
-            and not self.app_focus
-        ):
-            reason = (
-                "the reply is finished"
-                if isinstance(envelope.data, TurnCompleted)
-                else "a tool is waiting for approval"
-            )
+        reason = _CALLS_FOR_ATTENTION.get(type(envelope.data))
+        if reason and self.preferences.notify and not self.app_focus:
             desktop.call_for_attention(reason, self.write_to_terminal)
 
     def _draw(self) -> None:

@@ -12,27 +12,29 @@ from typing import Literal
 from tether_tui.core.conversation import Approval
 from tether_tui.core.protocol import Decision
 from tether_tui.core.text import counted, revealed
-from tether_tui.render.rows import Row, Span, wrap
+from tether_tui.render.rows import Row, Span, width_of_spans, wrap
 from tether_tui.ui.sheets.sheet import LazyRows
 from tether_tui.ui.widgets.pane import indented, rule
 
 Answer = Decision | Literal["explain"]
 
 ARMING_SECONDS = 0.5
+_LABELS: dict[Answer, str] = {
+    "once": "Allow once",
+    "conversation": "Allow for this conversation",
+    "deny": "Deny",
+    "explain": "Deny, saying why",
+}
 _DIFF_ROLES = {"+": "success", "-": "error", "@": "muted"}
+_SPELLED_OUT = re.compile(r"(‹U\+\w+›|⇥)")
+_SLICE = 4000  # characters of a long line that are wrapped at a time
 
 
 class ApprovalPrompt:
     def __init__(self, approval: Approval) -> None:
         self.approval = approval
         self.selected: int | None = None
-        self.answers: list[tuple[Answer, str]] = [
-            ("once", "Allow once"),
-            ("deny", "Deny"),
-            ("explain", "Deny, saying why"),
-        ]
-        if approval.covers:
-            self.answers.insert(1, ("conversation", "Allow for this conversation"))
+        self._answers = [answer for answer in _LABELS if approval.covers or answer != "conversation"]
         self._preview = LazyRows(self._preview_rows)
         self.disarm()
 
@@ -44,6 +46,10 @@ class ApprovalPrompt:
     def is_armed(self) -> bool:
         return time.monotonic() >= self._armed_at
 
+    @property
+    def answer(self) -> Answer | None:
+        return None if self.selected is None else self._answers[self.selected]
+
     def take_key(self, key: str, *, has_draft: bool) -> bool:
         if key in ("pageup", "pagedown") and (self._preview.has_more or self._preview.top):
             return self._preview.take_key(key)
@@ -53,10 +59,7 @@ class ApprovalPrompt:
         if key not in steps:
             return False
         if self.is_armed:
-            first = 0 if steps[key] > 0 else len(self.answers) - 1
-            self.selected = (
-                first if self.selected is None else (self.selected + steps[key]) % len(self.answers)
-            )
+            self._move(steps[key])
         return True
 
     def rows(self, width: int, height: int) -> list[Row]:
@@ -64,41 +67,48 @@ class ApprovalPrompt:
         title = wrap([(f"{revealed(approval.title)}?", "strong")], width - 2)
         buttons = wrap(list(self._buttons()), width - 2)
         preview = self._preview.window(width - 2, max(1, height - len(title) - len(buttons) - 3))
-        more = (
-            f"↓ {counted(approval.preview.count(chr(10)) + 1, 'line')} in all: pgdn shows more"
-            if self._preview.has_more
-            else ""
-        )
-        is_standing = self.selected is not None and self.answers[self.selected][0] == "conversation"
-        scope = f"From now on, {approval.covers} runs here without asking." if is_standing else ""
-        protected = "" if approval.covers else "This file is protected, so it is always asked about."
         hint = "tab chooses · enter answers · esc stops" if self.selected is None else "enter answers"
-        note = Row(((more or scope or protected, "warning" if more else "muted"),))
         return [
             rule([("? ", "warning"), (approval.name, "warning strong")], width, hint),
-            *indented([*title, *preview, note, *buttons]),
+            *indented([*title, *preview, Row((self._note(),)), *buttons]),
         ]
 
+    def _move(self, step: int) -> None:
+        if self.selected is None:
+            self.selected = 0 if step > 0 else len(self._answers) - 1
+        else:
+            self.selected = (self.selected + step) % len(self._answers)
+
+    def _note(self) -> Span:
+        if self._preview.has_more:
+            lines = self.approval.preview.count("\n") + 1
+            return f"↓ {counted(lines, 'line')} in all: pgdn shows more", "warning"
+        if self.answer == "conversation":
+            return f"From now on, {self.approval.covers} runs here without asking.", "muted"
+        if not self.approval.covers:
+            return "This file is protected, so it is always asked about.", "muted"
+        return "", "muted"
+
     def _buttons(self) -> Iterator[Span]:
-        for index, (_, label) in enumerate(self.answers):
-            text = f"[{label}]" if index == self.selected else f" {label} "
-            yield (
-                text.replace(" ", "\xa0"),
-                f"{'accent strong cursor' if index == self.selected else 'block'} answer={index}",
-            )
+        for index, answer in enumerate(self._answers):
+            if index == self.selected:
+                text, roles = f"[{_LABELS[answer]}]", "accent strong cursor"
+            else:
+                text, roles = f" {_LABELS[answer]} ", "block"
+            yield text.replace(" ", "\xa0"), f"{roles} answer={index}"  # a button is never wrapped
             yield " ", ""
 
     def _preview_rows(self, width: int) -> Iterator[Row]:
         for line in self.approval.preview.split("\n") if self.approval.preview else ():
             role = _DIFF_ROLES.get(line[:1], "") if self.approval.form == "diff" else ""
             is_wrapped = False
-            for start in range(0, len(line) or 1, 4000):
-                parts = re.split(r"(‹U\+\w+›|⇥)", revealed(line[start : start + 4000]))
+            for start in range(0, len(line) or 1, _SLICE):
+                parts = _SPELLED_OUT.split(revealed(line[start : start + _SLICE]))
                 spans = [
                     (part, "warning block" if number % 2 else f"{role} block")
                     for number, part in enumerate(parts)
                 ]
                 for row in wrap(spans, width - 2, at_words=False):
                     text = (("↪" if is_wrapped else " ", "faint block"), *row.spans)
-                    yield Row((*text, (" " * (width - Row(text, len(text)).indent), "block")))
+                    yield Row((*text, (" " * (width - width_of_spans(text)), "block")))
                     is_wrapped = True

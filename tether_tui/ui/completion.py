@@ -36,17 +36,11 @@ class Completion:
         word = found[0] if found else ""
         if word == self.word:
             return False
-        is_new, self.word = word[:1] != self.word[:1], word
+        is_new = word[:1] != self.word[:1]
+        self.word = word
         self.dismiss()
         if word.startswith("/"):
-            commands = [action for action in ACTIONS.values() if action.usage]
-            order = sorted(
-                ranked(word[1:], [action.name for action in commands]),
-                key=lambda n: not commands[n].name.startswith(word[1:]),
-            )
-            self.choices = ChoiceList(
-                [Choice(f"/{commands[n].name}", commands[n].usage, commands[n].description) for n in order]
-            )
+            self.choices = ChoiceList(_commands_like(word[1:]))
         elif is_new and time.monotonic() - self._listed_at > _FRESH_SECONDS:
             self._files = None
         return word.startswith("@")
@@ -66,15 +60,11 @@ class Completion:
                 self._files = self._files or asyncio.ensure_future(asyncio.to_thread(self._list_files))
                 files = await asyncio.shield(self._files)
                 names = [files[index] for index in (await asyncio.to_thread(ranked, query, files))[:_OFFERED]]
-        if word == self.word:
-            self.choices = ChoiceList(
-                [
-                    Choice(mention(name), name, "folder" if name.endswith("/") else "")
-                    for name in names
-                    if name != query
-                ]
-            )
-            self.choices = ChoiceList([]) if query in names and not query.endswith("/") else self.choices
+        if word != self.word:
+            return
+        is_complete = query in names and not query.endswith("/")
+        offered = [] if is_complete else [_file_choice(name) for name in names if name != query]
+        self.choices = ChoiceList(offered)
 
     def accept(self) -> None:
         if chosen := self.choices.current:
@@ -95,13 +85,25 @@ class Completion:
         try:
             entries = sorted((self._folder / Path(folder + slash).expanduser()).iterdir())
             names = (
-                f"{folder}{slash}{entry.name}{'/' * entry.is_dir()}"
+                folder + slash + entry.name + ("/" if entry.is_dir() else "")
                 for entry in entries
                 if entry.name.startswith(start)
             )
             return list(islice(filter(_can_be_typed, names), _OFFERED))
         except (OSError, RuntimeError, ValueError):
             return []
+
+
+def _commands_like(query: str) -> list[Choice[str]]:
+    """Those that start with it come first."""
+    commands = [action for action in ACTIONS.values() if action.usage]
+    found = [commands[index] for index in ranked(query, [command.name for command in commands])]
+    found.sort(key=lambda command: not command.name.startswith(query))
+    return [Choice(f"/{command.name}", command.usage, command.description) for command in found]
+
+
+def _file_choice(name: str) -> Choice[str]:
+    return Choice(mention(name), name, "folder" if name.endswith("/") else "")
 
 
 def _can_be_typed(name: str) -> bool:

@@ -20,9 +20,8 @@ async def copy(text: str, write: Write) -> str:
     size = counted(len(text), "character")
     for command in _clipboard_commands():
         if await asyncio.to_thread(_succeeds, command, text):
-            return (
-                f"Copied {size}{' to tmux, which offers it to the terminal' if command[0] == 'tmux' else ''}."
-            )
+            where = " to tmux, which offers it to the terminal" if command[0] == "tmux" else ""
+            return f"Copied {size}{where}."
     write(f"\x1b]52;c;{base64.b64encode(text.encode()).decode()}\x07")
     return f"Asked the terminal to copy {size}. Not every terminal does."
 

@@ -40,7 +40,8 @@ class Draft:
 
     def adopt(self, saved: str) -> None:
         """Takes up the draft of the conversation that has just been opened."""
-        self._saved, self.editing = saved, None
+        self._saved = saved
+        self.editing = None
         self.editor.set(saved + self.editor.text)
 
     def paste(self, text: str) -> None:
@@ -57,7 +58,9 @@ class Draft:
         if prompt.text.strip():
             self.earlier = [prompt.text, *(text for text in self.earlier if text != prompt.text)]
         self.editor.set("")
-        self.attachments, self.editing, self._recalled = (), None, -1
+        self.attachments = ()
+        self.editing = None
+        self._recalled = -1
         return prompt
 
     def put_back(self, *prompts: Prompt) -> None:
@@ -70,9 +73,8 @@ class Draft:
         for paste in self._pastes:
             written = written.replace(paste, " ")
         found = await asyncio.to_thread(mentioned_files, written, self._folder) if "@" in written else ()
-        return Prompt(
-            prompt.text, tuple({file.name: file for file in (*prompt.attachments, *found)}.values())
-        )
+        files = {file.name: file for file in (*prompt.attachments, *found)}
+        return Prompt(prompt.text, tuple(files.values()))
 
     def recall(self, step: int) -> None:
         if self._recalled < 0:

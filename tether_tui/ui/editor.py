@@ -2,12 +2,24 @@
 
 import re
 from collections import deque
+from typing import NamedTuple
 
 from tether_tui.render.rows import Row, width_of, wrap
 
 _REACH = 4000  # characters on each side of the cursor that are ever wrapped
 _WORD = re.compile(r"\W*\w*")
 _UNSPACED = re.compile(r"\s*\S*")
+
+
+EditorRow = tuple[int, Row]  # where in the text it starts, and the row
+
+
+class Layout(NamedTuple):
+    """The rows near the cursor."""
+
+    rows: list[EditorRow]
+    cursor_row: int
+    cursor_column: int
 
 
 class Editor:
@@ -34,7 +46,8 @@ class Editor:
 
     def undo(self) -> None:
         if self._undo:
-            (self.text, self.cursor), self._typed_to = self._undo.pop(), -1
+            self.text, self.cursor = self._undo.pop()
+            self._typed_to = -1
 
     def move(self, to: int) -> None:
         self.cursor = to
@@ -86,42 +99,43 @@ class Editor:
 
     def move_rows(self, step: int) -> bool:
         """Returns False if there is no row that way."""
-        rows, (number, column) = self.rows()
+        rows, number, column = self.layout()
         if not 0 <= number + step < len(rows):
             return False
         self.move_to_cell(rows[number + step], column)
         return True
 
-    def move_to_cell(self, row: tuple[int, Row], column: int) -> None:
+    def move_to_cell(self, row: EditorRow, column: int) -> None:
         start, content = row
-        last = len(content.text) - (not content.end)
+        last = len(content.text) if content.end else len(content.text) - 1  # one more is on the next row
         self.cursor = start + min(content.offset_at(column), max(last, 0))
 
-    def rows(self) -> tuple[list[tuple[int, Row]], tuple[int, int]]:
-        """The rows near the cursor, each with where it starts; and the cursor's row and column."""
-        start = max(0, self.cursor - _REACH) // _REACH * _REACH
-        start = self.text.find("\n", start, start + _REACH // 2) + 1 or start if start else 0
-        rows, place = [], (0, 0)
-        for number, row in enumerate(
-            wrap([(self.text[start : self.cursor + _REACH], "")], max(self.width - 1, 2))
-        ):
+    def layout(self) -> Layout:
+        start = self._window_start
+        rows: list[EditorRow] = []
+        number = column = 0
+        for row in wrap([(self.text[start : self.cursor + _REACH], "")], max(self.width - 1, 2)):
             if start <= self.cursor:
-                place = (number, min(width_of(self.text[start : self.cursor][: self.width]), self.width - 1))
+                number = len(rows)
+                column = min(width_of(self.text[start : self.cursor][: self.width]), self.width - 1)
             rows.append((start, row))
             start += len(row.text) + len(row.end)
-        return rows, place
+        return Layout(rows, number, column)
 
     def with_cursor(self, start: int, row: Row) -> Row:
         at = self.cursor - start
         if at < len(row.text):
             return row.marked(at, self.right - start, "cursor")
-        return Row(
-            (
-                *row.spans,
-                (" " * min(at - len(row.text), self.width - 1 - width_of(row.text)), ""),
-                (" ", "cursor"),
-            )
-        )
+        spaces = min(at - len(row.text), self.width - 1 - width_of(row.text))  # that the break swallowed
+        return Row((*row.spans, (" " * spaces, ""), (" ", "cursor")))
+
+    @property
+    def _window_start(self) -> int:
+        """It moves in jumps, and to the start of a line if one is near, so that rows seldom rewrap."""
+        start = max(0, self.cursor - _REACH) // _REACH * _REACH
+        if start and (newline := self.text.find("\n", start, start + _REACH // 2)) >= 0:
+            return newline + 1
+        return start
 
     @property
     def _before(self) -> str:

@@ -27,10 +27,8 @@ class Frames:
             return
         if self._timer:
             self._timer.cancel()
-        self._due, self._timer = (
-            due,
-            asyncio.get_running_loop().call_later(due - time.monotonic(), self._frame),
-        )
+        self._due = due
+        self._timer = asyncio.get_running_loop().call_later(due - time.monotonic(), self._frame)
 
     def stop(self) -> None:
         self._is_stopped = True
@@ -38,10 +36,10 @@ class Frames:
             self._timer.cancel()
 
     def _frame(self) -> None:
-        self._timer, started = None, time.monotonic()
+        self._timer = None
+        started = time.monotonic()
         self._rested_at = started + _SHORTEST_REST
         self._draw()
         cost = time.monotonic() - started
-        self._rested_at = (
-            started + cost + min(max(6 * (cost - _ORDINARY_COST), _SHORTEST_REST), _LONGEST_REST)
-        )
+        rest = min(max(6 * (cost - _ORDINARY_COST), _SHORTEST_REST), _LONGEST_REST)
+        self._rested_at = started + cost + rest

@@ -17,15 +17,17 @@ def ranked(query: str, candidates: Sequence[str]) -> list[int]:
     found = list(enumerate(map(str.lower, candidates)))
     for pattern in patterns:
         matches = pattern.match
-        found = [item for item in found if matches(item[1])]
+        found = [(index, text) for index, text in found if matches(text)]
     scores = {index: sum(_distance(word, text) for word in words) for index, text in found}
     return sorted(scores, key=scores.__getitem__)
 
 
 def _distance(word: str, text: str) -> int:
+    """Least for a word that stands whole at the end of a path; most for scattered letters."""
     at = text.rfind(word)
     if at < 0:
         return 9
-    starts_a_word, end = at == 0 or not text[at - 1].isalnum(), at + len(word)
+    end = at + len(word)
+    starts_a_word = at == 0 or not text[at - 1].isalnum()
     is_in_last_part = "/" not in text[end:-1]
     return 4 - 2 * starts_a_word - is_in_last_part - (starts_a_word and end == len(text))

@@ -22,8 +22,7 @@ class GuidePane(Pane):
     def rows(self, width: int, height: int) -> Sequence[Row]:
         if not self.text:
             return []
-        body = [
-            *wrap(inline_spans(self.text), min(width - 2, 150)),
-            *([Row((self.meter,))] if self.meter else []),
-        ]
+        body = wrap(inline_spans(self.text), min(width - 2, 150))
+        if self.meter:
+            body.append(Row((self.meter,)))
         return [rule([(self.title, "heading")], width, self.step), *indented(body)]

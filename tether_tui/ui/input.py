@@ -19,20 +19,16 @@ def take_key(app: "TetherApp", event: events.Key) -> None:
     app.key_age = lambda: max(0, time.perf_counter() - event.time)
     app.tray.message = None
     keymap, sheet, prompt = app.preferences.keymap, app.tray.sheet, app.tray.prompt
-    character = (
-        event.character
-        if event.is_printable and "ctrl+" not in event.key and "alt+" not in event.key
-        else None
-    )
+    is_typing = event.is_printable and "ctrl+" not in event.key and "alt+" not in event.key
+    character = event.character if is_typing else None
+    has_draft = bool(app.draft.editor.text)
     action = keymap.action_for(event.key)
     if sheet:
         if sheet.take_key(event.key):
             return
         if action and not (action.edits or action.name in _THROUGH_A_SHEET):
             return
-    elif _completes(app, event.key) or (
-        prompt and prompt.take_key(event.key, has_draft=bool(app.editor.text))
-    ):
+    elif _completes(app, event.key) or (prompt and prompt.take_key(event.key, has_draft=has_draft)):
         return
     elif app.transcript.cursor:
         action = keymap.action_for(event.key, is_browsing=True) or action

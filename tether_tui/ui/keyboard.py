@@ -40,7 +40,9 @@ class Keyboard:
         """How long to wait for more before calling `give_up`. None if nothing is unfinished."""
         if self._paste is not None:
             return _PASTE_SECONDS
-        return None if not self._held else self._escape_seconds if self._held == "\x1b" else _SEQUENCE_SECONDS
+        if self._held == "\x1b":
+            return self._escape_seconds
+        return _SEQUENCE_SECONDS if self._held else None
 
     def give_up(self) -> list[Message]:
         if self._paste is not None:
@@ -49,7 +51,8 @@ class Keyboard:
         return [events.Key("escape", None)] if held == "\x1b" else []
 
     def feed(self, data: str) -> list[Message]:
-        text, self._held, at = self._held + data, "", 0
+        text, self._held = self._held + data, ""
+        at = 0
         found: list[Message] = []
         while at < len(text):
             if self._paste is not None:
@@ -60,7 +63,8 @@ class Keyboard:
                     self._held = text[keep:]
                     break
                 found.append(events.Paste("".join([*self._paste, text[at:end]])))
-                self._paste, at = None, end + len(_PASTE_END)
+                self._paste = None
+                at = end + len(_PASTE_END)
             elif token := _TOKEN.match(text, at):
                 found += self._events(token[0])
                 at = token.end()
@@ -78,12 +82,13 @@ class Keyboard:
         if token == "\x1b":
             return [events.Key("escape", None)]
         if committed := _COMMITTED_TEXT.fullmatch(token):
-            codes = (int(code[:8] or 0) for code in (committed[1] or committed[2]).split(":"))
-            return [
-                events.Paste(
-                    "".join(chr(code) for code in codes if 0 < code < 0xD800 or 0xDFFF < code < 0x110000)
-                )
-            ]
+            return [events.Paste(_from_code_points(committed[1] or committed[2]))]
         if token[0] != "\x1b":
             return [events.Paste(token)] if _UNMARKED_PASTE.fullmatch(token) else self._parse(token)
         return self._parse(f"\x1b[{ord(token[1])};3u" if len(token) == 2 else token)  # Alt and a key
+
+
+def _from_code_points(written: str) -> str:
+    """Surrogates, and numbers past the end of Unicode, are dropped."""
+    codes = (int(code[:8] or 0) for code in written.split(":"))
+    return "".join(chr(code) for code in codes if 0 < code < 0xD800 or 0xDFFF < code < 0x110000)

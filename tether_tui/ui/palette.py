@@ -10,18 +10,9 @@ from tether_tui.config.themes import Theme
 from tether_tui.render.rows import Row, shown
 
 _COLOURS = (
-    "muted",
-    "faint",
-    "accent",
-    "success",
-    "warning",
-    "error",
-    "keyword",
-    "string",
-    "number",
-    "function",
-    "type",
-)
+    "muted", "faint", "accent", "success", "warning", "error",
+    "keyword", "string", "number", "function", "type",
+)  # fmt: skip
 
 
 class Palette:
@@ -60,6 +51,5 @@ class Palette:
         return Strip(segments).adjust_cell_length(width, self._style(row.fill))
 
     def _combine(self, roles: str) -> Style:
-        return Style.combine(
-            [self._base, *(self._roles[role] for role in roles.split() if role in self._roles)]
-        )
+        styles = (self._roles[role] for role in roles.split() if role in self._roles)
+        return Style.combine([self._base, *styles])

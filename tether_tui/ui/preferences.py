@@ -26,9 +26,8 @@ class Preferences:
     ) -> "Preferences":
         themes = {name: load_theme(path) for name, path in theme_files(themes_folder).items()}
         remembered = memory.recall("theme")
-        name = (
-            theme or settings.theme or (remembered if remembered in themes else None) or DEFAULT_THEME
-        ).lower()
+        fallback = remembered if remembered and remembered in themes else DEFAULT_THEME
+        name = (theme or settings.theme or fallback).lower()
         if name not in themes:
             raise UsageError(f"There is no theme called {name}.", suggestion(name, themes))
         return cls(Keymap(ACTIONS, settings.keys), themes, name, settings.notify, memory)

@@ -74,9 +74,8 @@ class Session:
         async with self._paging:
             if not self.state.has_older:
                 return False
-            self._take(
-                Envelope.around(await self.call(History(self.id, self.state.messages[0].id, limit)), None)
-            )
+            page = await self.call(History(self.id, self.state.messages[0].id, limit))
+            self._take(Envelope.around(page, None))
             return True
 
     async def _feed(self, conversation: str) -> None:

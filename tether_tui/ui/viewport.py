@@ -7,7 +7,7 @@ scrolling, resizing and opening cost a screenful however long the conversation i
 import time
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
-from itertools import accumulate, islice
+from itertools import accumulate, islice, takewhile
 from typing import NamedTuple
 
 from tether_tui.core.conversation import ConversationState
@@ -19,6 +19,10 @@ from tether_tui.render.rows import Row
 
 _KEPT_VIEWS = 300
 _PARSE_SECONDS = 0.02  # in one frame
+_LAST_PART = 1 << 30
+# A message's share of the scrollbar, in characters: a long prompt is folded, and even one word takes rows.
+_HEAVIEST_PROMPT = 600
+_EMPTY_WEIGHT = 150
 
 
 class Place(NamedTuple):
@@ -27,7 +31,20 @@ class Place(NamedTuple):
     row: int = 0
 
 
+class Point(NamedTuple):
+    place: Place
+    offset: int  # in the row's text
+
+
 Line = tuple[Place, Row]
+
+
+class _Anchor(NamedTuple):
+    """The top row, with what it takes to find it again."""
+
+    place: Place
+    part: Part
+    offset: int  # in the part's text
 
 
 class Viewport:
@@ -42,10 +59,8 @@ class Viewport:
         self._state = ConversationState()
         self._footer: list[Part] = []
         self._views: dict[str, MessageView] = {}
-        self._weights = [0]
-        self._anchor: tuple[Place, Part, int] | None = (
-            None  # the top row, its part, and its offset in that part
-        )
+        self._weights = [0]  # of all the messages before each
+        self._anchor: _Anchor | None = None
         self._deadline = 0.0
 
     @property
@@ -57,31 +72,38 @@ class Viewport:
         """The footer's entry."""
         return self.first + len(self._state.messages) + (self._state.streaming is not None)
 
+    @property
+    def top(self) -> Place | None:
+        """The first row of the last layout."""
+        return self.lines[0][0] if self.lines else None
+
+    @property
+    def bottom(self) -> Place | None:
+        return self.lines[-1][0] if self.lines else None
+
     def update(self, state: ConversationState, footer: list[Part]) -> None:
-        old, new = self._state.messages, state.messages
-        if new is not old:
-            ids = [message.id for message in new]
-            added = ids.index(old[0].id) if old and old[0].id in ids else 0
-            if state.id == self._state.id and (not old or ids[added + len(old) - 1 :][:1] == [old[-1].id]):
-                self.first -= added
+        if state.messages is not self._state.messages:
+            older = _added_before(self._state.messages, state.messages)
+            if state.id == self._state.id and older is not None:
+                self.first -= older
             else:
-                self.first, self._anchor, self.generation = 0, None, self.generation + 1
-            self._weights = [0, *accumulate(map(_weight, new))]
-        self._state, self._footer = state, footer
+                self.first = 0
+                self._anchor = None
+                self.generation += 1
+            self._weights = [0, *accumulate(map(_weight, state.messages))]
+        self._state = state
+        self._footer = footer
         self.allow_parsing()
 
     def allow_parsing(self) -> None:
-        self._deadline, self.is_catching_up = time.monotonic() + _PARSE_SECONDS, False
+        self._deadline = time.monotonic() + _PARSE_SECONDS
+        self.is_catching_up = False
 
     def message(self, entry: int) -> Message | None:
         index, messages = entry - self.first, self._state.messages
-        return (
-            messages[index]
-            if 0 <= index < len(messages)
-            else self._state.streaming
-            if index == len(messages)
-            else None
-        )
+        if 0 <= index < len(messages):
+            return messages[index]
+        return self._state.streaming if index == len(messages) else None
 
     def parts(self, entry: int) -> list[Part]:
         if (message := self.message(entry)) is None:
@@ -94,44 +116,58 @@ class Viewport:
         self.is_catching_up |= not view.is_caught_up
         return parts
 
+    def block(self, entry: int, number: int, stop: int | None = None) -> list[Part]:
+        """A part, with the pieces that continue it."""
+        parts = self.parts(entry)
+        rest = takewhile(lambda part: isinstance(part, Piece) and part.continues, parts[number + 1 : stop])
+        return [*parts[number : number + 1], *rest]
+
     def walk(self, start: Place, step: int) -> Iterator[Line]:
         """The rows from `start` on, downwards (1) or upwards (-1)."""
         for entry in range(start.entry, self.last + 1 if step > 0 else self.first - 1, step):
             parts = self.parts(entry)
-            for number in _indexes(len(parts), start.part if entry == start.entry else None, step):
-                rows = rows_of(part := parts[number], self.width)
+            from_part = start.part if entry == start.entry else None
+            for number in _indexes(len(parts), from_part, step):
+                part = parts[number]
+                rows = rows_of(part, self.width)
                 if type(part) is Piece and part.kind == "code" and part.text:
                     self.languages.add(part.info)
-                for row in _indexes(len(rows), start.row if (entry, number) == start[:2] else None, step):
+                from_row = start.row if number == from_part else None
+                for row in _indexes(len(rows), from_row, step):
                     yield Place(entry, number, row), rows[row]
 
     def lay_out(self, height: int) -> list[Line]:
-        if top := self._top():
+        if top := self._find_anchor():
             self.lines = list(islice(self.walk(top, 1), height + 1))
             if len(self.lines) > height:
                 self.lines.pop()
                 return self.lines
             self._anchor = None
-        self.lines = list(islice(self.walk(Place(self.last, 1 << 30), -1), height))[::-1]
+        self.lines = list(islice(self.walk(Place(self.last, _LAST_PART), -1), height))[::-1]
         return self.lines
 
     def scroll(self, rows: int) -> None:
-        top = self._top() or (self.lines[0][0] if self.lines else None)
-        if top and rows and (rows < 0 or self._anchor):
-            passed = list(islice(self.walk(top, 1 if rows > 0 else -1), abs(rows) + 1))
-            self.pin(passed[-1][0] if passed else top)
+        top = self._find_anchor() or self.top
+        if top is None or rows == 0 or (rows > 0 and self.is_following):
+            return
+        passed = [place for place, _ in islice(self.walk(top, 1 if rows > 0 else -1), abs(rows) + 1)]
+        self.pin(passed[-1] if passed else top)
 
     def pin(self, place: Place) -> None:
         """Keeps `place` at the top, until the end of the conversation comes into view."""
         if line := next(self.walk(place, 1), None):
-            place, part = line[0], self.parts(line[0].entry)[line[0].part]
-            self._anchor = (place, part, sum(map(_length, rows_of(part, self.width)[: place.row])))
+            place, _ = line
+            part = self.parts(place.entry)[place.part]
+            above = rows_of(part, self.width)[: place.row]
+            self._anchor = _Anchor(place, part, offset=sum(map(_length, above)))
 
     def follow(self) -> None:
         self._anchor = None
 
     def reveal(self, place: Place, margin: int) -> None:
-        if not self.lines or not self.lines[0][0] <= place <= self.lines[max(0, len(self.lines) - 3)][0]:
+        """Unless it is well in view already, puts `place` that many rows from the top."""
+        in_view = [shown for shown, _ in self.lines[:-2] or self.lines[:1]]
+        if not in_view or not in_view[0] <= place <= in_view[-1]:
             self.pin(place)
             self.scroll(-margin)
 
@@ -147,20 +183,19 @@ class Viewport:
     def place_at(self, fraction: float) -> Place:
         weight = min(max(fraction, 0), 1) * self._total_weight
         index = bisect_right(self._weights, weight) - 1
-        message, entry = self.message(self.first + index), self.first + index
-        return Place(
-            entry,
-            int((weight - self._weights[index]) / _weight(message) * len(self.parts(entry)))
-            if message
-            else 0,
-        )
+        entry = self.first + index
+        if (message := self.message(entry)) is None:
+            return Place(entry)
+        within = (weight - self._weights[index]) / _weight(message)
+        return Place(entry, int(within * len(self.parts(entry))))
 
     @property
     def _total_weight(self) -> int:
-        return self._weights[-1] + (_weight(self._state.streaming) if self._state.streaming else 0) or 1
+        reply = self._state.streaming
+        return max(1, self._weights[-1] + (_weight(reply) if reply else 0))
 
-    def _top(self) -> Place | None:
-        """Finds the anchor again, after a fold has moved its part or a resize has rewrapped it."""
+    def _find_anchor(self) -> Place | None:
+        """A fold may have moved its part, and a resize may have rewrapped it."""
         if self._anchor is None:
             return None
         (entry, number, _), part, offset = self._anchor
@@ -173,6 +208,16 @@ class Viewport:
         return Place(entry, number, min(bisect_right(ends, offset), max(0, len(ends) - 1)))
 
 
+def _added_before(old: tuple[Message, ...], new: tuple[Message, ...]) -> int | None:
+    """How many older messages have been loaded. None if the old ones are not all still there."""
+    if not old:
+        return 0
+    ids = [message.id for message in new]
+    added = ids.index(old[0].id) if old[0].id in ids else 0
+    last = added + len(old) - 1
+    return added if last < len(ids) and ids[last] == old[-1].id else None
+
+
 def _indexes(count: int, start: int | None, step: int) -> range:
     if step > 0:
         return range(start or 0, count)
@@ -180,7 +225,8 @@ def _indexes(count: int, start: int | None, step: int) -> range:
 
 
 def _weight(message: Message) -> int:
-    return min(len(message.text), 600 if message.role == "user" else 1 << 40) + 150
+    length = len(message.text)
+    return _EMPTY_WEIGHT + (min(length, _HEAVIEST_PROMPT) if message.role == "user" else length)
 
 
 def _length(row: Row) -> int:

@@ -1,6 +1,16 @@
 """Everything a user can do. One table feeds the keys, the slash commands, the palette and the help."""
 
-from tether_tui.ui.actions import chatting, conversations, editing, general, inspecting, models, reading
+# Importing a module puts its actions in the table.
+from tether_tui.ui.actions import (  # noqa: F401
+    browsing,
+    chatting,
+    conversations,
+    editing,
+    general,
+    inspecting,
+    models,
+    reading,
+)
 from tether_tui.ui.actions.table import ACTIONS
 
-__all__ = ["ACTIONS", "chatting", "conversations", "editing", "general", "inspecting", "models", "reading"]
+__all__ = ["ACTIONS"]

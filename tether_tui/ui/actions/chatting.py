@@ -19,8 +19,7 @@ _DOUBLE_PRESS_SECONDS = 1
 @action("Chatting", "Send; during a reply, queue; on an empty draft, continue an unfinished reply", "enter")
 def send(app: App) -> None:
     prompt, draft = app.tray.prompt, app.draft
-    if prompt and prompt.selected is not None:
-        answer = prompt.answers[prompt.selected][0]
+    if prompt and (answer := prompt.answer):
         prompt.disarm()
         app.start(_answer(app, prompt.approval.id, answer))
     elif command := _command_in(draft.editor.text.strip()):
@@ -44,9 +43,9 @@ def _command_in(text: str) -> tuple[str, str] | None:
         if argument and " " not in commands[name].usage:
             raise UsageError(f"/{name} takes nothing after it.")
         return name, argument
-    if not argument and (hint := suggestion(f"/{name}", (f"/{known}" for known in commands))).startswith(
-        "Did"
-    ):
+    hint = suggestion(f"/{name}", (f"/{known}" for known in commands))
+    is_a_typo = not argument and hint.startswith("Did you mean")
+    if is_a_typo:
         raise UsageError(f"There is no command /{name}.", hint)
     return None
 
@@ -100,7 +99,8 @@ def escape(app: App) -> None:
 
 @action("Chatting", "Stop the reply; else copy the selection; else clear the draft. Twice, quit", "ctrl+c")
 def interrupt(app: App) -> None:
-    transcript, is_repeat = app.transcript, time.monotonic() - app.last_interrupt < _DOUBLE_PRESS_SECONDS
+    transcript = app.transcript
+    is_repeat = time.monotonic() - app.last_interrupt < _DOUBLE_PRESS_SECONDS
     app.last_interrupt = float("-inf")
     if app.session.state.is_busy or app.draft.sending.locked():
         app.start(_stop(app))
@@ -136,18 +136,16 @@ async def retry(app: App, model: str, message: str | None = None) -> None:
 
 @action("Chatting", "Edit your last message, on a new branch", usage="/edit")
 def edit(app: App, message_id: str | None = None) -> None:
-    mine = [
-        message
-        for message in app.session.state.messages
-        if message.role == "user" and message_id in (None, message.id)
-    ]
-    if not mine:
-        raise UsageError(
-            "Only your own messages can be edited." if message_id else "There is no message to edit yet."
-        )
+    mine = (message for message in reversed(app.session.state.messages) if message.role == "user")
+    message = next((message for message in mine if message_id in (None, message.id)), None)
+    if message is None and message_id:
+        raise UsageError("Only your own messages can be edited.")
+    if message is None:
+        raise UsageError("There is no message to edit yet.")
     app.draft.take()
-    app.draft.editor.set(mine[-1].text)
-    app.draft.editing, app.transcript.cursor = mine[-1].id, None
+    app.draft.editor.set(message.text)
+    app.draft.editing = message.id
+    app.transcript.cursor = None
 
 
 @action("Chatting", "Summarise older messages, to make room", usage="/compact")

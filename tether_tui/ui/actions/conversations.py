@@ -3,6 +3,7 @@
 import asyncio
 import re
 import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,9 +11,11 @@ from msgspec.structs import replace
 from tether_tui.config.files import write_private
 from tether_tui.core import protocol
 from tether_tui.core.errors import UsageError
+from tether_tui.core.messages import Message
 from tether_tui.core.protocol import ConversationSummary, Hit, OpenedConversation
 from tether_tui.core.request import Options
 from tether_tui.core.text import duration, one_line
+from tether_tui.render.rows import Span
 from tether_tui.ui.actions.reading import find
 from tether_tui.ui.actions.table import App, action
 from tether_tui.ui.sheets.choices import Choice
@@ -39,9 +42,8 @@ async def new(app: App, options: Options | None = None) -> None:
     async with app.draft.sending:
         if options is None:
             await app.is_ready.wait()
-        opened = await app.session.call(
-            protocol.New(options or replace(app.session.state.options, schema=None))
-        )
+            options = replace(app.session.state.options, schema=None)
+        opened = await app.session.call(protocol.New(options))
         await app.session.call(protocol.SaveDraft(app.session.id, ""))
         app.draft.adopt("")
         await app.session.show(opened.id)
@@ -52,20 +54,13 @@ async def resume(app: App, text: str) -> None:
     async def preview(summary: ConversationSummary) -> None:
         messages = await app.session.call(protocol.Preview(summary.id))
         if picker.choices.current and picker.choices.current.value is summary:
-            said = [message for message in messages if message.text and message.role in ("user", "assistant")]
-            picker.preview = [
-                (f"› {one_line(message.text, 150)}\n", "strong")
-                if message.role == "user"
-                else (f"{one_line(message.text, 400)}\n", "muted")
-                for message in said
-            ]
+            picker.preview = list(_excerpts(messages))
 
     async def fill() -> None:
         summaries = await app.session.call(protocol.ListConversations())
         picker.note = ""
-        picker.offer(
-            await asyncio.to_thread(lambda: [_choice(summary, app.session.id) for summary in summaries])
-        )
+        choices = await asyncio.to_thread(lambda: [_choice(one, app.session.id) for one in summaries])
+        picker.offer(choices)
 
     while True:
         picker: Picker[ConversationSummary] = Picker(
@@ -74,56 +69,61 @@ async def resume(app: App, text: str) -> None:
             keys=("ctrl+r", "ctrl+d"),
             on_highlight=lambda summary: app.start(preview(summary)),
         )
-        picker.aside, picker.note, picker.preview = "enter opens · ^r renames · ^d deletes", "Loading…", []
+        picker.aside = "enter opens · ^r renames · ^d deletes"
+        picker.note = "Loading…"
+        picker.preview = []
         app.start(fill())
         if (chosen := await app.ask(picker)) is None:
-            return None
-        if picker.chosen_with == "enter":
-            return await switch_to(app, await app.session.call(protocol.Open(chosen.value.id)))
+            return
+        summary = chosen.value
+        if picker.chosen_with == "ctrl+r":
+            await _rename(app, summary.id, summary.title)
+        elif picker.chosen_with == "ctrl+d":
+            await _delete(app, summary.id, summary.title)
+        else:
+            await switch_to(app, await app.session.call(protocol.Open(summary.id)))
+            return
         text = picker.editor.text
-        await (_rename if picker.chosen_with == "ctrl+r" else _delete)(
-            app, chosen.value.id, chosen.value.title
-        )
+
+
+def _excerpts(messages: Iterable[Message]) -> Iterator[Span]:
+    for message in messages:
+        if message.text and message.role == "user":
+            yield f"› {one_line(message.text, 150)}\n", "strong"
+        elif message.text and message.role == "assistant":
+            yield f"{one_line(message.text, 400)}\n", "muted"
 
 
 def _choice(summary: ConversationSummary, current: str) -> Choice[ConversationSummary]:
-    age = max(0, time.time() - summary.updated)
-    when = (
-        "just now"
-        if age < 90
-        else f"{duration(age)} ago"
-        if age < 2 * _DAY
-        else f"{age // _DAY:.0f} days ago"
-    )
-    return Choice(
-        summary,
-        summary.title or "Untitled",
-        aside=_BADGES[summary.status] + ("this one" if summary.id == current else when),
-    )
+    when = "this one" if summary.id == current else _ago(time.time() - summary.updated)
+    return Choice(summary, summary.title or "Untitled", aside=_BADGES[summary.status] + when)
+
+
+def _ago(seconds: float) -> str:
+    if seconds < 90:
+        return "just now"
+    return f"{duration(seconds)} ago" if seconds < 2 * _DAY else f"{seconds // _DAY:.0f} days ago"
 
 
 @action("Conversations", "Search every conversation", usage="/search [text]")
 async def search(app: App, text: str) -> None:
     async def look_for(query: str) -> None:
         hits = await app.session.call(protocol.Search(query))
-        if query == picker.editor.text.strip():
-            picker.note = (
-                ""
-                if hits
-                else "Nothing was found."
-                if query
-                else "Words, parts of words, or a phrase in double quotes."
-            )
-            picker.offer([Choice(hit, one_line(hit.title, 30), hit.excerpt) for hit in hits])
+        if query != picker.editor.text.strip():
+            return
+        why_none = "Nothing was found." if query else "Words, parts of words, or a phrase in double quotes."
+        picker.note = "" if hits else why_none
+        picker.offer([Choice(hit, one_line(hit.title, 30), hit.excerpt) for hit in hits])
 
     picker: LivePicker[Hit] = LivePicker("Search", text, lambda query: app.start(look_for(query)))
     picker.placeholder = "Text to search for"
     if chosen := await app.ask(picker):
-        hit, query = chosen.value, picker.editor.text.strip().strip('"')
+        hit = chosen.value
+        query = picker.editor.text.strip().strip('"')
+        if query.lower() not in hit.excerpt.lower():  # its words are apart, so find the first
+            query = query.strip().partition(" ")[0].strip('"')
         await switch_to(app, await app.session.call(protocol.Open(hit.conversation, hit.message)))
-        await find(
-            app, query if query.lower() in hit.excerpt.lower() else query.split()[0].strip('"'), hit.message
-        )
+        await find(app, query, hit.message)
 
 
 @action("Conversations", "Rename this conversation", usage="/rename [title]")
@@ -161,8 +161,7 @@ async def export(app: App, name: str) -> None:
     path = app.folder / Path(name.strip("\"'") or f"{stem}.md").expanduser()
     if path.exists():
         raise UsageError(f"{path} already exists.", "Give another name: /export NAME")
-    text = await app.session.call(
-        protocol.Export(app.session.id, "json" if path.suffix.lower() == ".json" else "markdown")
-    )
+    is_json = path.suffix.lower() == ".json"
+    text = await app.session.call(protocol.Export(app.session.id, "json" if is_json else "markdown"))
     await asyncio.to_thread(write_private, path, text)
     app.tell(f"Saved as {path}")

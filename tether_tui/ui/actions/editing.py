@@ -89,9 +89,8 @@ def delete_or_quit(app: App) -> None:
 
 @action("Writing", "Search earlier prompts", "ctrl+r", usage="/prompts")
 async def prompts(app: App) -> None:
-    if chosen := await app.ask(
-        Picker("Earlier prompts", [Choice(text, one_line(text, 300)) for text in app.draft.earlier])
-    ):
+    choices = [Choice(text, one_line(text, 300)) for text in app.draft.earlier]
+    if chosen := await app.ask(Picker("Earlier prompts", choices)):
         app.draft.take()
         app.draft.editor.set(chosen.value)
 

@@ -55,9 +55,8 @@ async def choose_model(app: App, name: str) -> None:
 
 
 async def _adopt(app: App, options: Options) -> None:
-    if (
-        app.session.state.options.model == TOUR and options.model != TOUR
-    ):  # a real chat does not go on from the tour
+    leaves_the_tour = app.session.state.options.model == TOUR and options.model != TOUR
+    if leaves_the_tour:  # a real chat does not go on from it
         await app.session.call(protocol.Cancel(app.session.id))
         await new(app, options)
     await app.session.configure(**asdict(options))
@@ -104,11 +103,8 @@ async def profile(app: App, name: str) -> None:
 
 @action("Models and tools", "Set the system prompt", usage="/system [text]")
 async def system(app: App, text: str) -> None:
-    question = Question(
-        "System prompt",
-        "For this conversation. Leave it empty for none.",
-        app.session.state.options.system or "",
-    )
+    current = app.session.state.options.system or ""
+    question = Question("System prompt", "For this conversation. Leave it empty for none.", current)
     if (written := text or await app.ask(question)) is not None:
         await app.session.configure(system=written or None)
         app.tell("The system prompt is set." if written else "There is no system prompt now.")
@@ -117,20 +113,16 @@ async def system(app: App, text: str) -> None:
 @action("Models and tools", "Set the temperature", usage="/temperature [0 to 2]")
 async def temperature(app: App, text: str) -> None:
     current = app.session.state.options.temperature
-    question = Question(
-        "Temperature",
-        "From 0 to 2. Leave it empty for the model's own.",
-        "" if current is None else f"{current:g}",
-    )
+    shown = "" if current is None else f"{current:g}"
+    question = Question("Temperature", "From 0 to 2. Leave it empty for the model's own.", shown)
     if (written := text or await app.ask(question)) is None:
         return
     try:
         value = None if written in ("", _DEFAULT) else float(written.replace(",", "."))
     except ValueError:
         raise UsageError(f"{written!r} is not a number from 0 to 2.") from None
-    await app.session.configure(
-        temperature=convert({"temperature": value}, Options, "/temperature").temperature
-    )
+    checked = convert({"temperature": value}, Options, "/temperature")
+    await app.session.configure(temperature=checked.temperature)
     app.tell(f"The temperature is {_DEFAULT if value is None else value}.")
 
 
@@ -138,9 +130,8 @@ async def temperature(app: App, text: str) -> None:
 async def effort(app: App, level: str) -> None:
     levels = (_DEFAULT, *get_args(Effort))
     if level.lower() not in levels:
-        picker = Picker(
-            "Reasoning effort", [Choice(one, one) for one in levels], current=app.session.state.options.effort
-        )
+        choices = [Choice(one, one) for one in levels]
+        picker = Picker("Reasoning effort", choices, current=app.session.state.options.effort)
         if (chosen := await app.ask(picker)) is None:
             return
         level = chosen.value
@@ -158,7 +149,8 @@ async def schema(app: App, name: str) -> None:
 
 @action("Models and tools", "Switch tools on and off, and see the MCP servers", usage="/tools")
 async def tools(app: App) -> None:
-    current, off = None, set(app.session.state.options.tools_off)
+    current = None
+    off = set(app.session.state.options.tools_off)
     while True:
         statuses = await app.session.call(protocol.ListTools())
         picker = Picker("Tools", [_tool_choice(status, off) for status in statuses], current=current)
@@ -174,10 +166,7 @@ async def tools(app: App) -> None:
 def _tool_choice(status: ToolStatus, off: set[str]) -> Choice[str]:
     if status.problem:
         return Choice("", f"✗ {status.name}", status.description, "not ready")
-    state = "off" if status.name in off else "allowed" if status.is_allowed else "asks"
-    return Choice(
-        status.name,
-        f"{'☐' if status.name in off else '☑'} {status.name}",
-        one_line(status.description),
-        state,
-    )
+    detail = one_line(status.description)
+    if status.name in off:
+        return Choice(status.name, f"☐ {status.name}", detail, aside="off")
+    return Choice(status.name, f"☑ {status.name}", detail, aside="allowed" if status.is_allowed else "asks")

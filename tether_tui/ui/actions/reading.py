@@ -1,26 +1,23 @@
-"""Scrolling, folding, finding and copying, and the keyboard cursor that does it without a mouse."""
+"""Scrolling, folding, finding and copying."""
 
-import re
+from collections.abc import Iterator
 
 from tether_tui.core import jsontext
 from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import Message
-from tether_tui.core.protocol import SwitchBranch
 from tether_tui.core.text import one_line
-from tether_tui.render.inline import inline_spans
-from tether_tui.render.layout import Label
-from tether_tui.render.message import folded_texts
+from tether_tui.render.layout import Label, Part
 from tether_tui.render.pieces import Piece
 from tether_tui.render.tree import tree_rows
-from tether_tui.ui.actions import chatting
 from tether_tui.ui.actions.table import App, action
-from tether_tui.ui.marks import Stop
 from tether_tui.ui.sheets.choices import Choice
 from tether_tui.ui.sheets.find import FindBar
 from tether_tui.ui.sheets.picker import Picker
 from tether_tui.ui.sheets.sheet import Page
-from tether_tui.ui.viewport import Place
+from tether_tui.ui.viewport import Place, Viewport
 from tether_tui.ui.widgets.side_panel import sources_of
+
+_RECENT = 20  # messages that are looked through for a thinking pane or a code block
 
 
 @action("Reading", "Scroll up", "pageup")
@@ -47,19 +44,23 @@ def bottom(app: App) -> None:
 
 @action("Reading", "Fold or unfold thinking", "ctrl+t", usage="/thinking")
 def thinking(app: App) -> None:
+    """Every pane goes the opposite way to the latest."""
     viewport = app.transcript.sync()
-    panes = (
-        part
-        for entry in range(viewport.last - 1, max(viewport.first, viewport.last - 20) - 1, -1)
-        for part in viewport.parts(entry)
-    )
-    latest = next(
-        (part for part in panes if isinstance(part, Label) and (part.fold or "").endswith(":thinking")), None
-    )
-    is_open = latest.is_open if latest else viewport.folds.get("thinking", False)
-    viewport.folds = {
-        name: value for name, value in viewport.folds.items() if not name.endswith("thinking")
-    } | {"thinking": not is_open}
+    is_open = viewport.folds.get("thinking", False)
+    for _, part in _latest_parts(viewport):
+        if isinstance(part, Label) and part.fold and part.fold.endswith(":thinking"):
+            is_open = part.is_open
+            break
+    others = {name: value for name, value in viewport.folds.items() if not name.endswith("thinking")}
+    viewport.folds = {**others, "thinking": not is_open}
+
+
+def _latest_parts(viewport: Viewport) -> Iterator[tuple[Place, Part]]:
+    """From the end, backwards."""
+    for entry in reversed(range(max(viewport.first, viewport.last - _RECENT), viewport.last)):
+        parts = viewport.parts(entry)
+        for number in reversed(range(len(parts))):
+            yield Place(entry, number), parts[number]
 
 
 @action("Reading", "Show or hide the tool panel", "ctrl+o", usage="/panel")
@@ -77,25 +78,24 @@ async def find(app: App, text: str, message: str | None = None) -> None:
     "Reading", "Copy the last reply, or its last code block, or the data", "ctrl+y", usage="/copy [code|data]"
 )
 async def copy(app: App, what: str) -> None:
-    state, viewport = app.session.state, app.transcript.sync()
+    state = app.session.state
     if what == "code":
-        entries = range(viewport.last - 1, max(viewport.first, viewport.last - 20) - 1, -1)
-        parts = (
-            (entry, *item) for entry in entries for item in reversed(list(enumerate(viewport.parts(entry))))
-        )
-        blocks = (
-            (entry, n)
-            for entry, n, part in parts
-            if isinstance(part, Piece) and part.kind == "code" and not part.continues
-        )
-        text = next((app.transcript.code_at(*block) for block in blocks), "")
+        text = _last_code(app)
     elif what == "data":
         text = "" if state.data is None else jsontext.dump(state.data)
     else:
+        what = "reply"
         text = _last_reply(state.recent())
     if not text:
-        raise UsageError(f"There is no {what if what in ('code', 'data') else 'reply'} to copy yet.")
+        raise UsageError(f"There is no {what} to copy yet.")
     await app.copy(text)
+
+
+def _last_code(app: App) -> str:
+    for place, part in _latest_parts(app.transcript.sync()):
+        if isinstance(part, Piece) and part.starts_code:
+            return app.transcript.code_at(place.entry, place.part)
+    return ""
 
 
 def _last_reply(messages: tuple[Message, ...]) -> str:
@@ -103,7 +103,8 @@ def _last_reply(messages: tuple[Message, ...]) -> str:
     text, was_continued = "", False
     for message in reversed(messages):
         if message.role == "assistant" and (was_continued or not text):
-            text, was_continued = message.text + text, False
+            text = message.text + text
+            was_continued = False
         elif text and message.role != "continuation":
             break
         else:
@@ -113,10 +114,10 @@ def _last_reply(messages: tuple[Message, ...]) -> str:
 
 @action("Reading", "List the sources, and open one", usage="/sources")
 async def sources(app: App) -> None:
-    found = enumerate(sources_of(app.session.state.recent(len(app.session.state.messages))), 1)
+    state = app.session.state
     choices = [
-        Choice(source.url, f"{n} {one_line(source.title)}", one_line(source.url or "a document"))
-        for n, source in found
+        Choice(source.url, f"{number} {one_line(source.title)}", one_line(source.url or "a document"))
+        for number, source in enumerate(sources_of(state.recent(len(state.messages))), 1)
     ]
     if (chosen := await app.ask(Picker("Sources", choices))) and chosen.value:
         await app.open_link(chosen.value)
@@ -131,115 +132,4 @@ async def data(app: App) -> None:
 
 @action("Reading", "Move a cursor over messages and code blocks", "shift+tab", "ctrl+up", usage="/browse")
 def browse(app: App) -> None:
-    viewport = app.transcript.sync()
-    start = viewport.last if viewport.is_following or not viewport.lines else viewport.lines[-1][0].entry + 1
-    _move_to(
-        app,
-        (app.transcript.cursor or Stop(min(start, viewport.last))).next(viewport, -1)
-        or app.transcript.cursor,
-    )
-
-
-def _move_to(app: App, stop: Stop | None) -> None:
-    app.transcript.cursor = stop
-    if stop:
-        app.transcript.viewport.reveal(Place(stop.entry, max(stop.part, 0)), 2)
-
-
-def _marked(app: App) -> tuple[Stop, Message]:
-    stop = app.transcript.cursor
-    message = stop and app.transcript.sync().message(stop.entry)
-    if not stop or not message:
-        raise UsageError("The cursor is not on a message.")
-    return stop, message
-
-
-@action("Browsing", "To the one before", "up", "k")
-def previous_stop(app: App) -> None:
-    browse(app)
-
-
-@action("Browsing", "To the one after; past the last, back to the draft", "down", "j")
-def next_stop(app: App) -> None:
-    _move_to(app, _marked(app)[0].next(app.transcript.viewport, 1))
-    if app.transcript.cursor is None:
-        app.transcript.viewport.follow()
-
-
-@action("Browsing", "Copy it", "c", "y")
-async def copy_marked(app: App) -> None:
-    stop, message = _marked(app)
-    part = app.transcript.viewport.parts(stop.entry)[stop.part]
-    if stop.part < 0:
-        await app.copy(message.text)
-    else:
-        await app.copy(
-            folded_texts(message)[part.fold or ""]
-            if isinstance(part, Label)
-            else app.transcript.code_at(*stop)
-        )
-
-
-@action("Browsing", "Fold or unfold it", "enter", "space")
-def fold(app: App) -> None:
-    stop, _ = _marked(app)
-    parts = app.transcript.viewport.parts(stop.entry)
-    folds = (
-        number
-        for number, part in enumerate(parts)
-        if isinstance(part, Label) and part.fold and stop.part in (-1, number)
-    )
-    if (number := next(folds, None)) is not None:
-        app.transcript.toggle_at(stop.entry, number)
-
-
-@action("Browsing", "Edit the message, on a new branch", "e")
-def edit_marked(app: App) -> None:
-    chatting.edit(app, _marked(app)[1].id)
-
-
-@action("Browsing", "Answer again, on a new branch", "r")
-async def regenerate_marked(app: App) -> None:
-    await chatting.retry(app, "", _marked(app)[1].id)
-
-
-@action("Browsing", "Open one of its links", "o")
-async def open_marked(app: App) -> None:
-    parts = app.transcript.viewport.parts(_marked(app)[0].entry)
-    texts = (
-        text
-        for part in parts
-        if isinstance(part, Piece) and part.kind != "code"
-        for text in (part.text, *sum(part.rows, ()))
-    )
-    roles = " ".join(roles for text in texts if "://" in text for _, roles in inline_spans(text))
-    if chosen := await app.ask(
-        Picker("Links", [Choice(url, url) for url in dict.fromkeys(re.findall(r"open=(\S+)", roles))])
-    ):
-        await app.open_link(chosen.value)
-
-
-@action("Browsing", "To the branch before", "left", "h")
-async def previous_branch(app: App) -> None:
-    await _switch_branch(app, -1)
-
-
-@action("Browsing", "To the branch after", "right", "l")
-async def next_branch(app: App) -> None:
-    await _switch_branch(app, 1)
-
-
-async def _switch_branch(app: App, step: int) -> None:
-    session, (_, message) = app.session, _marked(app)
-    if not message.branch:
-        return
-    await session.call(SwitchBranch(session.id, message.id, step))
-    await session.until(lambda state: all(other.id != message.id for other in state.messages))
-    while session.state.has_older and all(other.parent != message.parent for other in session.state.messages):
-        await session.load_everything()
-    viewport = app.transcript.sync()
-    index = next(
-        (index for index, other in enumerate(session.state.messages) if other.parent == message.parent), 0
-    )
-    viewport.lay_out(app.transcript.size.height)
-    _move_to(app, Stop(viewport.first + index))
+    app.transcript.move_cursor_back()

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from tether_tui.core.conversation import ConversationState, Prompt
 from tether_tui.core.protocol import FindModel, New, OpenedConversation, Play
 from tether_tui.core.request import TOUR
+from tether_tui.ui.actions.chatting import deliver
+from tether_tui.ui.actions.models import choose_model
 from tether_tui.ui.actions.table import App
 
 if TYPE_CHECKING:
@@ -30,8 +32,6 @@ async def begin(app: App, opened: OpenedConversation | None, prompt: Prompt, gui
     if guide:
         await guide(app)
     elif prompt.text:
-        from tether_tui.ui.actions.chatting import deliver
-
         app.draft.attachments = ()
         await deliver(app, prompt, None)
     elif not session.state.messages:
@@ -39,8 +39,6 @@ async def begin(app: App, opened: OpenedConversation | None, prompt: Prompt, gui
 
 
 async def _find_a_model(app: App, *, may_tour: bool) -> None:
-    from tether_tui.ui.actions.models import choose_model
-
     welcome = await app.session.call(FindModel())
     if app.session.state.options.model:  # the user was quicker
         return

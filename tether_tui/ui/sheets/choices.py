@@ -5,9 +5,12 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
-from tether_tui.render.rows import Row, clipped, spread, width_of, width_of_spans
+from tether_tui.render.rows import Row, clipped, spread, width_of, width_of_spans, with_role
 
 T = TypeVar("T")
+
+_STEPS = {"up": -1, "down": 1, "ctrl+p": -1, "ctrl+n": 1}
+_PAGES = {"pageup": -1, "pagedown": 1}
 
 
 class Choice(Struct, Generic[T], frozen=True):
@@ -29,20 +32,12 @@ class ChoiceList(Generic[T]):
         return self.items[self.index] if self.items else None
 
     def take_key(self, key: str) -> bool:
-        step = {
-            "up": -1,
-            "down": 1,
-            "ctrl+p": -1,
-            "ctrl+n": 1,
-            "pageup": -self._height,
-            "pagedown": self._height,
-        }.get(key, 0)
-        if step and self.items:
-            moved = self.index + step
-            self.index = (
-                moved % len(self.items) if abs(step) == 1 else min(max(moved, 0), len(self.items) - 1)
-            )
-        return bool(step)
+        """A step goes round at the ends, and a page stops there."""
+        if self.items and key in _STEPS:
+            self.index = (self.index + _STEPS[key]) % len(self.items)
+        elif self.items and key in _PAGES:
+            self.index = min(max(self.index + _PAGES[key] * self._height, 0), len(self.items) - 1)
+        return key in _STEPS or key in _PAGES
 
     def rows(self, width: int, height: int) -> list[Row]:
         self._height = height
@@ -53,18 +48,10 @@ class ChoiceList(Generic[T]):
 
     def _row(self, index: int, item: Choice[T], column: int, width: int) -> Row:
         is_current = index == self.index
-        label = clipped(
-            [(item.label[:width], "strong" if is_current else "")], column if item.detail else width
-        )
-        detail = (
-            [(" " * (column - width_of_spans(label) + 2), ""), (item.detail[:width], "muted")]
-            if item.detail
-            else []
-        )
-        row = spread(
-            [(" › " if is_current else "   ", "accent"), *label, *detail],
-            [(f"{item.aside} ", "muted")],
-            width,
-        )
-        extra = f"pick={index} selected" if is_current else f"pick={index}"
-        return Row(tuple((text, f"{roles} {extra}") for text, roles in row.spans))
+        role = "strong" if is_current else ""
+        label = clipped([(item.label[:width], role)], column if item.detail else width)
+        left = [(" › " if is_current else "   ", "accent"), *label]
+        if item.detail:
+            left += [(" " * (column - width_of_spans(label) + 2), ""), (item.detail[:width], "muted")]
+        row = spread(left, [(f"{item.aside} ", "muted")], width)
+        return Row(with_role(row.spans, f"pick={index} selected" if is_current else f"pick={index}"))

@@ -3,7 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from tether_tui.ui.marks import Finder
+from tether_tui.ui.finder import Finder
 from tether_tui.ui.sheets.sheet import Sheet
 
 if TYPE_CHECKING:
@@ -24,7 +24,8 @@ class FindBar(Sheet[None]):
         self.text_changed()
 
     def text_changed(self) -> None:
-        self._app.transcript.finder = finder = Finder(self.editor.text) if self.editor.text.strip() else None
+        finder = Finder(self.editor.text) if self.editor.text.strip() else None
+        self._app.transcript.finder = finder
         self.aside = "searching…" if finder else ""
         if finder:
             self._app.start(self._search(finder, -1))
@@ -40,16 +41,18 @@ class FindBar(Sheet[None]):
             await app.session.load_everything()
             if transcript.finder is not finder:
                 return
-            viewport, is_first = transcript.sync(), finder.current is None
+            viewport = transcript.sync()
+            is_first = finder.current is None
             ids = [message.id for message in app.session.state.messages]
             start = viewport.first + ids.index(self._message) if self._message in ids else viewport.last
-            if await finder.step(viewport, step, start) and finder.current:
-                viewport.reveal(finder.current[0], transcript.size.height // 3)
+            if found := await finder.advance(viewport, step, start):
+                viewport.reveal(found.place, margin=transcript.size.height // 3)
             app.invalidate()
             if is_first:
-                count = await finder.count(viewport)
-                self.aside = (
-                    f"{count:,} {'match' if count == 1 else 'matches'} · ↑ earlier · ↓ later"
-                    if count
-                    else "no match"
-                )
+                self.aside = _tally(await finder.count(viewport))
+
+
+def _tally(count: int) -> str:
+    if not count:
+        return "no match"
+    return f"{count:,} {'match' if count == 1 else 'matches'} · ↑ earlier · ↓ later"

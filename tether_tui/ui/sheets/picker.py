@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from itertools import zip_longest
 from typing import TypeVar
 
-from tether_tui.render.rows import Row, Span, wrap
+from tether_tui.render.rows import BLANK, Row, Span, padded, wrap
 from tether_tui.ui.fuzzy import ranked
 from tether_tui.ui.sheets.choices import Choice, ChoiceList
 from tether_tui.ui.sheets.sheet import Sheet
@@ -77,31 +77,24 @@ class Picker(Sheet[Choice[T]]):
         self.take_key("enter")
 
     def body(self, width: int, height: int) -> Sequence[Row]:
-        note = (
-            indented(wrap([(self.note, "muted")], width - 4), ("   ", ""))[: height // 2] if self.note else []
-        )
-        height = min(height - len(note), _MOST_ROWS)
+        note = []
+        if self.note:
+            note = indented(wrap([(self.note, "muted")], width - 4), ("   ", ""))[: height // 2]
         if not self.choices.items:
-            return note or [
-                Row((("   Nothing matches." if self._items else "   There are none yet.", "muted"),))
-            ]
+            why_none = "Nothing matches." if self._items else "There are none yet."
+            return note or [Row(((f"   {why_none}", "muted"),))]
+        return [*self._list_rows(width, min(height - len(note), _MOST_ROWS)), *note]
+
+    def _list_rows(self, width: int, height: int) -> list[Row]:
         if self.preview is None:
-            return [*self.choices.rows(width, height), *note]
+            return self.choices.rows(width, height)
         if width < _WIDE:
-            preview = indented(wrap(self.preview, width - 6)[:3], ("   │ ", "faint"))
-            return [
-                *self.choices.rows(width, max(1, height - 4)),
-                Row(),
-                *preview,
-                *[Row()] * (3 - len(preview)),
-                *note,
-            ]
+            below = indented(wrap(self.preview, width - 6), ("   │ ", "faint"))
+            return [*self.choices.rows(width, max(1, height - 4)), BLANK, *padded(below, 3)]
         half = width // 2
-        listed, preview = self.choices.rows(half, height), wrap(self.preview, width - half - 4)[:height]
-        pairs = zip_longest(
-            listed, [*preview, *[Row()] * (height - len(preview))], fillvalue=Row(((" " * half, ""),))
-        )
-        return [*(Row((*left.spans, (" │ ", "faint"), *right.spans)) for left, right in pairs), *note]
+        beside = padded(wrap(self.preview, width - half - 4), height)
+        pairs = zip_longest(self.choices.rows(half, height), beside, fillvalue=Row(((" " * half, ""),)))
+        return [Row((*left.spans, (" │ ", "faint"), *right.spans)) for left, right in pairs]
 
     def _announce(self) -> None:
         if self._on_highlight and (current := self.choices.current) and current is not self._highlighted:

@@ -71,7 +71,9 @@ class LazyRows:
 
     def window(self, width: int, height: int) -> list[Row]:
         if width != self._width:
-            self._width, self._made, self._source = width, [], self._make(width)
+            self._width = width
+            self._made = []
+            self._source = self._make(width)
         self._height = height
         self._made += islice(self._source, max(0, self.top + height + 1 - len(self._made)))
         self.top = max(0, min(self.top, len(self._made) - height))

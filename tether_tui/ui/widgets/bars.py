@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tether_tui.core.conversation import Activity, ConversationState
 from tether_tui.core.text import duration, one_line, quantity
-from tether_tui.render.rows import Row, Span, spread, width_of_spans
+from tether_tui.render.rows import Row, Span, spread, width_of_spans, with_role
 from tether_tui.ui.widgets.pane import Pane, indented
 
 _WAITING_FOR = {
@@ -36,13 +36,14 @@ class Header(Pane):
         ]
         left = [("tether", "heading"), (f" · {one_line(self.state.title)}" if self.state.title else "", "")]
         row = spread(left, [(" · ".join(filter(None, facts)) or "no model", "muted")], width - 2)
-        return [Row(tuple((text, f"{roles} block") for text, roles in ((" ", ""), *row.spans)), fill="block")]
+        return [Row(with_role([(" ", ""), *row.spans], "block"), fill="block")]
 
 
 class StatusLine(Pane):
     def __init__(self) -> None:
         super().__init__()
-        self._since: tuple[Activity | None, float] = (None, 0)
+        self._timed: Activity | None = None
+        self._since = 0.0
 
     def slice(self, state: ConversationState) -> object:
         return state.activity, state.messages[-1:], state.context_limit, state.cost
@@ -50,17 +51,19 @@ class StatusLine(Pane):
     def rows(self, width: int, height: int) -> Sequence[Row]:
         figures = () if self.tether.transcript.cursor else self._figures()  # its keys need the room
         left = [*self._activity(), *((f" · {figure}", "muted") for figure in figures)]
-        choices = [self._hints(), self._hints().partition(" · ")[0]]
-        hints = next((text for text in choices if width_of_spans(left) + len(text) + 4 <= width), choices[-1])
+        hints = self._hints()
+        if width_of_spans(left) + len(hints) + 4 > width:
+            hints, _, _ = hints.partition(" · ")
         return indented([spread(left, [(hints, "muted")], width - 2)])
 
     def _activity(self) -> list[Span]:
         activity, now = self.state.activity, self.tether.clock()
-        if activity != self._since[0]:
-            self._since = (activity, now)
+        if activity != self._timed:
+            self._timed = activity
+            self._since = now
         if activity is None:
             return [("○ ", "muted"), ("ready", "muted")]
-        seconds = int(now - self._since[1])
+        seconds = int(now - self._since)
         if activity.kind == "retry":
             left = max(1, round(activity.seconds) - seconds)
             return [
@@ -73,10 +76,8 @@ class StatusLine(Pane):
 
     def _figures(self) -> Iterator[str]:
         state = self.state
-        reply = next(
-            (message for message in reversed(state.recent(4)) if message.finish or message.role == "summary"),
-            None,
-        )
+        replies = (one for one in reversed(state.recent(4)) if one.finish or one.role == "summary")
+        reply = next(replies, None)
         usage, timing = reply and reply.usage, reply and reply.timing
         if timing and not state.is_busy:
             if usage and usage.output > 1 and timing.streaming >= 0.05:
@@ -99,8 +100,6 @@ class StatusLine(Pane):
             )
         if self.state.is_busy:
             return hints(escape="stop", thinking="thinking", help="help")
-        return (
-            hints(interrupt="copy")
-            if transcript.selection
-            else hints(help="help", model="model", resume="conversations")
-        )
+        if transcript.selection:
+            return hints(interrupt="copy")
+        return hints(help="help", model="model", resume="conversations")

@@ -4,13 +4,14 @@ import asyncio
 from collections import deque
 from collections.abc import Iterator, Sequence
 from math import ceil
+from typing import NamedTuple
 
 from textual import events
 
 from tether_tui.core.inspection import Report, Sample, Stage
 from tether_tui.core.protocol import Inspect
 from tether_tui.core.text import duration, one_line, quantity
-from tether_tui.render.rows import Row, Span, clipped, spread, wrap
+from tether_tui.render.rows import Row, Span, clipped, padded, spread, wrap
 from tether_tui.ui.widgets.pane import Pane, indented, rule
 
 _STAGES: dict[Stage, str] = {
@@ -21,6 +22,25 @@ _POLL_SECONDS = 0.1
 _BARS = "▁▂▃▄▅▆▇█"
 _GAUGE = 16
 _TITLE = 8
+_MOVES = {"left": (-1, 0), "right": (1, 0), "tab": (1, 0), "up": (0, 1), "down": (0, -1)}
+
+
+class _Pick(NamedTuple):
+    """While one is picked, the samples stand still."""
+
+    samples: dict[Stage, tuple[Sample, ...]]
+    stage: Stage
+    back: int  # from the stage's newest sample
+
+    @property
+    def sample(self) -> Sample | None:
+        samples = self.samples[self.stage]
+        return samples[-1 - self.back] if self.back < len(samples) else None
+
+    def moved(self, across: int, back: int) -> "_Pick":
+        stages = list(_STAGES)
+        stage = stages[(stages.index(self.stage) + across) % len(stages)]
+        return _Pick(self.samples, stage, max(0, min(self.back + back, len(self.samples[stage]) - 1)))
 
 
 class Inspector(Pane):
@@ -28,13 +48,13 @@ class Inspector(Pane):
         super().__init__()
         self.is_open = False
         self.report: Report | None = None
-        self.picked: tuple[Stage, int] | None = None  # a stage, and how far back from its newest sample
-        self._held: Report | None = None  # while something is picked, the samples stand still
+        self._picked: _Pick | None = None
         self._counts: deque[tuple[float, dict[Stage, int]]] = deque(maxlen=10)
         self._polling: asyncio.Task[None] | None = None
 
     def set_open(self, is_open: bool) -> None:
-        self.is_open, self.picked, self.report = is_open, None, None
+        self.is_open = is_open
+        self._picked = self.report = None
         if self._polling:
             self._polling.cancel()
         self._polling = asyncio.create_task(self.tether.guarded(self._poll())) if is_open else None
@@ -50,33 +70,28 @@ class Inspector(Pane):
         self.invalidate()
 
     def take_key(self, key: str) -> bool:
-        """Tab starts picking; then the arrows move between stages and samples."""
-        if not self.report or (self.picked is None and key != "tab"):
-            return False
-        if self.picked is None:
-            self.picked, self._held = ("frames", 0), self.report
-            return True
-        stages, (stage, back) = list(_STAGES), self.picked
-        across, along = {"left": -1, "right": 1, "tab": 1}.get(key, 0), {"up": 1, "down": -1}.get(key, 0)
-        stage = stages[(stages.index(stage) + across) % len(stages)]
-        back = max(0, min(back + along, len((self._held or self.report).samples[stage]) - 1))
-        self.picked = (stage, back) if across or along else None
-        return bool(across or along) or key == "escape"
+        """Tab starts picking; then the arrows move between stages and samples, and any other key ends it."""
+        if self._picked is None:
+            if self.report and key == "tab":
+                self._picked = _Pick(self.report.samples, "frames", back=0)
+            return self._picked is not None
+        self._picked = self._picked.moved(*_MOVES[key]) if key in _MOVES else None
+        return key in _MOVES or key == "escape"
 
     def rows(self, width: int, height: int) -> Sequence[Row]:
         if not self.is_open or not (report := self.report) or self.tether.tray.sheet:
             return []
-        samples = (self._held if self.picked and self._held else report).samples
+        samples = (self._picked or report).samples
+        inner = width - 2
         count = max(2, min(height // 4 - 3, 10))
         hints = self.tether.preferences.keymap.hints(
             pause="resume" if report.pace.paused else "pause", step="step", slow="slow",
             policy=report.settings.overflow, strategy=report.settings.strategy, curl="curl",
         )  # fmt: skip
-        below = self._detail(samples, width - 2, count + 2) if self.picked else list(_flow(report, width - 2))
         body = [
-            *self._stages(samples, width - 2, count),
-            *below,
-            Row(clipped([(f"{hints} · tab select", "muted")], width - 2)),
+            *self._stages(samples, inner, count),
+            *(_detail(self._picked.sample, inner, count + 2) if self._picked else _flow(report, inner)),
+            Row(clipped([(f"{hints} · tab select", "muted")], inner)),
         ]
         return [rule([("Inspector", "strong"), ("  ", ""), self._verdict(report)], width), *indented(body)]
 
@@ -93,19 +108,16 @@ class Inspector(Pane):
             return "we are slow: the channel is full, so the agent is not reading", "warning"
         if report.pace.paused or report.depth > report.settings.capacity // 2:
             return f"we are slow: the consumer is {'paused' if report.pace.paused else 'behind'}", "warning"
-        is_reading = self.state.activity and self.state.activity.kind not in ("approval", "tool", "retry")
-        return (
-            ("the provider sets the pace: we keep up", "success")
-            if is_reading
-            else ("no stream now", "muted")
-        )
+        if self.state.activity and self.state.activity.kind not in ("approval", "tool", "retry"):
+            return "the provider sets the pace: we keep up", "success"
+        return "no stream now", "muted"
 
     def _column(self, stage: Stage, samples: tuple[Sample, ...], count: int) -> Iterator[list[Span]]:
         (then, before), (now, counts) = self._counts[0], self._counts[-1]
         rate = max(0, counts[stage] - before[stage]) / (now - then) if now > then else 0
         yield [(_STAGES[stage], "strong"), ("" if stage == "events" else " →", "faint")]
         yield [(quantity(counts[stage]), "accent"), (f" {quantity(rate)}/s", "muted")]
-        picked = self.picked[1] if self.picked and self.picked[0] == stage else None
+        picked = self._picked.back if self._picked and self._picked.stage == stage else None
         newest = max(0, (picked or 0) - count + 1)
         visible = range(newest, min(newest + count, len(samples)))
         for back in reversed(visible):
@@ -118,21 +130,18 @@ class Inspector(Pane):
         for cells in zip(*(self._column(stage, samples[stage], count) for stage in _STAGES), strict=True):
             yield Row(tuple(span for cell in cells for span in (*spread(cell, [], size).spans, (" ", ""))))
 
-    def _detail(self, samples: dict[Stage, tuple[Sample, ...]], width: int, count: int) -> list[Row]:
-        stage, back = self.picked or ("frames", 0)
-        text = (
-            f"#{samples[stage][-1 - back].number} {samples[stage][-1 - back].detail}"
-            if samples[stage]
-            else "Nothing has passed this stage."
-        )
-        rows = wrap([(text, "")], width - 2, at_words=False)[:count]
-        return indented([*rows, *[Row()] * (count - len(rows))], ("│ ", "accent"))
-
     def on_click(self, event: events.Click) -> None:
         name, _, back = (self.clicked(event.x, event.y, "sample") or "").partition(":")
-        self._held = self._held if self.picked else self.report
-        self.picked = next(((stage, int(back)) for stage in _STAGES if stage == name), None)
+        stage = next((stage for stage in _STAGES if stage == name), None)
+        shown = self._picked or self.report
+        self._picked = _Pick(shown.samples, stage, int(back)) if shown and stage else None
         self.invalidate()
+
+
+def _detail(sample: Sample | None, width: int, height: int) -> list[Row]:
+    text = f"#{sample.number} {sample.detail}" if sample else "Nothing has passed this stage."
+    rows = wrap([(text, "")], width - 2, at_words=False)
+    return indented(padded(rows, height), ("│ ", "accent"))
 
 
 def _flow(report: Report, width: int) -> Iterator[Row]:

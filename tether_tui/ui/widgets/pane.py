@@ -8,7 +8,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from tether_tui.core.conversation import ConversationState
-from tether_tui.render.rows import Row, Span, clipped, width_of_spans
+from tether_tui.render.rows import BLANK, Row, Span, clipped, padded, value_of, width_of_spans
 from tether_tui.ui.palette import Palette
 
 if TYPE_CHECKING:
@@ -23,8 +23,8 @@ class Pane(Widget):
         super().__init__()
         self.is_stale = True
         self.drawn: Sequence[Row] = ()
-        self._strips: dict[Row, Strip] = {}
-        self._painted_with: tuple[Palette, int] | None = None
+        self._strips: dict[Row, Strip] = {}  # of recent rows, in this palette and at this width
+        self._palette: Palette | None = None
         self._lines: list[Strip] = []
         self._size_drawn = Size()
         self._changed: set[int] = set()
@@ -51,25 +51,33 @@ class Pane(Widget):
 
     def draw(self) -> None:
         self.is_stale = False
-        width, height = self._size_drawn = self.app.size if self.fits_content else self.size
-        rows = self.rows(width, height)
-        if self.fits_content and (len(rows) != len(self.drawn) or self._painted_with is None):
-            self.styles.height, self.display = len(rows), bool(rows)
-        palette = self.tether.palette
-        if self._painted_with != (palette, width):
-            self._painted_with, self._strips = (palette, width), {}
-        self.drawn, known, before = rows, self._strips, self._lines
-        padded = rows if self.fits_content else [*rows[:height], *[_BLANK] * (height - len(rows))]
-        self._lines = [known.get(row) or known.setdefault(row, palette.strip(row, width)) for row in padded]
-        if len(known) > 4 * len(padded):
-            self._strips = dict(zip(padded, self._lines, strict=True))
-        self._changed.update(
-            y for y, line in enumerate(self._lines) if y >= len(before) or line is not before[y]
-        )
+        size = self.app.size if self.fits_content else self.size
+        rows = self.rows(size.width, size.height)
+        is_first = self._palette is None
+        if self.fits_content and (is_first or len(rows) != len(self.drawn)):
+            self.styles.height = len(rows)
+            self.display = bool(rows)
+        if self._palette is not self.tether.palette or size.width != self._size_drawn.width:
+            self._strips = {}
+        self._palette = self.tether.palette
+        self._size_drawn = size
+        self.drawn = rows
+        self._update_lines(rows if self.fits_content else padded(rows, size.height), self._palette)
+
+    def _update_lines(self, rows: Sequence[Row], palette: Palette) -> None:
+        """Equal rows share one strip, so an unchanged line is known by its identity."""
+        strips, before, width = self._strips, self._lines, self._size_drawn.width
+        self._lines = [strips.get(row) or strips.setdefault(row, palette.strip(row, width)) for row in rows]
+        if len(strips) > 4 * len(rows):
+            self._strips = dict(zip(rows, self._lines, strict=True))
+        for y, line in enumerate(self._lines):
+            if y >= len(before) or line is not before[y]:
+                self._changed.add(y)
 
     def take_changes(self, *, is_direct: bool) -> str:
         """The escape sequences that repaint the changed rows, unless Textual is left to do it."""
-        changed, self._changed = sorted(self._changed), set()
+        changed = sorted(self._changed)
+        self._changed.clear()
         if not changed or not self.display:
             return ""
         if not is_direct or (region := self.region).size != (self._size_drawn.width, len(self._lines)):
@@ -87,22 +95,15 @@ class Pane(Widget):
             self.draw()  # here, and not on a Resize event, so that no frame shows the old size
             self.tether.frames.request()
         lines = self._lines[crop.y : crop.bottom]
-        lines += (
-            [self.tether.palette.strip(_BLANK, crop.right)] * (crop.height - len(lines))
-            if len(lines) < crop.height
-            else []
-        )
-        if self._painted_with and crop.x == 0 and crop.width == self._painted_with[1]:
+        if missing := crop.height - len(lines):
+            lines += [self.tether.palette.strip(BLANK, crop.right)] * missing
+        if crop.x == 0 and crop.width == self._size_drawn.width:
             return lines
         return [line.crop_extend(crop.x, crop.right, None) for line in lines]
 
     def clicked(self, x: int, y: int, verb: str) -> str | None:
         """The value of the `verb=` role under the pointer."""
-        roles = self.drawn[y].roles_at(x) if 0 <= y < len(self.drawn) else []
-        return next((role.partition("=")[2] for role in roles if role.startswith(f"{verb}=")), None)
-
-
-_BLANK = Row()
+        return value_of(verb, self.drawn[y].roles_at(x)) if 0 <= y < len(self.drawn) else None
 
 
 def rule(title: Sequence[Span], width: int, aside: str = "") -> Row:

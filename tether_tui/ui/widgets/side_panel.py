@@ -1,7 +1,8 @@
 """The Tools, Sources and Data panels. Each appears when it has something to show."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 from urllib.parse import quote
 
 from textual import events
@@ -10,18 +11,38 @@ from tether_tui.core.conversation import ConversationState
 from tether_tui.core.messages import Citation, Message, ToolCall
 from tether_tui.core.text import one_line
 from tether_tui.render import calls
-from tether_tui.render.rows import Row, clipped, spread
+from tether_tui.render.rows import BLANK, Row, clipped, fair_shares, padded, spread
 from tether_tui.render.tree import tree_rows
 from tether_tui.ui.widgets.pane import Pane, indented
 
 _LIVE_LINES = 6
+_NARROWEST, _WIDEST = 27, 60
+_NARROWEST_SCREEN = 70  # on which it opens by itself
+_MESSAGES_WITH_CALLS = 100  # the latest, whose calls are listed
 _URL_CHARACTERS = "%/:=&?~#+!$,;'@()*[]"
 
 
 def sources_of(messages: Sequence[Message]) -> list[Citation]:
-    return list(
-        {source.url or source.title: source for message in messages for source in message.citations}.values()
-    )
+    distinct = {source.url or source.title: source for message in messages for source in message.citations}
+    return list(distinct.values())
+
+
+class _Contents(NamedTuple):
+    calls: list[ToolCall]
+    sources: list[Citation]
+
+
+class _Section(NamedTuple):
+    title: str
+    body: list[Row]
+    command: str = ""  # that shows all of it
+    keeps_end: bool = True  # when there is no room for all of it
+
+    def rows(self, width: int, body_height: int) -> list[Row]:
+        hidden = len(self.body) - body_height
+        more = f"more: {self.command}" if self.command and hidden else ""
+        heading = spread([(self.title, "strong")], [(more, "muted")], width)
+        return [BLANK, heading, *(self.body[hidden:] if self.keeps_end else self.body[:body_height])]
 
 
 class SidePanel(Pane):
@@ -32,69 +53,62 @@ class SidePanel(Pane):
         self.is_wanted: bool | None = None  # None: whenever there is something in it
         self.display = False
         self._running_since: dict[str, float] = {}
-        self._earlier: tuple[object, list[ToolCall], list[Citation]] = (None, [], [])
+        self._finished_messages: tuple[Message, ...] = ()
+        self._finished = _Contents([], [])  # what they hold, so that it is not gathered in every frame
 
     def slice(self, state: ConversationState) -> object:
         reply = state.streaming
         return state.messages, reply and (reply.calls, reply.citations), id(state.data), state.is_busy
 
     def draw(self) -> None:
-        has_content = any(self._contents()) or self.state.data is not None
         screen_width = self.app.size.width
-        self.styles.width = min(max(screen_width * 3 // 10, 27), 60)
-        self.display = (has_content and screen_width >= 70) if self.is_wanted is None else self.is_wanted
+        self.styles.width = min(max(screen_width * 3 // 10, _NARROWEST), _WIDEST)
+        if self.is_wanted is None:
+            has_content = any(self._contents()) or self.state.data is not None
+            self.display = has_content and screen_width >= _NARROWEST_SCREEN
+        else:
+            self.display = self.is_wanted
         super().draw()
 
     def rows(self, width: int, height: int) -> Sequence[Row]:
         if width < 8 or height < 3:
             return []
-        inner, (tool_calls, sources) = width - 3, self._contents()
-        data, is_growing = self.state.data, self.state.streaming is not None
-        tree = [] if data is None else list(islice(tree_rows(data, inner, from_end=is_growing), height))
-        sections = [
-            (
-                "Tools",
-                [row for call in tool_calls[-height:] for row in self._call_rows(call, inner)],
-                True,
-                "",
-            ),
-            (
-                "Sources",
-                [_source_row(*item, inner) for item in list(enumerate(sources, 1))[-height:]],
-                True,
-                "/sources",
-            ),
-            ("Data", tree[::-1] if is_growing else tree, is_growing, "/data"),
-        ]
-        shown = [section for section in sections if section[1]] or [
-            ("Tools", [Row((("No calls yet.", "muted"),))], True, "")
-        ]
-        shares = _shares([len(section[1]) for section in shown], height - 2 * len(shown))
+        inner = width - 3
+        sections = [section for section in self._sections(inner, height) if section.body]
+        sections = sections or [_Section("Tools", [Row((("No calls yet.", "muted"),))])]
+        shares = fair_shares([len(section.body) for section in sections], height - 2 * len(sections))
         rows: list[Row] = []
-        for (title, body, keeps_end, command), share in zip(shown, shares, strict=True):
-            more = f"more: {command}" if command and share < len(body) else ""
-            rows += [
-                Row(),
-                spread([(title, "strong")], [(more, "muted")], inner),
-                *(body[len(body) - share :] if keeps_end else body[:share]),
-            ]
-        return indented([*rows, *[Row()] * (height - len(rows))], ("│ ", "faint"))
+        for section, share in zip(sections, shares, strict=True):
+            rows += section.rows(inner, share)
+        return indented(padded(rows, height), ("│ ", "faint"))
 
-    def _contents(self) -> tuple[list[ToolCall], list[Citation]]:
+    def _sections(self, width: int, height: int) -> Iterator[_Section]:
+        tool_calls, sources = self._contents()
+        yield _Section(
+            "Tools", [row for call in tool_calls[-height:] for row in self._call_rows(call, width)]
+        )
+        numbered = list(enumerate(sources, 1))[-height:]
+        source_rows = [_source_row(number, source, width) for number, source in numbered]
+        yield _Section("Sources", source_rows, command="/sources")
+        if self.state.data is not None:
+            is_growing = self.state.streaming is not None
+            tree = list(islice(tree_rows(self.state.data, width, from_end=is_growing), height))
+            yield _Section("Data", tree[::-1] if is_growing else tree, command="/data", keeps_end=is_growing)
+
+    def _contents(self) -> _Contents:
         messages, reply = self.state.messages, self.state.streaming
-        if self._earlier[0] is not messages:
-            self._earlier = (
-                messages,
-                [call for message in messages[-100:] for call in message.calls],
-                sources_of(messages),
-            )
-        _, tool_calls, sources = self._earlier
+        if messages is not self._finished_messages:
+            self._finished_messages = messages
+            tool_calls = [call for message in messages[-_MESSAGES_WITH_CALLS:] for call in message.calls]
+            self._finished = _Contents(tool_calls, sources_of(messages))
         if reply is None:
-            return tool_calls, sources
-        return [*tool_calls, *reply.calls], sources_of([*messages, reply]) if reply.citations else sources
+            return self._finished
+        sources = sources_of([*messages, reply]) if reply.citations else self._finished.sources
+        return _Contents([*self._finished.calls, *reply.calls], sources)
 
     def _call_rows(self, call: ToolCall, width: int) -> list[Row]:
-        (glyph, role, words), measure = calls.look(call), calls.measure(call)
+        glyph, role, words = calls.look(call)
+        measure = calls.measure(call)
         if call.phase == "running" and not call.result:
             now = self.tether.clock()
             measure = f"{now - self._running_since.setdefault(call.id, now):.0f} s"
@@ -114,19 +128,17 @@ class SidePanel(Pane):
 
 
 def _source_row(number: int, source: Citation, width: int) -> Row:
-    target = f" open={quote(source.url, _URL_CHARACTERS)}" if source.url else ""
-    host = (source.url or "").partition("://")[2].partition("/")[0].rpartition("@")[2].removeprefix("www.")
-    spans = [
-        (f"{number} ", "muted"),
-        (host, f"link{target}"),
-        (f"{host and ' '}{one_line(source.title or ('' if host else source.url or ''))}", target),
-    ]
+    url = source.url or ""
+    target = f"open={quote(url, _URL_CHARACTERS)}" if url else ""
+    spans = [(f"{number} ", "muted")]
+    if host := _host_of(url):
+        spans += [(host, f"link {target}"), (f" {one_line(source.title)}", target)]
+    else:
+        spans.append((one_line(source.title or url), target))
     return Row(clipped(spans, width))
 
 
-def _shares(wanted: list[int], room: int) -> list[int]:
-    shares = list(wanted)
-    for done, index in enumerate(sorted(range(len(wanted)), key=wanted.__getitem__)):
-        shares[index] = max(0, min(wanted[index], room // (len(wanted) - done)))
-        room -= shares[index]
-    return shares
+def _host_of(url: str) -> str:
+    """By hand, since `urlsplit` raises on some of what a provider may send."""
+    authority = url.partition("://")[2].partition("/")[0]
+    return authority.rpartition("@")[2].removeprefix("www.")

@@ -4,19 +4,24 @@ import asyncio
 from collections.abc import Sequence
 
 from textual import events
+from textual.geometry import Offset
 from textual.timer import Timer
 
 from tether_tui.core.conversation import ConversationState
 from tether_tui.render import code
 from tether_tui.render.layout import Label
+from tether_tui.render.pieces import Piece
 from tether_tui.render.rows import Row, Span, spread, width_of_spans
+from tether_tui.ui.cursor import Stop
+from tether_tui.ui.finder import Finder
 from tether_tui.ui.footer import footer
-from tether_tui.ui.marks import Finder, Point, Selection, Stop, block_at, source_of
-from tether_tui.ui.viewport import Line, Place, Viewport
+from tether_tui.ui.selection import Selection
+from tether_tui.ui.viewport import Place, Point, Viewport
 from tether_tui.ui.widgets.pane import Pane
 
 _WIDEST = 150  # longer lines are hard to read
 _WHEEL_ROWS = 3
+_DRAG_SECONDS = 0.04  # between steps, while a selection scrolls
 _NEAR_THE_TOP = 10  # messages
 
 
@@ -32,17 +37,19 @@ class Transcript(Pane):
         self._generation = 0
         self._framed: dict[tuple[Row, bool, bool], Row] = {}
         self._loading: set[str] = set()
-        self._pressed: Point | None = None
-        self._pointer = (0, 0)
+        self._pressed: Point | None = None  # None if the press was on the scrollbar
+        self._pointer = Offset()
         self._dragging: Timer | None = None
 
     def slice(self, state: ConversationState) -> object:
         return state
 
     def sync(self) -> Viewport:
+        """The viewport, brought up to date with the store."""
         self.viewport.update(self.state, footer(self.state, self.tether.preferences.keymap))
         if self._generation != self.viewport.generation:
-            self._generation, self.selection, self.cursor = self.viewport.generation, None, None
+            self._generation = self.viewport.generation
+            self.selection = self.cursor = None
         return self.viewport
 
     def rows(self, width: int, height: int) -> Sequence[Row]:
@@ -50,11 +57,13 @@ class Transcript(Pane):
             return []
         viewport = self.sync()
         if viewport.width != (text_width := min(width - 3, _WIDEST)):
-            viewport.width, self.selection = text_width, None
+            viewport.width = text_width
+            self.selection = None
         lines = viewport.lay_out(height)
-        self._ask_for_what_is_missing(lines)
-        thumb, known = self._thumb(lines, height), self._framed
-        self._framed, rows = {}, []
+        self._ask_for_what_is_missing()
+        thumb = self._thumb(height)
+        known, self._framed = self._framed, {}
+        rows = []
         for y, (place, row) in enumerate(lines):
             is_under_cursor = self.cursor is not None and self.cursor.covers(place, viewport)
             key = (self._marked(place, row), is_under_cursor, y in thumb)
@@ -65,33 +74,38 @@ class Transcript(Pane):
         return rows
 
     def scroll_rows(self, rows: int) -> None:
-        viewport = self.sync()
+        viewport, reply = self.sync(), self.state.streaming
         viewport.scroll(rows)
-        reply = self.state.streaming
-        if (
-            rows < 0
-            and reply
-            and reply.thinking
-            and not reply.text
-            and viewport.lines
-            and viewport.lines[0][0].entry == viewport.last - 1
-        ):
-            viewport.folds = {
-                f"{reply.id}:thinking": True,
-                **viewport.folds,
-            }  # it must not fold under its reader
+        is_in_last_message = viewport.top and viewport.top.entry == viewport.last - 1
+        if rows < 0 and is_in_last_message and reply and reply.thinking and not reply.text:
+            # The pane must not fold under its reader when the answer starts.
+            viewport.folds = {f"{reply.id}:thinking": True, **viewport.folds}
         self.invalidate()
+
+    def move_cursor(self, stop: Stop | None) -> None:
+        self.cursor = stop
+        if stop:
+            self.viewport.reveal(stop.place, margin=2)
+
+    def move_cursor_back(self) -> None:
+        """If there is none, it starts from the foot of the screen."""
+        viewport = self.sync()
+        below = viewport.last
+        if viewport.bottom and not viewport.is_following:
+            below = min(viewport.bottom.entry + 1, below)
+        self.move_cursor((self.cursor or Stop(below)).preceding(viewport) or self.cursor)
 
     def toggle_at(self, entry: int, number: int) -> None:
         """What is above the fold stays where it is."""
         viewport, label = self.viewport, self.viewport.parts(entry)[number]
-        if isinstance(label, Label) and label.fold and viewport.lines:
-            viewport.pin(viewport.lines[0][0])
+        if isinstance(label, Label) and label.fold and viewport.top:
+            viewport.pin(viewport.top)
             viewport.folds = {**viewport.folds, label.fold: not label.is_open}
             self.invalidate()
 
     def code_at(self, entry: int, number: int) -> str:
-        return source_of(block_at(self.viewport.parts(entry), number))
+        block = self.viewport.block(entry, number)
+        return "".join(part.text for part in block if isinstance(part, Piece)).removesuffix("\n")
 
     def _marked(self, place: Place, row: Row) -> Row:
         if self.finder:
@@ -101,29 +115,25 @@ class Transcript(Pane):
     def _frame(self, row: Row, is_under_cursor: bool, is_thumb: bool, width: int) -> Row:
         margin: Span = ("▎", "accent") if is_under_cursor else (" ", "")
         rest = (" " * (self.viewport.width - width_of_spans(row.spans)), row.fill)
-        return Row(
-            (
-                margin,
-                *row.spans,
-                rest,
-                (" " * (width - self.viewport.width - 2) + ("▐" if is_thumb else " "), "faint"),
-            )
-        )
+        scrollbar = ("▐" if is_thumb else " ").rjust(width - self.viewport.width - 1)
+        return Row((margin, *row.spans, rest, (scrollbar, "faint")))
 
-    def _thumb(self, lines: list[Line], height: int) -> range:
+    def _thumb(self, height: int) -> range:
         viewport = self.viewport
-        if len(lines) < height or (viewport.is_following and lines[0][0] == Place(viewport.first)):
+        top, bottom = viewport.top, viewport.bottom
+        shows_everything = viewport.is_following and top == Place(viewport.first)
+        if not top or not bottom or len(viewport.lines) < height or shows_everything:
             return range(0)
-        top, bottom = viewport.fraction(lines[0][0]), viewport.fraction(lines[-1][0])
-        size = max(1, round((bottom - top) * height))
-        start = height - size if viewport.is_following else min(int(top * height), height - size)
+        above = viewport.fraction(top)
+        size = max(1, round((viewport.fraction(bottom) - above) * height))
+        start = height - size if viewport.is_following else min(int(above * height), height - size)
         return range(start, start + size)
 
-    def _ask_for_what_is_missing(self, lines: list[Line]) -> None:
+    def _ask_for_what_is_missing(self) -> None:
         viewport = self.viewport
         if viewport.is_catching_up:
             self.invalidate()
-        if self.state.has_older and (not lines or lines[0][0].entry - viewport.first < _NEAR_THE_TOP):
+        if self.state.has_older and (not viewport.top or viewport.top.entry - viewport.first < _NEAR_THE_TOP):
             self.tether.start(self.tether.session.load_older())
         for language in viewport.languages - self._loading - code.lexers.keys():
             self._loading.add(language)
@@ -142,14 +152,15 @@ class Transcript(Pane):
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if event.button == 1 and self.viewport.lines:
             self.capture_mouse()
-            self._pointer, self.selection = (event.x, event.y), None
+            self._pointer = event.offset
+            self.selection = None
             self._pressed = None if event.x >= self.size.width - 1 else self._point()
-            self._dragging = self._dragging or self.set_interval(0.04, self._drag_past_the_edge)
+            self._dragging = self._dragging or self.set_interval(_DRAG_SECONDS, self._drag_past_the_edge)
             self._drag()
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
         if self._dragging:
-            self._pointer = (event.x, event.y)
+            self._pointer = event.offset
             self._drag()
 
     def on_mouse_up(self, event: events.MouseUp) -> None:
@@ -158,23 +169,26 @@ class Transcript(Pane):
             self._dragging = None
             self.release_mouse()
             if self._pressed and not self.selection:
-                self._click(event.x, event.y, self._pressed[0])
+                self._click(event.x, event.y, self._pressed.place)
             self.tether.invalidate()
 
     def _point(self) -> Point:
-        x, y = self._pointer
-        place, row = self.viewport.lines[min(max(y, 0), len(self.viewport.lines) - 1)]
-        return place, row.offset_at(x - 1) if y < len(self.viewport.lines) else len(row.text)
+        (x, y), lines = self._pointer, self.viewport.lines
+        if y >= len(lines):
+            place, row = lines[-1]
+            return Point(place, len(row.text))
+        place, row = lines[max(y, 0)]
+        return Point(place, row.offset_at(x - 1))
 
     def _drag(self) -> None:
         if self._pressed is None:
-            self.viewport.pin(self.viewport.place_at(self._pointer[1] / max(1, self.size.height - 1)))
+            self.viewport.pin(self.viewport.place_at(self._pointer.y / max(1, self.size.height - 1)))
         elif self.viewport.lines and (self.selection or self._point() != self._pressed):
             self.selection = Selection(self._pressed, self._point())
         self.invalidate()
 
     def _drag_past_the_edge(self) -> None:
-        y, bottom = self._pointer[1], self.size.height - 1
+        y, bottom = self._pointer.y, self.size.height - 1
         if self.selection and not 0 < y < bottom:
             self.viewport.scroll(y - 1 if y <= 0 else y - bottom + 1)
             self.viewport.lay_out(self.size.height)

@@ -53,12 +53,11 @@ class Tray(Pane):
         lines = [one_line(text) for text in queue[:_QUEUE_ROWS]]
         if len(queue) > _QUEUE_ROWS:
             lines[-1] = f"and {len(queue) - _QUEUE_ROWS + 1} more"
-        return indented(
-            [
-                spread([("queued ", "accent"), (line, "")], [("" if n else hint, "muted")], width - 2)
-                for n, line in enumerate(lines)
-            ]
-        )
+        rows = [
+            spread([("queued ", "accent"), (line, "")], [("" if number else hint, "muted")], width - 2)
+            for number, line in enumerate(lines)
+        ]
+        return indented(rows)
 
     def on_click(self, event: events.Click) -> None:
         if (index := self.clicked(event.x, event.y, "answer")) and self.prompt and self.prompt.is_armed:
