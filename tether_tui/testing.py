@@ -53,13 +53,11 @@ async def settled(pilot: Pilot[Any]) -> None:
     while quiet_looks < 3:
         await pilot.pause(_POLL_SECONDS)
         state, runtime = app.session.state, app.session.runtime
-        is_working = (
-            isinstance(runtime, LocalRuntime)
-            and (runtime.is_playing or state.is_busy)
-            and not state.approvals
-        )
+        has_a_turn = isinstance(runtime, LocalRuntime) and (runtime.is_playing or state.is_busy)
+        is_working = has_a_turn and not state.approvals
         actions = [worker for worker in app.workers if worker.group == "action" and not worker.is_finished]
-        is_acting = len(actions) > (app.tray.sheet is not None) or app.frames.is_pending
+        waiting_for_the_user = 1 if app.tray.sheet else 0
+        is_acting = len(actions) > waiting_for_the_user or app.frames.is_pending
         quiet_looks = 0 if is_working or is_acting or not state.id else quiet_looks + 1
 
 

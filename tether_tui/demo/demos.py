@@ -39,9 +39,8 @@ async def _use_tools(response: Response, earlier: int) -> None:
             await response.call("edit_file", path="note.txt", old_text="Teh", new_text="The")
         case 2:
             await response.say("Now a command that takes far too long.")
-            await response.call(
-                "run_command", command="for n in $(seq 600); do echo tick $n; sleep 0.3; done"
-            )
+            slow = "for n in $(seq 600); do echo tick $n; sleep 0.3; done"
+            await response.call("run_command", command=slow)
         case _:
             await response.say("Every call got a result, so the conversation can go on.")
             await response.finish()

@@ -13,6 +13,8 @@ from typing import Any
 _SEND_BUFFER = 4096
 _PADDING = "." * 900
 
+_STREAM_HEAD = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n"
+
 
 class Response:
     """One response being written."""
@@ -47,18 +49,15 @@ class Response:
         await self.frame("[DONE]")
 
     async def frame(self, data: str) -> None:
-        head = (
-            ""
-            if self.sent
-            else "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n"
-        )
+        head = "" if self.sent else _STREAM_HEAD
         await self._write(f"{head}data: {data}\n\n")
 
     async def _write(self, text: str) -> None:
         self._writer.write(data := text.encode())
         self.blocked_since = time.monotonic()
         await self._writer.drain()
-        self.sent, self.blocked_since = self.sent + len(data), None
+        self.blocked_since = None
+        self.sent += len(data)
 
 
 # Takes the response, and the number of requests that came before this one.
@@ -96,9 +95,8 @@ class DemoServer:
         hang_up = asyncio.ensure_future(reader.read(1))
         try:
             await asyncio.wait([writing, hang_up], return_when=asyncio.FIRST_COMPLETED)
-            response.ending = (
-                "the client closed the connection" if hang_up.done() or writing.exception() else "finished"
-            )
+            was_cut_off = hang_up.done() or writing.exception()
+            response.ending = "the client closed the connection" if was_cut_off else "finished"
         finally:
             writing.cancel()
             hang_up.cancel()

@@ -19,6 +19,8 @@ from tether_tui.runtime import Launch, LocalRuntime
 from tether_tui.ui.actions import ACTIONS
 from tether_tui.ui.app import TetherApp
 
+_LOOK_SECONDS = 0.1
+
 
 @dataclass(frozen=True)
 class Scene:
@@ -28,7 +30,6 @@ class Scene:
     report: Report
     server_blocked_for: float
     requests: int
-    seconds: float  # since the step began
 
 
 @dataclass(frozen=True)
@@ -78,42 +79,34 @@ class Stage:
 
     async def guide(self, app: TetherApp) -> None:
         pane, steps = app.guide, self._demo.steps
-        keys = {name: "".join(app.preferences.keymap.keys_of(name)[:1]).title() for name in ACTIONS}
+        keys = {name: app.preferences.keymap.key_of(name).title() for name in ACTIONS}
         app.inspector.set_open(self._demo.inspects)
+        pane.title = self._demo.title
         for number, step in enumerate(steps, 1):
-            pane.title, pane.step, pane.text = (
-                self._demo.title,
-                f"{number} of {len(steps)}",
-                step.text.format(**keys),
-            )
-            began = time.monotonic()
+            pane.step = f"{number} of {len(steps)}"
+            pane.text = step.text.format(**keys)
             if step.sends:
                 await app.session.call(Send(app.session.id, step.sends))
             if step.offers:
                 app.draft.editor.set(step.offers)
             app.invalidate()
-            while True:
-                await asyncio.sleep(0.1)
-                report = await app.session.call(Inspect(app.session.id))
-                pane.meter = self._meter() if self._demo.inspects else None
-                pane.invalidate()
-                if step.until(
-                    Scene(
-                        app.session.state,
-                        report,
-                        self._blocked_for,
-                        len(self._server.responses),
-                        time.monotonic() - began,
-                    )
-                ):
-                    break
+            while not step.until(await self._next_scene(app)):
+                pass
+
+    async def _next_scene(self, app: TetherApp) -> Scene:
+        await asyncio.sleep(_LOOK_SECONDS)
+        report = await app.session.call(Inspect(app.session.id))
+        app.guide.meter = self._meter() if self._demo.inspects else None
+        app.guide.invalidate()
+        requests = len(self._server.responses)
+        return Scene(app.session.state, report, server_blocked_for=self._blocked_for, requests=requests)
 
     @property
     def _blocked_for(self) -> float:
-        since = next(
-            (response.blocked_since for response in self._server.responses[-1:] if not response.ending), None
-        )
-        return time.monotonic() - since if since else 0
+        match self._server.responses:
+            case [*_, latest] if latest.blocked_since and not latest.ending:
+                return time.monotonic() - latest.blocked_since
+        return 0
 
     def _meter(self) -> Span:
         if not self._server.responses:
