@@ -127,6 +127,59 @@ async def test_the_draft_is_edited_as_readline_does_and_earlier_prompts_come_bac
         assert user.draft == "an earlier prompt"
 
 
+async def test_a_draft_outlives_a_look_at_earlier_prompts(open_app):
+    async with open_app() as user:
+        await user.ask("earlier")
+        await user.paste("half a thought")
+        await user.press("up")
+        assert user.draft == "earlier"
+    async with open_app(Open()) as user:
+        assert user.draft == "half a thought"
+        await eventually(lambda: user.app.draft.earlier)
+        await user.press("up", "enter", "up", "up")
+        assert user.draft == "half a thought"
+
+
+async def test_a_message_goes_to_the_conversation_it_was_written_in(open_app, server):
+    async with open_app() as user:
+        await user.ask("first topic")
+        await user.press("ctrl+n")
+        await user.see("Ask anything.")
+        files_are_read = asyncio.Event()
+
+        async def slowly(prompt):
+            await files_are_read.wait()
+            return prompt
+
+        user.app.draft.with_mentions = slowly
+        await user.send("second topic")
+        await user.press("ctrl+s")
+        await user.see("first topic")
+        await user.press(*"first", "enter", "left", "left")
+        files_are_read.set()
+        await eventually(lambda: len(server.exchanges) == 2)
+    assert not server.exchanges[1].mentions("first topic")
+
+
+@pytest.mark.parametrize("command", ["/export", "/schema"])
+async def test_a_file_name_may_start_with_a_tilde_that_is_nobodys_home(open_app, folder, command):
+    (folder / "~nobody-at-all.json").write_text("not JSON")
+    async with open_app() as user:
+        await user.send(f"{command} ~nobody-at-all.json")
+        await eventually(lambda: user.app.tray.message)
+        assert "~nobody-at-all.json" in user.app.tray.message[0]
+
+
+async def test_a_click_on_a_choice_that_has_just_gone_does_nothing(open_app):
+    async with open_app() as user:
+        await user.press("ctrl+p")
+        await user.see("Commands")
+        picker = user.app.tray.sheet
+        picker.offer(picker.choices.items[:1])
+        picker.take_click(5)
+        assert not picker.answer.done()
+
+
 async def test_slash_commands_change_the_next_request(open_app, server, configure, folder):
     configure('[profiles.terse]\nstop = ["END"]')
     (folder / "s.json").write_text('{"type": "object"}')

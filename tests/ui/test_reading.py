@@ -1,13 +1,18 @@
 import threading
 
 import pytest
+from textual import events
 
 from tests.support.chat import eventually
 from tests.support.dialects import Say
+from tests.ui.conftest import User
 from tether_tui.core.errors import UsageError
-from tether_tui.core.protocol import Open
+from tether_tui.core.events import ConversationReset
+from tether_tui.core.messages import Citation, Message
+from tether_tui.core.protocol import History, Open
 from tether_tui.render import layout
-from tether_tui.ui import desktop
+from tether_tui.testing import app_showing, settled
+from tether_tui.ui import desktop, viewport
 
 CODE = 'def f():\n\treturn "' + "long " * 30 + '"'
 
@@ -119,6 +124,78 @@ async def test_the_cursor_edits_regenerates_and_moves_between_branches(open_app,
         await user.pilot.click(user.app.transcript, user.place_of("‹"))
         await user.see("second answer")
     assert server.exchanges[2].body["messages"] == [{"role": "user", "content": "question!"}]
+
+
+async def test_the_cursor_falls_back_to_the_message_when_its_block_is_folded_away(
+    open_app, server, clipboard
+):
+    server.plan(Say("The answer.", ["One.\n\nTwo.\n\n```\ncode\n```"]))
+    async with open_app() as user:
+        await user.ask()
+        await user.press("ctrl+t", "shift+tab", "ctrl+t", "c")
+    assert clipboard == ["The answer."]
+
+
+async def test_a_click_is_dropped_if_the_text_has_moved_since_the_button_went_down(open_app, server):
+    server.plan(Say("```\ncode\n```", ["One.\n\nTwo.\n\nThree."]), Say("More.", ["Hm."]))
+    async with open_app(size=(80, 40)) as user:
+        await user.ask()
+        await user.ask()
+        transcript, (x, y) = user.app.transcript, user.place_of("More.")
+        on_second_fold = {"x": x, "y": y - 2, "delta_x": 0, "delta_y": 0, "button": 1}
+        no_keys = {"shift": False, "meta": False, "ctrl": False}
+        await user.press("ctrl+t")
+        transcript.on_mouse_down(events.MouseDown(transcript, **on_second_fold, **no_keys))
+        await user.press("ctrl+t")
+        await user.see("Hm.", present=False)
+        transcript.on_mouse_up(events.MouseUp(transcript, **on_second_fold, **no_keys))
+        await user.press()
+        await user.see("Hm.", present=False)
+
+
+async def test_code_is_copied_whole_from_a_long_reply_that_was_never_on_screen(clipboard, monkeypatch):
+    monkeypatch.setattr(viewport, "_PARSE_SECONDS", 0)
+    code = "\n".join(f"line {number}" for number in range(5000))
+    messages = (
+        Message("1", "assistant", f"```\n{code}\n```", finish="stop"),
+        Message("2", "assistant", paragraphs(0, 30), finish="stop"),
+    )
+    app = app_showing([ConversationReset("shown", messages=messages)])
+    async with app.run_test() as pilot:
+        await settled(pilot)
+        app.perform("copy", "code")
+        await eventually(lambda: clipboard)
+    assert len(clipboard[0]) == len(code)
+
+
+async def test_older_messages_that_cannot_be_had_are_asked_for_again_only_on_scrolling():
+    asked = []
+
+    async def call(command):
+        if isinstance(command, History):
+            asked.append(command)
+            raise UsageError("The server has gone.")
+        return ()
+
+    app = app_showing([ConversationReset("shown", messages=(Message("1", "user", "hi"),), has_older=True)])
+    app.session.call = call
+    async with app.run_test() as pilot:
+        user = User(app, pilot)
+        await user.see("The server has gone.")
+        await user.press(*"typing")
+        assert len(asked) == 1
+        await user.press("pageup")
+        await eventually(lambda: len(asked) == 2)
+
+
+@pytest.mark.parametrize("joint", ["?@", "#@", "\\@"])
+async def test_a_source_is_listed_under_the_host_that_it_opens(joint):
+    source = Citation(url=f"https://ads.example{joint}bank.example", title="Title")
+    reply = Message("1", "assistant", "hi", citations=(source,), finish="stop")
+    app = app_showing([ConversationReset("shown", messages=(reply,))])
+    async with app.run_test() as pilot:
+        await settled(pilot)
+        assert "1 ads.example Title" in User(app, pilot).screen
 
 
 async def test_find_reaches_into_folds_and_pages_that_are_not_loaded(open_app, chat, server):

@@ -145,6 +145,10 @@ class TetherApp(internals.DiscreetApp, inherit_bindings=False):
         """The one that typing goes to."""
         return self.tray.sheet.editor if self.tray.sheet else self.draft.editor
 
+    def path_to(self, name: str) -> Path:
+        """A file as the user named it. `Path.expanduser` would raise on a `~name` that is no user's."""
+        return self.folder / os.path.expanduser(name.strip("\"'"))  # noqa: PTH111
+
     def perform(self, name: str, argument: str = "") -> None:
         try:
             result = ACTIONS[name].run(self, argument)

@@ -23,6 +23,12 @@ class Stop(NamedTuple):
     def place(self) -> Place:
         return Place(self.entry, max(self.part, 0))
 
+    def exists(self, viewport: Viewport) -> bool:
+        if self.is_whole_message:
+            return True
+        parts = viewport.parts(self.entry)
+        return self.part < len(parts) and _is_a_stop(parts[self.part])
+
     def covers(self, place: Place, viewport: Viewport) -> bool:
         if place.entry != self.entry or place.part < self.part:
             return False

@@ -26,13 +26,24 @@ class Draft:
         self._folder = folder
         self._pastes: list[str] = []
         self._recalled = -1
-        self._set_aside = ""
+        self._set_aside = ""  # what was being written when an earlier prompt was recalled
         self._saved = ""
         self._saving: asyncio.Task[None] | None = None
 
     @property
     def is_recalled(self) -> bool:
         return self._recalled >= 0 and self.editor.text == self.earlier[self._recalled]
+
+    @property
+    def _unsent(self) -> str:
+        """What is saved: the words that are nowhere else."""
+        if self._recalled < 0:
+            return self.editor.text
+        return _joined(self._set_aside, "" if self.is_recalled else self.editor.text)
+
+    @property
+    def _needs_saving(self) -> bool:
+        return bool(self._session.id) and self._unsent != self._saved
 
     async def load_earlier(self) -> None:
         stored = await self._session.call(ListPrompts())
@@ -43,6 +54,13 @@ class Draft:
         self._saved = saved
         self.editing = None
         self.editor.set(saved + self.editor.text)
+
+    async def put_away(self) -> None:
+        """Saves the draft and clears it, before another conversation is opened."""
+        while self._needs_saving:  # more may be typed while it is saved
+            await self.save()
+        self.editor.set("")
+        self._recalled = -1
 
     def paste(self, text: str) -> None:
         if paths := dropped_files(text):
@@ -55,8 +73,8 @@ class Draft:
     def take(self) -> Prompt:
         """Empties the draft. Up brings its text back."""
         prompt = Prompt(self.editor.text, self.attachments)
-        if prompt.text.strip():
-            self.earlier = [prompt.text, *(text for text in self.earlier if text != prompt.text)]
+        taken = [prompt.text, self._set_aside] if self._recalled >= 0 else [prompt.text]
+        self.earlier = list(dict.fromkeys([*filter(str.strip, taken), *self.earlier]))
         self.editor.set("")
         self.attachments = ()
         self.editing = None
@@ -64,7 +82,7 @@ class Draft:
         return prompt
 
     def put_back(self, *prompts: Prompt) -> None:
-        self.editor.set("\n\n".join(filter(None, [*(prompt.text for prompt in prompts), self.editor.text])))
+        self.editor.set(_joined(*(prompt.text for prompt in prompts), self.editor.text))
         self.attachments += tuple(file for prompt in prompts for file in prompt.attachments)
 
     async def with_mentions(self, prompt: Prompt) -> Prompt:
@@ -84,12 +102,12 @@ class Draft:
             self.editor.set(self.earlier[self._recalled] if self._recalled >= 0 else self._set_aside)
 
     def save_soon(self) -> None:
-        if self.editor.text != self._saved and (self._saving is None or self._saving.done()):
+        if self._needs_saving and (self._saving is None or self._saving.done()):
             self._saving = asyncio.create_task(self._keep_saving())
 
     async def save(self) -> None:
-        if (text := self.editor.text) != self._saved and self._session.id:
-            self._saved = text
+        if self._needs_saving:
+            self._saved = text = self._unsent
             with suppress(TetherError):  # it is still on screen, and sending it will say what is wrong
                 await self._session.call(SaveDraft(self._session.id, text))
 
@@ -100,6 +118,10 @@ class Draft:
         await self.save()
 
     async def _keep_saving(self) -> None:
-        while self.editor.text != self._saved and self._session.id:
+        while self._needs_saving:
             await asyncio.sleep(_SAVE_SECONDS if self.editor.text else 0)
             await self.save()
+
+
+def _joined(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))

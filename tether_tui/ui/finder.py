@@ -55,7 +55,7 @@ class Finder:
         for distance in range(entries + 1):
             entry = viewport.first + (origin - viewport.first + distance * step) % entries
             if (message := viewport.message(entry)) and self._count_in(message):
-                await self._unfold(viewport, entry, message)
+                self._unfold(viewport, message)
                 past = self.current if distance == 0 else None
                 if point := await self._first_in(viewport, entry, step, past):
                     self.current = point
@@ -71,18 +71,12 @@ class Finder:
             return text.translate(_MARKUP).count(self._needle)
         return count
 
-    async def _unfold(self, viewport: Viewport, entry: int, message: Message) -> None:
+    def _unfold(self, viewport: Viewport, message: Message) -> None:
         hiding = {name: True for name, text in folded_texts(message).items() if self._needle in _bare(text)}
         viewport.folds = {**viewport.folds, **hiding}
-        while True:
-            viewport.allow_parsing()
-            viewport.parts(entry)
-            if not viewport.is_catching_up:
-                return
-            await asyncio.sleep(0)
 
     async def _first_in(self, viewport: Viewport, entry: int, step: int, past: Point | None) -> Point | None:
-        for number, part in list(enumerate(viewport.parts(entry)))[::step]:
+        for number, part in list(enumerate(await viewport.all_parts(entry)))[::step]:
             is_behind = past and (number - past.place.part) * step < 0
             if is_behind or not self._may_be_in(part):
                 continue

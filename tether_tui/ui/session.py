@@ -62,21 +62,22 @@ class Session:
                     self._arrived.clear()
                     await self._arrived.wait()
 
-    async def load_older(self, limit: int = PAGE_SIZE) -> None:
-        if not self._paging.locked():
-            await self._load_page(limit)
+    async def load_older(self) -> None:
+        """Those who ask while a page is on its way share it."""
+        oldest = self.state.messages[:1]
+        async with self._paging:
+            if self.state.messages[:1] == oldest:
+                await self._load_page(PAGE_SIZE)
 
     async def load_everything(self) -> None:
-        while await self._load_page(_LARGE_PAGE):
-            pass
-
-    async def _load_page(self, limit: int) -> bool:
         async with self._paging:
-            if not self.state.has_older:
-                return False
+            while self.state.has_older:
+                await self._load_page(_LARGE_PAGE)
+
+    async def _load_page(self, limit: int) -> None:
+        if self.state.has_older:
             page = await self.call(History(self.id, self.state.messages[0].id, limit))
             self._take(Envelope.around(page, None))
-            return True
 
     async def _feed(self, conversation: str) -> None:
         try:

@@ -4,6 +4,7 @@ A place is a message, a part of it and a row of that part. Nothing counts rows f
 scrolling, resizing and opening cost a screenful however long the conversation is.
 """
 
+import asyncio
 import time
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
@@ -115,6 +116,15 @@ class Viewport:
         parts = view.update(message, self.folds, self._deadline)
         self.is_catching_up |= not view.is_caught_up
         return parts
+
+    async def all_parts(self, entry: int) -> list[Part]:
+        """`parts` gives only what there has been time to parse."""
+        while True:
+            self.allow_parsing()
+            parts = self.parts(entry)
+            if not self.is_catching_up:
+                return parts
+            await asyncio.sleep(0)
 
     def block(self, entry: int, number: int, stop: int | None = None) -> list[Part]:
         """A part, with the pieces that continue it."""

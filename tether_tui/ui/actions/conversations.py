@@ -4,7 +4,6 @@ import asyncio
 import re
 import time
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -30,10 +29,10 @@ async def switch_to(app: App, opened: OpenedConversation) -> None:
     """Each conversation keeps its own draft."""
     if opened.id == app.session.id:
         return
-    await app.draft.save()
-    app.draft.editor.set("")
-    app.draft.adopt(opened.draft)
-    await app.session.show(opened.id)
+    async with app.draft.sending:  # a message on its way out belongs to the conversation being left
+        await app.draft.put_away()
+        app.draft.adopt(opened.draft)
+        await app.session.show(opened.id)
 
 
 @action("Conversations", "Start a new conversation", "ctrl+n", usage="/new")
@@ -158,7 +157,7 @@ async def _delete(app: App, conversation: str, title: str) -> None:
 )
 async def export(app: App, name: str) -> None:
     stem = re.sub(r"\W+", "-", app.session.state.title.lower()).strip("-")[:40] or "conversation"
-    path = app.folder / Path(name.strip("\"'") or f"{stem}.md").expanduser()
+    path = app.path_to(name or f"{stem}.md")
     if path.exists():
         raise UsageError(f"{path} already exists.", "Give another name: /export NAME")
     is_json = path.suffix.lower() == ".json"

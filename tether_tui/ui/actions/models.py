@@ -1,7 +1,6 @@
 """Choosing a model, how to ask it, and what it may use."""
 
 import asyncio
-from pathlib import Path
 from typing import get_args
 
 from msgspec.structs import asdict, replace
@@ -142,7 +141,7 @@ async def effort(app: App, level: str) -> None:
     "Models and tools", "Ask for JSON that fits a schema; with no file, stop asking", usage="/schema [file]"
 )
 async def schema(app: App, name: str) -> None:
-    path = app.folder / Path(name.removeprefix("@").strip("\"'")).expanduser()
+    path = app.path_to(name.removeprefix("@"))
     await app.session.configure(schema=await asyncio.to_thread(load_schema, path) if name else None)
     app.tell(f"Replies will be JSON that fits {path.name}." if name else "Replies will be ordinary text.")
 

@@ -1,12 +1,10 @@
 """Scrolling, folding, finding and copying."""
 
-from collections.abc import Iterator
-
 from tether_tui.core import jsontext
 from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import Message
 from tether_tui.core.text import one_line
-from tether_tui.render.layout import Label, Part
+from tether_tui.render.layout import Label
 from tether_tui.render.pieces import Piece
 from tether_tui.render.tree import tree_rows
 from tether_tui.ui.actions.table import App, action
@@ -47,7 +45,7 @@ def thinking(app: App) -> None:
     """Every pane goes the opposite way to the latest."""
     viewport = app.transcript.sync()
     is_open = viewport.folds.get("thinking", False)
-    for _, part in _latest_parts(viewport):
+    for part in (part for entry in _latest_entries(viewport) for part in viewport.parts(entry)):
         if isinstance(part, Label) and part.fold and part.fold.endswith(":thinking"):
             is_open = part.is_open
             break
@@ -55,12 +53,9 @@ def thinking(app: App) -> None:
     viewport.folds = {**others, "thinking": not is_open}
 
 
-def _latest_parts(viewport: Viewport) -> Iterator[tuple[Place, Part]]:
-    """From the end, backwards."""
-    for entry in reversed(range(max(viewport.first, viewport.last - _RECENT), viewport.last)):
-        parts = viewport.parts(entry)
-        for number in reversed(range(len(parts))):
-            yield Place(entry, number), parts[number]
+def _latest_entries(viewport: Viewport) -> range:
+    """Newest first."""
+    return range(viewport.first, viewport.last)[::-1][:_RECENT]
 
 
 @action("Reading", "Show or hide the tool panel", "ctrl+o", usage="/panel")
@@ -80,7 +75,7 @@ async def find(app: App, text: str, message: str | None = None) -> None:
 async def copy(app: App, what: str) -> None:
     state = app.session.state
     if what == "code":
-        text = _last_code(app)
+        text = await _last_code(app)
     elif what == "data":
         text = "" if state.data is None else jsontext.dump(state.data)
     else:
@@ -91,10 +86,13 @@ async def copy(app: App, what: str) -> None:
     await app.copy(text)
 
 
-def _last_code(app: App) -> str:
-    for place, part in _latest_parts(app.transcript.sync()):
-        if isinstance(part, Piece) and part.starts_code:
-            return app.transcript.code_at(place.entry, place.part)
+async def _last_code(app: App) -> str:
+    viewport = app.transcript.sync()
+    for entry in _latest_entries(viewport):
+        parts = await viewport.all_parts(entry)
+        blocks = [number for number, part in enumerate(parts) if isinstance(part, Piece) and part.starts_code]
+        if blocks:
+            return app.transcript.code_at(entry, blocks[-1])
     return ""
 
 

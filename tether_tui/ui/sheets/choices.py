@@ -31,6 +31,13 @@ class ChoiceList(Generic[T]):
     def current(self) -> Choice[T] | None:
         return self.items[self.index] if self.items else None
 
+    def select(self, index: int) -> bool:
+        """Returns False if there is no such item: a click may be on a list that has just been replaced."""
+        if index >= len(self.items):
+            return False
+        self.index = index
+        return True
+
     def take_key(self, key: str) -> bool:
         """A step goes round at the ends, and a page stops there."""
         if self.items and key in _STEPS:

@@ -73,8 +73,8 @@ class Picker(Sheet[Choice[T]]):
         return is_taken
 
     def take_click(self, index: int) -> None:
-        self.choices.index = index
-        self.take_key("enter")
+        if self.choices.select(index):
+            self.take_key("enter")
 
     def body(self, width: int, height: int) -> Sequence[Row]:
         note = []

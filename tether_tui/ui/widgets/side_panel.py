@@ -1,5 +1,6 @@
 """The Tools, Sources and Data panels. Each appears when it has something to show."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -140,5 +141,5 @@ def _source_row(number: int, source: Citation, width: int) -> Row:
 
 def _host_of(url: str) -> str:
     """By hand, since `urlsplit` raises on some of what a provider may send."""
-    authority = url.partition("://")[2].partition("/")[0]
+    authority = re.split(r"[/\\?#]", url.partition("://")[2])[0]  # a browser ends it at any of these
     return authority.rpartition("@")[2].removeprefix("www.")

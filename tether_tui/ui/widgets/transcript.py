@@ -37,6 +37,7 @@ class Transcript(Pane):
         self._generation = 0
         self._framed: dict[tuple[Row, bool, bool], Row] = {}
         self._loading: set[str] = set()
+        self._asked_before: str | None = None  # the message that older ones were last asked for from
         self._pressed: Point | None = None  # None if the press was on the scrollbar
         self._pointer = Offset()
         self._dragging: Timer | None = None
@@ -49,7 +50,10 @@ class Transcript(Pane):
         self.viewport.update(self.state, footer(self.state, self.tether.preferences.keymap))
         if self._generation != self.viewport.generation:
             self._generation = self.viewport.generation
+            self._asked_before = None
             self.selection = self.cursor = None
+        if self.cursor and not self.cursor.exists(self.viewport):  # its block has been folded away
+            self.cursor = Stop(self.cursor.entry)
         return self.viewport
 
     def rows(self, width: int, height: int) -> Sequence[Row]:
@@ -76,6 +80,7 @@ class Transcript(Pane):
     def scroll_rows(self, rows: int) -> None:
         viewport, reply = self.sync(), self.state.streaming
         viewport.scroll(rows)
+        self._asked_before = None
         is_in_last_message = viewport.top and viewport.top.entry == viewport.last - 1
         if rows < 0 and is_in_last_message and reply and reply.thinking and not reply.text:
             # The pane must not fold under its reader when the answer starts.
@@ -133,7 +138,10 @@ class Transcript(Pane):
         viewport = self.viewport
         if viewport.is_catching_up:
             self.invalidate()
-        if self.state.has_older and (not viewport.top or viewport.top.entry - viewport.first < _NEAR_THE_TOP):
+        oldest = viewport.message(viewport.first) if self.state.has_older else None
+        is_near_the_top = not viewport.top or viewport.top.entry - viewport.first < _NEAR_THE_TOP
+        if oldest and is_near_the_top and oldest.id != self._asked_before:
+            self._asked_before = oldest.id  # or a failure, which draws a frame, would ask again for ever
             self.tether.start(self.tether.session.load_older())
         for language in viewport.languages - self._loading - code.lexers.keys():
             self._loading.add(language)
@@ -168,12 +176,15 @@ class Transcript(Pane):
             self._dragging.stop()
             self._dragging = None
             self.release_mouse()
-            if self._pressed and not self.selection:
+            # The text may have moved under the pointer since the button went down.
+            if self._pressed and not self.selection and self._pressed == self._point():
                 self._click(event.x, event.y, self._pressed.place)
             self.tether.invalidate()
 
-    def _point(self) -> Point:
+    def _point(self) -> Point | None:
         (x, y), lines = self._pointer, self.viewport.lines
+        if not lines:
+            return None
         if y >= len(lines):
             place, row = lines[-1]
             return Point(place, len(row.text))
@@ -183,8 +194,8 @@ class Transcript(Pane):
     def _drag(self) -> None:
         if self._pressed is None:
             self.viewport.pin(self.viewport.place_at(self._pointer.y / max(1, self.size.height - 1)))
-        elif self.viewport.lines and (self.selection or self._point() != self._pressed):
-            self.selection = Selection(self._pressed, self._point())
+        elif (point := self._point()) and (self.selection or point != self._pressed):
+            self.selection = Selection(self._pressed, point)
         self.invalidate()
 
     def _drag_past_the_edge(self) -> None:

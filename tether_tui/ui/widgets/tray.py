@@ -65,8 +65,7 @@ class Tray(Pane):
             self.tether.perform("send")
         elif (index := self.clicked(event.x, event.y, "pick")) and self.sheet:
             self.sheet.take_click(int(index))
-        elif index:
-            self.tether.completion.choices.index = int(index)
+        elif index and self.tether.completion.choices.select(int(index)):
             self.tether.completion.accept()
         self.tether.after_input()
 
