@@ -155,3 +155,12 @@ async def test_a_turn_goes_on_after_its_calls_when_tools_are_no_longer_offered(s
     server.plan(Say("", calls=[("list_files", {})]), refusal(400, "This model does not support tools"))
     chat = await start_chat(allow=("list_files",))
     assert (await chat.ask()).reason == "stop"
+
+
+@pytest.mark.parametrize("schema", ['{"type": "strng"}', '{"$ref": "#"}', '{"pattern": "("}'])
+async def test_a_schema_that_cannot_be_applied_does_not_cost_the_reply(start_chat, server, schema):
+    server.plan(Say('"the reply"'))
+    chat = await start_chat(options=Options("m", schema=schema))
+    assert (await chat.ask()).error.kind == "schema"
+    assert chat.state.messages[-1].text == '"the reply"'
+    assert_provenance_is_exact(await chat.log())

@@ -3,10 +3,11 @@ from pathlib import Path
 import pytest
 
 from tether_tui.config.attachments import dropped_files, load_attachment
+from tether_tui.config.files import write_private
 from tether_tui.config.providers import base_url, load_providers
 from tether_tui.config.schemas import load_schema, mismatch
-from tether_tui.config.settings import Settings, load_settings
-from tether_tui.core.errors import UsageError
+from tether_tui.config.settings import ProviderSettings, Settings, load_settings
+from tether_tui.core.errors import TetherError, UsageError
 
 CONFIG = 'profile = "café"\n[profiles."café"]\nsystem = "Réponds."\ntemperature = 1\nstop = ["x"]\n'
 
@@ -89,3 +90,26 @@ def test_a_schema_is_checked_and_never_fetches_anything(tmp_path, server):
         load_schema(path)
     assert "not inside it" in mismatch({}, {"$ref": f"{server.origin}/s.json"})
     assert server.lookups == []
+
+
+@pytest.mark.parametrize("text", ['{"$schema": 7}', r'{"title": "\ud800"}', '{"maximum": NaN}'])
+def test_a_schema_file_that_cannot_be_sent_is_refused_by_name(tmp_path, text):
+    (path := tmp_path / "schema.json").write_text(text)
+    with pytest.raises(UsageError, match=r"schema\.json"):
+        load_schema(path)
+
+
+def test_a_provider_cannot_take_the_name_that_would_catch_every_model():
+    settings = Settings(providers={"Custom": ProviderSettings(url="http://localhost:1")})
+    with pytest.raises(UsageError, match="another name"):
+        load_providers(settings, {})
+
+
+def test_a_failed_write_leaves_no_copy_behind(tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Path, "replace", fail)
+    with pytest.raises(TetherError, match="No space"):
+        write_private(tmp_path / "keys.json", "secret")
+    assert not list(tmp_path.iterdir())

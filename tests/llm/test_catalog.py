@@ -1,3 +1,4 @@
+import asyncio
 import stat
 
 import pytest
@@ -102,3 +103,11 @@ def test_models_and_doctor_say_what_was_found(tether, server, configure):
     report = tether("doctor")
     assert "✓ mine: 1 model" in report.stdout and "✗ ollama: not found" in report.stdout
     assert report.returncode == 1
+
+
+async def test_a_key_command_runs_once_however_many_ask_at_a_time(launch, server, configure, tmp_path):
+    runs = tmp_path / "runs"
+    configure(f'[providers.mine]\nurl = "{server.url()}"\nkey_command = "echo >> {runs}; echo the-key"')
+    runtime = await launch(**NO_FLAGS)
+    await asyncio.gather(listed(runtime, "mine"), listed(runtime, "mine"))
+    assert runs.read_text() == "\n"

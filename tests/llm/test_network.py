@@ -9,6 +9,7 @@ from tests.support.dialects import WIRES, Say, frames, refusal, sse
 from tests.support.server import ModelServer
 from tether_tui.core import events
 from tether_tui.core.protocol import Cancel, Inspect, LastRequest, Send
+from tether_tui.core.request import Options
 
 KEY = "sk-secret-0123456789"
 SO_FAR = sse({"choices": [{"delta": {"content": "so far"}}]})
@@ -191,3 +192,25 @@ def test_a_proxy_is_used_except_for_loopback(tether, server):
         ["models.invalid"],
         1,
     )
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        'url = "http://me:{key}@{address}/v1"',
+        'url = "http://{address}/v1"\nheaders = {{ api-key = "{key}" }}',
+        'url = "http://{address}/v1"\nheaders = {{ Authorization = "Bearer {key}" }}',
+    ],
+)
+async def test_a_key_in_a_url_or_header_is_kept_out_of_the_log(start_chat, server, configure, setting):
+    configure("[providers.mine]\n" + setting.format(key=KEY, address=server.origin.removeprefix("http://")))
+    server.plan(refusal(401, f"{KEY} is wrong"))
+    chat = await start_chat(base_url=None, options=Options("mine/m"))
+    assert "is wrong" in (await chat.ask()).error.message
+    assert KEY not in str(await chat.log()) + await chat.do(LastRequest)
+
+
+async def test_a_key_in_a_urls_query_is_kept_out_of_the_curl_command(start_chat, server):
+    chat = await start_chat(base_url=f"{server.url()}?api-version=2024-10-21&api_key={KEY}")
+    await chat.ask()
+    assert "?api-version=2024-10-21&api_key=[key]" in await chat.do(LastRequest)

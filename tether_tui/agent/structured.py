@@ -26,10 +26,9 @@ class GrowingValue:
         if self._size < self._parsed_at * _GROWTH:
             return False
         self._parsed_at = self._size
+        text = _FENCE.sub("", "".join(pieces))
         try:
-            value = from_json(
-                _FENCE.sub("", "".join(pieces)), allow_inf_nan=False, allow_partial="trailing-strings"
-            )
+            value = from_json(text, allow_inf_nan=False, allow_partial="trailing-strings")
         except ValueError:
             return False
         before, self.value = self.value, value
@@ -42,6 +41,10 @@ def checked(text: str, schema: str) -> Any:
         value = jsontext.parse(_FENCE.sub("", text))
     except ValueError as error:
         raise TetherError("schema", f"The reply is not JSON: {error}.", hint) from None
-    if problem := mismatch(value, jsontext.parse(schema)):
+    try:
+        problem = mismatch(value, jsontext.parse(schema))
+    except ValueError as error:
+        raise TetherError("schema", f"The schema is not JSON: {error}.") from None
+    if problem:
         raise TetherError("schema", f"The reply does not fit the schema: {problem}.", hint)
     return value

@@ -9,6 +9,7 @@ from tether_tui.config.files import decode, read_bytes
 from tether_tui.core import limits
 from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import Attachment
+from tether_tui.core.text import encodable
 
 _SIGNATURES = {
     "image/png": rb"\x89PNG\r\n",
@@ -23,7 +24,7 @@ _FENCE = re.compile(r"^```.*?^```", re.M | re.S)
 
 def load_attachment(path: Path, name: str | None = None) -> Attachment:
     data = read_bytes(path, limits.ATTACHMENT_BYTES)
-    name = (name or path.name).encode(errors="replace").decode()
+    name = encodable(name or path.name)
     for media_type, signature in _SIGNATURES.items():
         if re.match(signature, data):
             return Attachment(name, media_type, len(data), data)
@@ -68,9 +69,9 @@ def dropped_files(pasted: str) -> list[str]:
 
 def _is_in_plain_sight(path: Path, folder: Path) -> bool:
     path, folder = path.resolve(), folder.resolve()
-    return path.is_relative_to(folder) and not any(
-        part.startswith(".") for part in path.relative_to(folder).parts
-    )
+    if not path.is_relative_to(folder):
+        return False
+    return not any(part.startswith(".") for part in path.relative_to(folder).parts)
 
 
 def _existing_file(name: str, folder: Path) -> Path | None:

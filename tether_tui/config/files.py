@@ -16,6 +16,8 @@ from tether_tui.core.text import quantity
 
 T = TypeVar("T")
 
+_PLAINER = {"`$.": "`", " - at": " at", "Object contains unknown": "Unknown"}
+
 
 def read_bytes(path: Path, limit: int) -> bytes:
     try:
@@ -50,12 +52,12 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def read_json(path: Path) -> Any:
+    text = read_text(path)
     try:
-        value = json.loads(read_text(path))  # its errors give the line and column
-        jsontext.check_depth(value)
+        json.loads(text)  # the laxer parser, but its errors give the line and column
+        return jsontext.parse(text)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid JSON: {error}.") from None
-    return value
 
 
 def convert(value: object, into: type[T], place: str) -> T:
@@ -63,12 +65,9 @@ def convert(value: object, into: type[T], place: str) -> T:
     try:
         return msgspec.convert(value, into)
     except msgspec.ValidationError as error:
-        problem = (
-            str(error)
-            .replace("`$.", "`")
-            .replace(" - at", " at")
-            .replace("Object contains unknown", "Unknown")
-        )
+        problem = str(error)
+        for jargon, plain in _PLAINER.items():
+            problem = problem.replace(jargon, plain)
         unknown = re.match(r"Unknown field `(.*)`$", problem)
         hint = suggestion(unknown[1], getattr(into, "__struct_fields__", ())) if unknown else ""
         raise UsageError(f"{place}: {problem}.", hint) from None
@@ -89,8 +88,11 @@ def write_private(path: Path, text: str) -> None:
         path = path.resolve()
         draft = path.with_name(f".{path.name}.{os.getpid()}")
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft.touch(mode=0o600)
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
+        try:
+            draft.touch(mode=0o600)
+            draft.write_text(text, encoding="utf-8")
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise TetherError("storage", f"Cannot write {path}: {error.strerror}.") from None

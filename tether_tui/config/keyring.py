@@ -1,6 +1,7 @@
 """API keys: where each comes from, and keeping them out of everything else."""
 
 import asyncio
+from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -27,9 +28,12 @@ class Keyring:
         self._environ = environ
         self._saved = self._read()
         self._from_commands: dict[str, str] = {}
+        # A password manager would otherwise prompt once for each request that is waiting.
+        self._running = {name: asyncio.Lock() for name in providers}
         self.variables = {name for provider in providers.values() for name in provider.key_env}
         self._secrets = {environ.get(name, "").strip() for name in self.variables}
         self._secrets |= {saved.key for saved in self._saved.values()}
+        self._secrets |= {secret for provider in providers.values() for secret in provider.secrets}
 
     def source(self, provider: Provider) -> str:
         """Where the provider's key comes from, or "" if it has none."""
@@ -43,9 +47,7 @@ class Keyring:
     async def key(self, provider: Provider) -> str:
         match self.source(provider):
             case "key_command":
-                if provider.name not in self._from_commands:
-                    self._from_commands[provider.name] = await _run_key_command(provider)
-                key = self._from_commands[provider.name]
+                key = await self._from_command(provider)
             case "/login":
                 key = self._saved[provider.name].key
             case variable:
@@ -57,9 +59,8 @@ class Keyring:
         key = written.strip()
         self._secrets.add(key)
         if not (key.isascii() and key.isprintable()):
-            raise TetherError(
-                "auth", f"The key for {provider.name} has a character that no key has.", "Copy it again."
-            )
+            message = f"The key for {provider.name} has a character that no key has."
+            raise TetherError("auth", message, "Copy it again.")
         return key
 
     def save(self, provider: Provider, key: str, *, to_disk: bool) -> None:
@@ -68,10 +69,16 @@ class Keyring:
             write_private(self._path, jsontext.dump(self._saved))
 
     def redact(self, text: str) -> str:
-        for secret in self._secrets:
+        for secret in sorted(self._secrets, key=len, reverse=True):  # one may be a part of another
             if len(secret) >= _SHORTEST_SECRET:
                 text = text.replace(secret, "[key]")
         return text
+
+    async def _from_command(self, provider: Provider) -> str:
+        async with self._running[provider.name]:
+            if provider.name not in self._from_commands:
+                self._from_commands[provider.name] = await _run_key_command(provider)
+        return self._from_commands[provider.name]
 
     def _read(self) -> dict[str, _SavedKey]:
         if not self._path.exists():
@@ -80,10 +87,8 @@ class Keyring:
 
 
 async def _run_key_command(provider: Provider) -> str:
-    pipe, nothing = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
-    process = await asyncio.create_subprocess_shell(
-        provider.key_command or "", stdin=nothing, stdout=pipe, stderr=pipe
-    )
+    command = provider.key_command or ""
+    process = await asyncio.create_subprocess_shell(command, stdin=DEVNULL, stdout=PIPE, stderr=PIPE)
     try:
         printed, complaint = await asyncio.wait_for(process.communicate(), _COMMAND_SECONDS)
     except TimeoutError:

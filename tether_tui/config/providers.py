@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import msgspec
 from msgspec import Struct
@@ -18,6 +18,7 @@ CUSTOM = "custom"  # the provider that --base-url names
 
 _PASTED_ENDPOINT = re.compile(r"/(chat/completions|responses|messages|api/chat|models(/[^/]+:\w+)?)$", re.I)
 _WIRE_PREFIX = re.compile(r"/(v1|v1beta|api)$", re.I)
+_SECRET_NAME = re.compile(r"auth|key|token|secret|password|cookie|^sig$|^code$", re.I)
 
 
 class Provider(Struct, frozen=True):
@@ -42,13 +43,22 @@ class Provider(Struct, frozen=True):
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}".lower()
 
     @property
+    def secrets(self) -> set[str]:
+        """The keys that are written into its URL or its headers."""
+        parts = urlsplit(self.url)
+        query = (field.partition("=")[::2] for field in parts.query.split("&"))
+        values = [value for name, value in (*query, *self.headers.items()) if _SECRET_NAME.search(name)]
+        written = {
+            parts.password or "",
+            *(value.strip().rpartition(" ")[2] for value in values),
+        }  # no "Bearer"
+        return written | set(map(unquote, written))
+
+    @property
     def is_local(self) -> bool:
         """Whether Tether may choose one of its models unasked, because chatting costs nothing."""
-        return (
-            self.is_probed
-            or self.name == CUSTOM
-            or (self.is_loopback and not self.key_env and not self.key_command)
-        )
+        takes_key = bool(self.key_env or self.key_command)
+        return self.is_probed or self.name == CUSTOM or (self.is_loopback and not takes_key)
 
     @property
     def is_loopback(self) -> bool:
@@ -73,8 +83,9 @@ def base_url(written: str, wire: WireName, place: str) -> str:
     if "://" not in text and not Provider(parts.geturl()).is_loopback and parts.port is None:
         parts = parts._replace(scheme="https")  # a key must not go out in the clear by default
     path = _PASTED_ENDPOINT.sub("", parts.path.rstrip("/"))
-    if not wire.startswith("openai"):
-        path = _WIRE_PREFIX.sub("", path) if wire == "ollama" or not path.endswith("/api") else path
+    # The OpenAI wires' paths have no prefix of their own, and only Ollama's begin with /api.
+    if wire == "ollama" or not (wire.startswith("openai") or path.endswith("/api")):
+        path = _WIRE_PREFIX.sub("", path)
     return parts._replace(path=path, fragment="").geturl()
 
 
@@ -84,15 +95,16 @@ def custom_provider(url: str, wire: WireName) -> Provider:
 
 
 def load_providers(settings: Settings, environ: Mapping[str, str]) -> dict[str, Provider]:
-    presets = msgspec.json.decode(
-        Path(__file__).with_name("presets.json").read_bytes(), type=dict[str, Provider]
-    )
+    shipped = Path(__file__).with_name("presets.json").read_bytes()
+    presets = msgspec.json.decode(shipped, type=dict[str, Provider])
     providers = {name: _moved(replace(preset, name=name), environ) for name, preset in presets.items()}
     for written_name, table in settings.providers.items():
         name, place = written_name.lower(), f"config.toml, [providers.{written_name}]"
         if not table.enabled:
             providers.pop(name, None)
             continue
+        if name == CUSTOM:
+            raise UsageError(f"{place} needs another name: `{CUSTOM}` is the server of --base-url.")
         if "/" in name or (name not in providers and table.url is None):
             raise UsageError(f"{place} needs a `url`, and a name without a slash.")
         changes = msgspec.to_builtins(table)
@@ -110,11 +122,19 @@ def _moved(preset: Provider, environ: Mapping[str, str]) -> Provider:
     if not written or not preset.url_env:
         return preset
     if preset.wire == "ollama" and "://" not in written:
-        host, has_port = written.rstrip("/"), re.search(r":\d+/?$", written)
-        written = f"http://{'127.0.0.1' if host.startswith(':') else ''}{host}{'' if has_port else ':11434'}"
+        written = _ollama_url(written.rstrip("/"))
     moved = replace(preset, url=base_url(written, preset.wire, preset.url_env))
     if moved.origin == preset.origin:
         return moved
     # Servers that stand in for OpenAI all speak Chat Completions, and only some speak Responses.
     wire: WireName = "openai-chat" if preset.wire == "openai-responses" else preset.wire
     return replace(moved, wire=wire, dialect="plain", is_configured=True)
+
+
+def _ollama_url(address: str) -> str:
+    """OLLAMA_HOST may leave out the host or the port."""
+    if address.startswith(":"):
+        address = f"127.0.0.1{address}"
+    if not re.search(r":\d+$", address):
+        address += ":11434"
+    return f"http://{address}"

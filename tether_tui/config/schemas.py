@@ -15,12 +15,13 @@ def load_schema(path: Path) -> str:
     schema = read_json(path)
     if not isinstance(schema, dict):
         raise UsageError(f"{path} must hold a JSON Schema, which is an object.")
+    invalid = f"{path} is not a valid JSON Schema"
+    if not isinstance(schema.get("$schema", ""), str):
+        raise UsageError(f"{invalid}: `$schema` must be a URL.")
     try:
         jsonschema.validators.validator_for(schema).check_schema(schema)
     except jsonschema.SchemaError as error:
-        raise UsageError(
-            f"{path} is not a valid JSON Schema: at {error.json_path}, {error.message}."
-        ) from None
+        raise UsageError(f"{invalid}: at {error.json_path}, {error.message}.") from None
     return jsontext.dump(schema)
 
 
@@ -29,10 +30,12 @@ def mismatch(value: Any, schema: dict[str, Any]) -> str | None:
     import jsonschema
     import referencing.exceptions
 
-    # An empty registry, so that a `$ref` to a URL is never fetched.
-    validator = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
     try:
+        # An empty registry, so that a `$ref` to a URL is never fetched.
+        validator = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
         error = jsonschema.exceptions.best_match(validator.iter_errors(value))
     except referencing.exceptions.Unresolvable as unresolved:
         return f"the schema refers to {unresolved.ref}, which is not inside it"
+    except Exception as fault:  # jsonschema trusts the schema, and a faulty one can make it raise anything
+        return f"the schema itself is faulty ({one_line(str(fault))})"
     return None if error is None else f"at {error.json_path}, {one_line(error.message, 300)}"

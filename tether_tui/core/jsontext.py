@@ -1,10 +1,14 @@
 """JSON as text: the form in which frozen types hold nested data."""
 
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import msgspec
 
 from tether_tui.core import limits
+
+_TOO_DEEP = f"JSON is nested more than {limits.JSON_DEPTH} levels deep"
 
 
 def dump(value: object) -> str:
@@ -19,21 +23,16 @@ def parse(text: str | bytes) -> Any:
         raise ValueError(_TOO_DEEP) from None
     except msgspec.DecodeError as error:
         raise ValueError(str(error)) from None
-    check_depth(value)
+    _check_depth(value)
     return value
 
 
-def check_depth(value: object) -> None:
+def _check_depth(value: object) -> None:
     level = [value]
     for _ in range(limits.JSON_DEPTH + 1):
-        containers = [
-            item.values() if isinstance(item, dict) else item for item in level if type(item) in _NESTED
-        ]
+        containers: list[Iterable[object]] = [item.values() for item in level if type(item) is dict]
+        containers += [item for item in level if type(item) is list]
         if not containers:
             return
-        level = [child for container in containers for child in container]  # type: ignore[attr-defined]
+        level = list(chain.from_iterable(containers))
     raise ValueError(_TOO_DEEP)
-
-
-_NESTED = (dict, list)
-_TOO_DEEP = f"JSON is nested more than {limits.JSON_DEPTH} levels deep"

@@ -14,6 +14,11 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda match: chr(0x2400 + ord(match[0])) if match[0] < " " else "\ufffd", text)
 
 
+def encodable(text: str) -> str:
+    """Arguments and file names can hold any bytes, which JSON and SQLite would refuse."""
+    return text.encode(errors="replace").decode()
+
+
 def revealed(text: str) -> str:
     """Spells out every character that cannot be seen, for text that someone must approve."""
 
