@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from tests.support.dialects import Say, refusal
@@ -17,7 +19,7 @@ from tether_tui.core.protocol import (
     Send,
     SwitchBranch,
 )  # fmt: skip
-from tether_tui.core.request import Options
+from tether_tui.core.request import TOUR, Options
 
 STALLING = Say(["partial", ""], frames=1, stalls=True)
 
@@ -99,3 +101,34 @@ async def test_an_unsent_draft_is_taken_up_only_once_its_writer_has_gone(launch)
     assert (await second.call(New(take_draft=True))).draft == ""
     await first.database.read(lambda _: first.database.writers.close())
     assert (await second.call(New(take_draft=True))).draft == "half a thought"
+
+
+async def test_a_stop_reaches_a_turn_that_is_still_being_prepared(chat, server):
+    await chat.ask()
+    await asyncio.gather(chat.do(Regenerate), chat.do(Cancel))
+    assert ((await chat.finish()).reason, len(server.exchanges)) == ("cancelled", 1)
+
+
+async def test_a_viewer_that_stops_waiting_cannot_leave_a_turn_half_started(chat, monkeypatch):
+    database = chat.runtime.database
+    write = database.write
+
+    async def write_then_leave(change, *arguments):
+        await write(change, *arguments)
+        if change.__name__ == "append":
+            sending.cancel()
+            await asyncio.sleep(0)
+
+    monkeypatch.setattr(database, "write", write_then_leave)
+    sending = asyncio.create_task(chat.do(Send, "one"))
+    await asyncio.wait([sending])
+    await chat.do(Send, "two")
+    assert [(await chat.finish()).reason for _ in range(2)] == ["stop", "stop"]
+    assert texts(chat) == ["one", "ok", "two", "ok"]
+
+
+async def test_a_conversation_that_leaves_the_tour_unplayed_is_saved(chat):
+    await chat.do(Configure, Options(TOUR))
+    await chat.do(Configure, Options("m"))
+    await chat.ask("keep this")
+    assert [one.title for one in await chat.runtime.call(ListConversations())] == ["keep this"]

@@ -1,21 +1,21 @@
 """An open conversation: starts its turns, one at a time, and sees each to its end."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from tether_tui.agent import loop
 from tether_tui.agent.history import unsupported
 from tether_tui.agent.turn import Services, Turn
 from tether_tui.core import limits
-from tether_tui.core.cancellation import Cancellation
+from tether_tui.core.cancellation import Cancellation, StoppedError
 from tether_tui.core.conversation import PAGE_SIZE, ConversationState, Outcome, Prompt
-from tether_tui.core.errors import Feature, TetherError, UsageError
+from tether_tui.core.errors import Feature, TetherError, UsageError, failure_of
 from tether_tui.core.events import ConversationChanged, Notice, TurnCompleted, TurnStarted
 from tether_tui.core.inspection import Trace
 from tether_tui.core.messages import CONTINUATION, Branch, Message, Role, new_id
 from tether_tui.core.request import Options
-from tether_tui.core.text import one_line, quantity
+from tether_tui.core.text import one_line
 from tether_tui.runtime.view import View
 from tether_tui.sessions import conversations, tree
 from tether_tui.sessions.database import Database
@@ -48,11 +48,11 @@ class Conversation:
         self._refused: set[Feature] = set()
         self._task: asyncio.Task[None] | None = None
         self._starting = asyncio.Lock()
+        self._in_preparation: set[Cancellation] = set()
         self.keep_in(database)
         state = ConversationState(self.id, self.title, options, self._context_limit, page, cost=record.cost)
-        self.view = View(
-            state, services.settings.stream, record.openings * conversations.ENVELOPES_PER_OPENING
-        )
+        first_seq = record.openings * conversations.ENVELOPES_PER_OPENING
+        self.view = View(state, services.settings.stream, first_seq)
         self.outlet = self.view.outlet
         self.approvals = Approvals(services.toolbox, self.outlet.put)
 
@@ -61,60 +61,62 @@ class Conversation:
         return self._task is not None
 
     @property
+    def is_blank(self) -> bool:
+        """Nothing has been sent, and nothing is about to be."""
+        return self.head is None and not self._is_working
+
+    @property
     def is_in_use(self) -> bool:
         has_audience = self.outlet.channel is not None or self.outlet.router.viewers > 0
-        return (
-            has_audience
-            or self.is_busy
-            or bool(self._queue)
-            or self.journal.has_unsaved
-            or self._starting.locked()
-        )
+        return has_audience or self._is_working or bool(self._queue) or self.journal.has_unsaved
 
     def keep_in(self, database: Database) -> None:
         self.database = database
         self.journal = Journal(database, self.id)
 
     async def send(self, prompt: Prompt) -> None:
-        await self._check(prompt)
-        async with self._starting:
-            if self.is_busy:
-                self._queue.append(prompt)
-                self.announce()
-            else:
-                await self._start(loop.answer, self.head, prompt)
+        with self._preparing() as cancellation:
+            await self._check(prompt, cancellation)
+            async with self._starting:
+                if self.is_busy:
+                    self._queue.append(prompt)
+                    self.announce()
+                else:
+                    await self._start(loop.answer, cancellation, self.head, prompt)
 
     async def edit(self, message: str, prompt: Prompt) -> None:
-        original = await self.database.read(tree.get, self.id, message)
-        if original.role != "user":
-            raise UsageError("Only your own messages can be edited.")
-        names = {attachment.name for attachment in prompt.attachments}
-        kept = tuple(attachment for attachment in original.attachments if attachment.name not in names)
-        prompt = Prompt(prompt.text, kept + prompt.attachments)
-        await self._check(prompt)
-        async with self._starting:
-            await self._start(loop.answer, original.parent, prompt)
+        with self._preparing() as cancellation:
+            original = await self.database.read(tree.get, self.id, message)
+            if original.role != "user":
+                raise UsageError("Only your own messages can be edited.")
+            names = {attachment.name for attachment in prompt.attachments}
+            kept = tuple(attachment for attachment in original.attachments if attachment.name not in names)
+            prompt = Prompt(prompt.text, kept + prompt.attachments)
+            await self._check(prompt, cancellation)
+            async with self._starting:
+                await self._start(loop.answer, cancellation, original.parent, prompt)
 
     async def regenerate(self, message: str | None) -> None:
-        async with self._starting:
-            self._require_idle()
-            await self.journal.commit()
-            if (prompt := await self.database.read(tree.prompt_of, self.id, message or self.head)) is None:
-                raise UsageError("There is no answer to regenerate yet.")
-            await self._start(loop.answer, prompt.id)
+        with self._preparing() as cancellation:
+            async with self._starting:
+                self._require_idle()
+                await self.journal.commit()
+                prompt = await self.database.read(tree.prompt_of, self.id, message or self.head)
+                if prompt is None:
+                    raise UsageError("There is no answer to regenerate yet.")
+                await self._start(loop.answer, cancellation, prompt.id)
 
     async def carry_on(self) -> None:
-        async with self._starting:
-            await self.journal.commit()
-            page = await self.database.read(tree.page, self.id, self.head, PAGE_SIZE)
-            if (last := next(filter(_says_something, reversed(page)), None)) is None:
-                raise UsageError("There is nothing to continue yet.")
-            awaits_answer = last.role != "assistant" or any(not call.by_provider for call in last.calls)
-            await self._start(loop.answer, self.head, None if awaits_answer else Prompt(CONTINUATION))
+        with self._preparing() as cancellation:
+            async with self._starting:
+                await self.journal.commit()
+                page = await self.database.read(tree.page, self.id, self.head, PAGE_SIZE)
+                await self._start(loop.answer, cancellation, self.head, _prompt_to_continue(page))
 
     async def compact(self) -> None:
-        async with self._starting:
-            await self._start(loop.summarise, self.head)
+        with self._preparing() as cancellation:
+            async with self._starting:
+                await self._start(loop.summarise, cancellation, self.head)
 
     async def move_to(self, head: str) -> None:
         async with self._starting:
@@ -125,8 +127,10 @@ class Conversation:
             self.head = head
 
     def cancel(self, key_age: float = 0) -> tuple[Prompt, ...]:
-        if self.is_busy or self._starting.locked():
+        if self.is_busy:
             self.cancellation.request(key_age)
+        for cancellation in self._in_preparation:
+            cancellation.request(key_age)
         return self.unqueue()
 
     def unqueue(self) -> tuple[Prompt, ...]:
@@ -146,9 +150,8 @@ class Conversation:
         queue = tuple(prompt.text for prompt in self._queue)
         changed = ConversationChanged(self.title, self.options, self._context_limit, queue)
         state = self.view.state
-        if self.outlet.is_backed_up or changed != ConversationChanged(
-            state.title, state.options, state.context_limit, state.queue
-        ):
+        shown = ConversationChanged(state.title, state.options, state.context_limit, state.queue)
+        if changed != shown or self.outlet.is_backed_up:  # backed up, the view is behind what was put
             self.outlet.put(changed)
 
     async def until_idle(self) -> None:
@@ -166,6 +169,10 @@ class Conversation:
         self.outlet.close()
 
     @property
+    def _is_working(self) -> bool:
+        return self.is_busy or self._starting.locked() or bool(self._in_preparation)
+
+    @property
     def _context_limit(self) -> int | None:
         return self._services.catalog.known(self.options.model).context if self.options.model else None
 
@@ -178,18 +185,27 @@ class Conversation:
         if self.is_busy:
             raise UsageError("A reply is still arriving.", "Stop it first, or wait for it.")
 
-    async def _check(self, prompt: Prompt) -> None:
+    @contextmanager
+    def _preparing(self) -> Iterator[Cancellation]:
+        """Gives a turn its stop signal from the moment that it is asked for, so that no stop is missed."""
+        cancellation = Cancellation()
+        self._in_preparation.add(cancellation)
+        try:
+            yield cancellation
+        finally:
+            self._in_preparation.remove(cancellation)
+
+    async def _check(self, prompt: Prompt, cancellation: Cancellation) -> None:
         model = self._model()
         if not prompt.text.strip() and not prompt.attachments:
             raise UsageError("The message is empty.")
+        if not all(attachment.is_text for attachment in prompt.attachments):
+            with suppress(StoppedError), cancellation.scope("agent"):  # stopped, the message is still kept
+                await self._services.catalog.describe(model)
         for attachment in prompt.attachments:
             if len(attachment.data) > limits.ATTACHMENT_BYTES:
-                raise UsageError(
-                    f"{attachment.name} is larger than the limit of {quantity(limits.ATTACHMENT_BYTES, 'B')}."
-                )
-            if not attachment.is_text and unsupported(
-                attachment, await self._services.catalog.describe(model)
-            ):
+                raise UsageError(limits.too_large(attachment.name, limits.ATTACHMENT_BYTES))
+            if unsupported(attachment, self._services.catalog.known(model)):
                 kind = "images" if attachment.is_image else "PDFs"
                 raise UsageError(
                     f"{model} does not take {kind}, so nothing was sent.",
@@ -199,10 +215,12 @@ class Conversation:
     async def _show(self, head: str | None) -> None:
         self.view.show(await self.database.read(tree.page, self.id, head, PAGE_SIZE))
 
-    async def _start(self, work: loop.Work, parent: str | None, prompt: Prompt | None = None) -> None:
+    async def _start(
+        self, work: loop.Work, cancellation: Cancellation, parent: str | None, prompt: Prompt | None = None
+    ) -> None:
         """Saves the message before anything is sent. If it cannot be saved, nothing has happened."""
         self._require_idle()
-        self.cancellation = Cancellation()
+        self.cancellation = cancellation
         turn = Turn(
             id=new_id(),
             model=self._model(),
@@ -212,35 +230,37 @@ class Conversation:
             journal=self.journal,
             approvals=self.approvals,
             trace=self.trace,
-            cancellation=self.cancellation,
+            cancellation=cancellation,
             refused=self._refused,
         )
         await self.journal.commit()
         turn.path += await self.database.read(tree.path, self.id, parent)
-        if siblings := len(await self.database.read(tree.children, self.id, parent)):
-            turn.branch = Branch(siblings + 1, siblings + 1)
-        entries: list[Entry] = [TurnStart(turn.id)]
-        if prompt:
+        if prompt is None:
+            if siblings := len(await self.database.read(tree.children, self.id, parent)):
+                turn.branch = Branch(siblings + 1, siblings + 1)
+            await self._save(self.title, TurnStart(turn.id))
+            started = TurnStarted(self.id, "")
+        else:
             role: Role = "continuation" if prompt.text == CONTINUATION else "user"
             message = UserMessage(new_id(), role, prompt.text, parent, attachments=prompt.attachments)
-            entries.append(message)
             turn.path.append(message)
-            self.title = self.title or one_line(
-                prompt.text.strip() or prompt.attachments[0].name, _TITLE_LENGTH
-            )
-        try:
-            await self.database.write(conversations.describe, self.id, self.title, self.options)
-            await self.journal.commit(*entries)
-        except TetherError:
-            self.journal.withdraw(*entries)
-            raise
+            await self._save(self.title or _title_for(prompt), TurnStart(turn.id), message)
+            (shown,) = await self.database.read(tree.page, self.id, message.id, 1)
+            started = TurnStarted(self.id, prompt.text, shown)
         if parent != self.head:
             await self._show(parent)
         self.announce()
-        shown = (await self.database.read(tree.page, self.id, turn.head, 1))[0] if prompt else None
-        turn.branch = None if prompt else turn.branch
-        self.outlet.put(TurnStarted(self.id, prompt.text if prompt else "", shown))
+        self.outlet.put(started)
         self._task = asyncio.create_task(self._run(work, turn, parent))
+
+    async def _save(self, title: str, *entries: Entry) -> None:
+        try:
+            await self.database.write(conversations.describe, self.id, title, self.options)
+            await self.journal.commit(*entries)
+        except Exception:
+            self.journal.withdraw(*entries)
+            raise
+        self.title = self.title or title
 
     async def _run(self, work: loop.Work, turn: Turn, parent: str | None) -> None:
         outcome = await loop.outcome_of(work, turn)
@@ -251,8 +271,8 @@ class Conversation:
             await self.journal.settle()
             await self.journal.commit(TurnEnd(turn.id, outcome.reason, outcome.error))
             await self._after_turn()
-        except TetherError as error:
-            outcome = Outcome("error", error.failure)
+        except Exception as error:  # whatever it is, viewers are waiting for the turn to end
+            outcome = Outcome("error", failure_of(error))
         async with self._starting:
             self.head, self._task = head, None
             self.announce()
@@ -263,10 +283,24 @@ class Conversation:
     async def _start_queued(self) -> None:
         prompt = self._queue.pop(0)
         try:
-            await self._start(loop.answer, self.head, prompt)
+            with self._preparing() as cancellation:
+                await self._start(loop.answer, cancellation, self.head, prompt)
         except TetherError as error:
             self._queue.insert(0, prompt)
             self.outlet.put(Notice(f"A queued message was not sent: {error}"))
+
+
+def _title_for(prompt: Prompt) -> str:
+    return one_line(prompt.text.strip() or prompt.attachments[0].name, _TITLE_LENGTH)
+
+
+def _prompt_to_continue(page: tuple[Message, ...]) -> Prompt | None:
+    """None if the model already has something to answer: a message, or the results of its calls."""
+    last = next(filter(_says_something, reversed(page)), None)
+    if last is None:
+        raise UsageError("There is nothing to continue yet.")
+    awaits_answer = last.role != "assistant" or any(not call.by_provider for call in last.calls)
+    return None if awaits_answer else Prompt(CONTINUATION)
 
 
 def _says_something(message: Message) -> bool:

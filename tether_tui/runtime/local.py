@@ -42,6 +42,7 @@ class LocalRuntime:
         self._choices = Choices(launch, self.services)
         self._open: dict[str, Conversation] = {}
         self._opening = asyncio.Lock()
+        self._commands: set[asyncio.Task[object]] = set()
         self._errands: set[asyncio.Task[None]] = set()
         self._playing: asyncio.Task[None] | None = None
 
@@ -55,15 +56,22 @@ class LocalRuntime:
     async def __aexit__(self, *_: object) -> None:
         for errand in self._errands:
             errand.cancel()
-        await asyncio.gather(*self._errands, return_exceptions=True)
+        for conversation in self._open.values():
+            conversation.cancel()
+        await asyncio.gather(*self._errands, *self._commands, return_exceptions=True)
         await asyncio.gather(*(conversation.close() for conversation in self._open.values()))
         await asyncio.gather(self.services.toolbox.close(), self.services.catalog.close())
         await asyncio.gather(self.database.close(), self._scratch.close())
 
     async def call(self, command: Command[Answer]) -> Answer:
-        if isinstance(command, ConversationCommand):
-            return cast(Answer, await self._within(await self.conversation(command.conversation), command))
-        return cast(Answer, await self._across(command))
+        if not isinstance(command, ConversationCommand):
+            return cast(Answer, await self._across(command))
+        conversation = await self.conversation(command.conversation)
+        # A task of its own, so that a caller who leaves cannot stop a command half way.
+        task = asyncio.create_task(self._within(conversation, command))
+        self._commands.add(task)
+        task.add_done_callback(self._forget)
+        return cast(Answer, await asyncio.shield(task))
 
     async def subscribe(self, conversation: str) -> AsyncGenerator[Envelope]:
         async with aclosing((await self.conversation(conversation)).outlet.subscribe()) as envelopes:
@@ -108,9 +116,7 @@ class LocalRuntime:
                 await self.recover()
                 return await database.read(search.search, query, limit)
             case commands.ListProviders(with_models, only):
-                return await catalog.survey(
-                    lambda provider: only in (None, provider.name), with_models=with_models
-                )
+                return await catalog.survey(lambda one: only in (None, one.name), with_models=with_models)
             case commands.ListProfiles():
                 return self.services.settings.profiles
             case commands.ListTools():
@@ -125,10 +131,7 @@ class LocalRuntime:
         database = conversation.database
         match command:
             case commands.Send(_, text, attachments):
-                if conversation.options.model is None and (found := (await self._choices.find_model()).model):
-                    await self._configure(conversation, replace(conversation.options, model=found))
-                await conversation.send(Prompt(text, attachments))
-                self._choices.remember(conversation.options.model)
+                await self._send(conversation, Prompt(text, attachments))
             case commands.Edit(_, message, text, attachments):
                 await conversation.edit(message, Prompt(text, attachments))
             case commands.Regenerate(_, message):
@@ -146,9 +149,8 @@ class LocalRuntime:
             case commands.Approve():
                 conversation.approvals.answer(command)
             case commands.SwitchBranch(_, message, step):
-                await conversation.move_to(
-                    await database.read(tree.neighbour, conversation.id, message, step)
-                )
+                tip = await database.read(tree.neighbour, conversation.id, message, step)
+                await conversation.move_to(tip)
             case commands.Configure(_, options):
                 await self._configure(conversation, options)
                 self._choices.remember(conversation.options.model)
@@ -157,16 +159,15 @@ class LocalRuntime:
             case commands.Delete():
                 await self._delete(conversation)
             case commands.SaveDraft(_, text):
-                await self.database.write(
-                    conversations.save_draft, conversation.id, text, self.database.writers
-                )
+                writers = self.database.writers
+                await self.database.write(conversations.save_draft, conversation.id, text, writers)
             case commands.Tune(_, settings, pace, step):
                 conversation.outlet.change(settings or conversation.outlet.settings)
                 if (channel := conversation.outlet.channel) is not None:
                     channel.hold_back(pace or channel.pace, step=step)
             case commands.History(_, before, limit):
                 page = (await database.read(tree.page, conversation.id, before, limit + 1))[:-1]
-                return HistoryPage(before, page, bool(page and page[0].parent))
+                return HistoryPage(before, page, has_older=bool(page and page[0].parent))
             case commands.Inspect():
                 return await inspection.report(conversation, self.services.catalog.keyring.redact)
             case commands.LastRequest():
@@ -196,9 +197,14 @@ class LocalRuntime:
         if self._launch.is_attended:
             self.services.toolbox.start()
             self._in_background(self._warm_up(conversation))
-        return OpenedConversation(
-            conversation.id, (await self.database.read(conversations.get, conversation.id)).draft
-        )
+        record = await self.database.read(conversations.get, conversation.id)
+        return OpenedConversation(record.id, record.draft)
+
+    async def _send(self, conversation: Conversation, prompt: Prompt) -> None:
+        if conversation.options.model is None and (found := (await self._choices.find_model()).model):
+            await self._configure(conversation, replace(conversation.options, model=found))
+        await conversation.send(prompt)
+        self._choices.remember(conversation.options.model)
 
     async def _bring_to(self, conversation: Conversation, message: str | None) -> None:
         """To the branch that holds `message`, or to wherever another process has taken it meanwhile."""
@@ -212,8 +218,8 @@ class LocalRuntime:
 
     async def _configure(self, conversation: Conversation, options: Options) -> None:
         options = self._choices.resolved(options)
-        if options.model == TOUR and conversation.head is None:
-            conversation.keep_in(self._scratch)  # the tour is no part of anyone's history
+        if conversation.is_blank:  # the tour is no part of anyone's history
+            conversation.keep_in(self._scratch if options.model == TOUR else self.database)
         await conversation.describe(conversation.title, options)
         if self._launch.is_attended:
             self._in_background(self._warm_up(conversation))
@@ -236,13 +242,12 @@ class LocalRuntime:
             await self.services.toolbox.offered()
 
     async def _play(self, conversation: Conversation) -> None:
-        script = self.services.catalog.scripted.get(conversation.options.model or "")
+        model = conversation.options.model
+        script = self.services.catalog.scripted.get(model or "")
         if not script or not script.upcoming or script.upcoming.prompt is None:
             return
         with suppress(UsageError):  # the viewer has taken over
-            while (reply := script.upcoming) and self.services.catalog.scripted.get(
-                conversation.options.model or ""
-            ) is script:
+            while (reply := script.upcoming) and conversation.options.model == model:
                 if reply.prompt is None:
                     await conversation.regenerate(None)
                 else:
@@ -260,6 +265,11 @@ class LocalRuntime:
         if conversation is None or not conversation.is_busy:
             return summary
         return replace(summary, status="approval" if conversation.view.state.approvals else "busy")
+
+    def _forget(self, command: asyncio.Task[object]) -> None:
+        self._commands.discard(command)
+        if not command.cancelled():
+            command.exception()  # if its caller has left, asyncio would print it over the screen
 
     def _in_background(self, errand: Coroutine[None, None, None]) -> asyncio.Task[None]:
         self._errands.add(task := asyncio.create_task(errand))
