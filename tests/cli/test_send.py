@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from itertools import repeat
+from pathlib import Path
 
 import pytest
 
@@ -70,6 +71,9 @@ def test_any_other_end_exits_1_with_its_reason(tether, flags, server, say, print
         ["--replies", "absent", "--send", "x"],
         ["--base-url", "ftp://x", "--send", "x"],
         ["log"],
+        ["log", "\udcff"],
+        ["--resume", "\udcff", "--send", "x"],
+        ["serve", "--host", ""],
         [],
     ],
 )
@@ -146,3 +150,29 @@ def test_start_up_imports_only_what_it_needs(flags, code, unwanted):
     )
     assert "tether_tui.runtime" in done.stdout
     assert set(unwanted) & set(done.stdout.split()) == set()
+
+
+def test_an_empty_id_deletes_nothing(tether):
+    tether("--replies", "text", "--send", "keep this")
+    assert tether("delete", "--yes", "").returncode == 2
+    assert "keep this" in tether("list").stdout
+
+
+def test_arguments_that_are_not_text_or_are_huge_cause_no_crash(tether, flags):
+    assert tether(*flags, "-m", "m\udcff", "-s", "caf\udce9", "--send", "caf\udce9").stdout == "ok\n"
+    assert tether("search", "--limit", 10**30, "caf\udce9").returncode == 0
+
+
+def test_output_that_cannot_be_written_is_reported_in_one_line(flags):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [*TETHER, *flags, "--send", "hi"],
+            input=b"",
+            stdout=full,
+            stderr=subprocess.PIPE,
+            env=environment(),
+        )
+    assert (done.returncode, done.stderr) == (
+        1,
+        b"tether: Cannot write the output: No space left on device.\n",
+    )

@@ -17,7 +17,7 @@ from tests.support.chat import Chat, eventually
 from tests.support.dialects import Say
 from tests.support.terminal import TETHER, Terminal, environment
 from tether_tui.core import events, protocol
-from tether_tui.core.errors import NotFoundError
+from tether_tui.core.errors import NotFoundError, TetherError
 from tether_tui.core.events import Envelope
 from tether_tui.remote.client import RemoteRuntime
 from tether_tui.remote.schema import protocol_schema
@@ -250,3 +250,17 @@ def test_attach_outlives_a_server_restart_and_curl_gets_a_reset(flags, folder, s
         terminal.close()
         process.kill()
         process.communicate()
+
+
+@pytest.mark.parametrize("data", [b"not json", b'{"seq": 1, "type": "new", "channel": "status", "data": {}}'])
+async def test_an_envelope_from_another_version_is_explained(server, data):
+    server.pages["/conversations/c/events"] = Say(raw=b"data: %s\n\n" % data)
+    async with RemoteRuntime(server.origin, "token") as remote:
+        with pytest.raises(TetherError, match="this version"):
+            await anext(remote.subscribe("c"))
+
+
+def test_attaching_with_missing_certificates_says_what_to_check(monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", "/absent")
+    with pytest.raises(TetherError, match="SSL_CERT_FILE"):
+        RemoteRuntime("https://tether.invalid", "token")  # connects to nothing until it is called

@@ -11,8 +11,8 @@ from tether_tui.cli.invocation import Invocation
 from tether_tui.config.files import write_private
 from tether_tui.core import jsontext
 from tether_tui.core.errors import UsageError
-from tether_tui.core.protocol import Delete, ListConversations, Search
-from tether_tui.core.text import counted, one_line
+from tether_tui.core.protocol import Delete, ListConversations, Open, Search
+from tether_tui.core.text import counted, encodable, one_line
 from tether_tui.runtime import LocalRuntime
 from tether_tui.sessions import archive, conversations, log, markdown
 
@@ -37,14 +37,10 @@ def _date(timestamp: float) -> str:
 @click.pass_obj
 def search(invocation: Invocation, query: tuple[str, ...], limit: int) -> None:
     """Search every conversation. Exits 1 if nothing is found."""
-    text = " ".join(query).encode(errors="replace").decode()
+    text = encodable(" ".join(query))
     hits = invocation.run(lambda runtime: runtime.call(Search(text, limit + 1)))
-    output.write(
-        "".join(
-            f"{hit.conversation}  {one_line(hit.title)}\n    {hit.role}: {hit.excerpt}\n"
-            for hit in hits[:limit]
-        )
-    )
+    for hit in hits[:limit]:
+        output.write(f"{hit.conversation}  {one_line(hit.title)}\n    {hit.role}: {hit.excerpt}\n")
     if len(hits) > limit:
         output.complain(f"These are the newest {limit}. Use --limit for more.")
     if not hits:
@@ -53,9 +49,12 @@ def search(invocation: Invocation, query: tuple[str, ...], limit: int) -> None:
 
 
 async def _chosen(invocation: Invocation, runtime: LocalRuntime, start: str | None) -> str:
-    return await runtime.database.read(
-        conversations.find, start or getattr(invocation.opening, "conversation", None)
-    )
+    """Only a missing ID means the latest. An empty one, as from an unset variable, matches nothing."""
+    if start is not None:
+        start = encodable(start)
+    elif isinstance(invocation.opening, Open):
+        start = invocation.opening.conversation
+    return await runtime.database.read(conversations.find, start)
 
 
 @click.command("log")
@@ -95,7 +94,8 @@ def export(
     invocation: Invocation, conversation: str | None, form: str | None, everything: bool, target: Path | None
 ) -> None:
     """Export a conversation, by default the latest, as Markdown or JSON."""
-    as_json = form == "json" if form else target is not None and target.suffix.lower() == ".json"
+    is_json_file = target is not None and target.suffix.lower() == ".json"
+    as_json = form == "json" if form else is_json_file
 
     async def read(runtime: LocalRuntime) -> str:
         if everything:
@@ -109,8 +109,10 @@ def export(
     text = invocation.run(read)
     if target:
         write_private(target, text)
+    elif as_json:
+        output.write_json(text)
     else:
-        (output.write_json if as_json else output.write)(text)
+        output.write(text)
 
 
 @click.command("import")
@@ -126,7 +128,8 @@ def import_file(invocation: Invocation, path: Path) -> None:
         results: list[int | str] = []
         with click.progressbar(length=len(sources), label="Importing", file=sys.stderr, show_pos=True) as bar:
             while len(results) < len(sources):
-                results += (batch := await runtime.database.write(import_batch, sources, len(results)))
+                batch = await runtime.database.write(import_batch, sources, len(results))
+                results += batch
                 bar.update(len(batch))
         return results
 
@@ -136,9 +139,8 @@ def import_file(invocation: Invocation, path: Path) -> None:
     if unchanged := results.count(0):
         output.write(f"{counted(unchanged, 'conversation')} had nothing new.\n")
     if problems := [problem for problem in results if isinstance(problem, str)]:
-        raise UsageError(
-            "\n".join([f"{counted(len(problems), 'conversation')} could not be read:", *problems[:20]])
-        )
+        heading = f"{counted(len(problems), 'conversation')} could not be read:"
+        raise UsageError("\n".join([heading, *problems[:20]]))
 
 
 @click.command("delete")

@@ -4,14 +4,21 @@ import os
 import sys
 from typing import TextIO
 
+from tether_tui.core.errors import TetherError
 from tether_tui.core.text import printable
 
 
 def write(text: str, stream: TextIO | None = None) -> None:
     """A pipe gets the text exactly. A terminal gets nothing that it would obey."""
     stream = stream or sys.stdout
-    stream.write(printable(text.replace("\r\n", "\n")) if stream.isatty() else text)
-    stream.flush()
+    try:
+        stream.write(printable(text.replace("\r\n", "\n")) if stream.isatty() else text)
+        stream.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or Python would fail again at exit
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise TetherError("storage", f"Cannot write the output: {error.strerror}.") from None
 
 
 def write_json(text: str) -> None:
@@ -29,8 +36,3 @@ def use_utf8() -> None:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="replace")
-
-
-def go_quiet() -> None:
-    """Once the reader has left, keeps Python from reporting that at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,7 +1,6 @@
 """The `tether` command and its flags."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -17,6 +16,7 @@ from tether_tui.config.settings import WireName
 from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.protocol import New, Open
 from tether_tui.core.request import Effort, Options
+from tether_tui.core.text import encodable
 from tether_tui.runtime import Launch
 
 _EXAMPLES = """\b
@@ -29,6 +29,7 @@ Examples:
   tether demo backpressure              see how streaming works
 """
 _PATH = click.Path(path_type=Path, readable=False)
+_TEXT_FLAGS = ("model", "base_url", "resume", "send", "system")
 
 
 class Tether(click.Group):
@@ -48,8 +49,7 @@ class Tether(click.Group):
         except TetherError as error:
             output.complain(f"tether: {error}")
             sys.exit(2 if isinstance(error, UsageError) else 1)
-        except BrokenPipeError:
-            output.go_quiet()
+        except BrokenPipeError:  # the reader has all that it wanted
             sys.exit(0)
 
 
@@ -111,7 +111,22 @@ class Tether(click.Group):
 @click.pass_context
 def tether(context: click.Context, /, **flags: Any) -> None:
     """A terminal chat client for language models."""
+    flags |= {name: encodable(flags[name]) for name in _TEXT_FLAGS if flags[name]}
     _refuse_contradictions(flags, context.invoked_subcommand)
+    launch = _launch(flags)
+    resumes = flags["latest"] or flags["resume"] is not None
+    opening = Open(flags["resume"]) if resumes else New(take_draft=True)
+    attachments = tuple(map(load_attachment, flags["attach"]))
+    context.obj = invocation = Invocation(launch, opening, attachments, flags["plain"], flags["theme"])
+    if flags["send"] is not None:
+        from tether_tui.cli.send import send
+
+        sys.exit(send(invocation, flags["send"], as_json=flags["as_json"]))
+    if context.invoked_subcommand is None:
+        open_locally(invocation, "")
+
+
+def _launch(flags: dict[str, Any]) -> Launch:
     options = Options(
         model=flags["model"],
         system=flags["system"],
@@ -121,36 +136,25 @@ def tether(context: click.Context, /, **flags: Any) -> None:
         schema=flags["schema"] and load_schema(flags["schema"]),
     )
     passed_on = ("home", "base_url", "replies", "speed", "record", "profile", "retries", "max_steps", "allow")
-    launch = Launch(
+    return Launch(
         **{name: flags[name] for name in passed_on},
         wire=flags["wire"] or "openai-chat",
         options=options,
         save=not flags["no_save"],
+        is_attended=flags["send"] is None,
     )
-    opening = (
-        Open(flags["resume"]) if flags["latest"] or flags["resume"] is not None else New(take_draft=True)
-    )
-    attachments = tuple(map(load_attachment, flags["attach"]))
-    context.obj = invocation = Invocation(launch, opening, attachments, flags["plain"], flags["theme"])
-    if flags["send"] is not None:
-        from tether_tui.cli.send import send
-
-        invocation = replace(invocation, launch=replace(launch, is_attended=False))
-        sys.exit(send(invocation, flags["send"], as_json=flags["as_json"]))
-    if context.invoked_subcommand is None:
-        open_locally(invocation, "")
 
 
 def _refuse_contradictions(flags: dict[str, Any], subcommand: str | None) -> None:
+    sends = flags["send"] is not None
     resumes = flags["latest"] or flags["resume"]
     mistakes = {
-        "--json goes with --send.": flags["as_json"] and flags["send"] is None,
+        "--json goes with --send.": flags["as_json"] and not sends,
         "--wire goes with --base-url.": flags["wire"] and not flags["base_url"],
         "Give either --replies or --base-url.": flags["replies"] and flags["base_url"],
         "Give either --continue or --resume.": flags["latest"] and flags["resume"],
         "--no-save starts from nothing, so there is nothing to continue.": flags["no_save"] and resumes,
-        "--send takes its whole prompt as one argument. Put it in quotes.": flags["send"] is not None
-        and subcommand,
+        "--send takes its whole prompt as one argument. Put it in quotes.": sends and subcommand,
     }
     for message, is_made in mistakes.items():
         if is_made:
@@ -162,7 +166,7 @@ def _refuse_contradictions(flags: dict[str, Any], subcommand: str | None) -> Non
 @click.pass_obj
 def chat(invocation: Invocation, words: tuple[str, ...]) -> None:
     """Open the app with a prompt sent. Flags go before the prompt."""
-    open_locally(invocation, " ".join(words))
+    open_locally(invocation, encodable(" ".join(words)))
 
 
 @tether.command()

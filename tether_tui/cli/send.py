@@ -13,14 +13,12 @@ from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import Cancel, Configure, FindModel, New, Open, Runtime, Send
 from tether_tui.core.request import Options
-from tether_tui.core.text import quantity
 
 _REASONS = {"length": "The reply stopped at the token limit.", "refusal": "The model refused to answer."}
 
 
 def send(invocation: Invocation, text: str, *, as_json: bool) -> int:
     """Returns the exit status."""
-    text = text.encode(errors="replace").decode()
     attachments = invocation.attachments + mentioned_files(text, invocation.launch.folder, is_trusted=False)
     prompt = Prompt("\n\n".join(filter(str.strip, [text, _piped_input()])), attachments)
     if not prompt.text and not attachments:
@@ -38,9 +36,7 @@ def _piped_input() -> str:
         return ""
     data = sys.stdin.buffer.read(limits.ATTACHMENT_BYTES + 1)
     if len(data) > limits.ATTACHMENT_BYTES:
-        raise UsageError(
-            f"The piped input is larger than the limit of {quantity(limits.ATTACHMENT_BYTES, 'B')}."
-        )
+        raise UsageError(limits.too_large("The piped input", limits.ATTACHMENT_BYTES))
     return decode(data, "The piped input")
 
 
@@ -60,18 +56,17 @@ async def _one_turn(
     runtime: Runtime, opening: New | Open, prompt: Prompt, as_json: bool
 ) -> events.TurnCompleted:
     conversation = (await runtime.call(opening)).id
-    stops = []
+    stops: list[asyncio.Task[object]] = []  # the event loop keeps only weak references to tasks
+
+    def stop() -> None:
+        stops.append(asyncio.create_task(runtime.call(Cancel(conversation))))
+
     async with aclosing(runtime.subscribe(conversation)) as envelopes:
         reset = (await anext(envelopes)).data
         assert isinstance(reset, events.ConversationReset)
         await with_a_model(runtime, conversation, reset.options)
-        printer = _JsonLines() if as_json else _Value() if reset.options.schema else _Text()
-        with on_signals(
-            lambda: stops.append(asyncio.create_task(runtime.call(Cancel(conversation)))),
-            "SIGINT",
-            "SIGTERM",
-            "SIGHUP",
-        ):
+        printer = _printer(reset.options, as_json)
+        with on_signals(stop, "SIGINT", "SIGTERM", "SIGHUP"):
             await runtime.call(Send(conversation, prompt.text, prompt.attachments))
             async for envelope in envelopes:
                 if text := printer.text_for(envelope):
@@ -82,6 +77,12 @@ async def _one_turn(
                 if isinstance(envelope.data, events.TurnCompleted):
                     return envelope.data
     raise AssertionError("a turn always completes")
+
+
+def _printer(options: Options, as_json: bool) -> "_JsonLines | _Value | _Text":
+    if as_json:
+        return _JsonLines()
+    return _Value() if options.schema else _Text()
 
 
 class _JsonLines:

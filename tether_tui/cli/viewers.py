@@ -34,13 +34,14 @@ def preferences(invocation: Invocation) -> "Preferences":
 
 def open_locally(invocation: Invocation, prompt: str) -> None:
     launch = invocation.launch
-    flags = {
-        "--home": launch.home,
-        "--base-url": launch.base_url,
-        "--wire": launch.wire != "openai-chat" and launch.wire,
-    }
-    words = ["tether", *(str(word) for flag in flags.items() if flag[1] for word in flag), "--resume"]
-    resume_as = f"{shlex.join(words)} {{}}" if launch.save else ""
+    words = ["tether"]
+    if launch.home:
+        words += ["--home", str(launch.home)]
+    if launch.base_url:
+        words += ["--base-url", launch.base_url]
+    if launch.wire != "openai-chat":
+        words += ["--wire", launch.wire]
+    resume_as = f"{shlex.join(words)} --resume {{}}" if launch.save else ""
     asyncio.run(open_viewer(LocalRuntime(launch), invocation, prompt, resume_as=resume_as))
 
 
@@ -53,7 +54,7 @@ async def open_viewer(
     guide: "Guide | None" = None,
 ) -> None:
     """`resume_as` is the command that reopens a conversation, with `{}` for its id."""
-    prompt = Prompt(text.encode(errors="replace").decode(), invocation.attachments)
+    prompt = Prompt(text, invocation.attachments)
     is_plain = invocation.is_plain or os.environ.get("TERM") == "dumb"
     if not is_plain and not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("The app needs a terminal.", "In a pipeline, use --send or --plain.")

@@ -51,8 +51,12 @@ class Connections:
                 headers={"user-agent": f"tether/{__version__}", "accept-encoding": "identity"},
             )
         except (OSError, ValueError, httpx.InvalidURL) as error:
-            hint = "Check SSL_CERT_FILE, SSL_CERT_DIR and the proxy variables."
-            raise TetherError("connection", f"Cannot set up connections: {error}", hint) from None
+            raise cannot_set_up(error) from None
+
+
+def cannot_set_up(error: Exception) -> TetherError:
+    hint = "Check SSL_CERT_FILE, SSL_CERT_DIR and the proxy variables."
+    return TetherError("connection", f"Cannot set up connections: {error}", hint)
 
 
 class Route:

@@ -14,7 +14,8 @@ from tether_tui.core import limits
 from tether_tui.core.errors import Failure, NotFoundError, TetherError, UsageError
 from tether_tui.core.events import Envelope, Notice
 from tether_tui.core.protocol import Answer, Command, answer_type
-from tether_tui.llm.framing import SseParser
+from tether_tui.llm.framing import Frame, SseParser
+from tether_tui.llm.http import cannot_set_up
 
 _RECONNECT_SECONDS = (0, 0.1, 0.5, 1, 2)
 _SILENCE_SECONDS = 35  # the server pings more often than this
@@ -29,13 +30,16 @@ class RemoteRuntime:
         self._url = base_url(url, "openai-chat", "The server's address")
         if not (token.isascii() and token.isprintable()):
             raise UsageError("The token has a character that no token has.")
-        self._http = httpx.AsyncClient(
-            base_url=self._url,
-            headers={"authorization": f"Bearer {token}"},
-            timeout=httpx.Timeout(120, connect=10),
-            limits=httpx.Limits(max_connections=None, keepalive_expiry=2),
-            trust_env=not Provider(self._url).is_loopback,
-        )
+        try:
+            self._http = httpx.AsyncClient(
+                base_url=self._url,
+                headers={"authorization": f"Bearer {token}"},
+                timeout=httpx.Timeout(120, connect=10),
+                limits=httpx.Limits(max_connections=None, keepalive_expiry=2),
+                trust_env=not Provider(self._url).is_loopback,
+            )
+        except (OSError, ValueError, httpx.InvalidURL) as error:
+            raise cannot_set_up(error) from None
 
     async def __aenter__(self) -> Self:
         return self
@@ -49,19 +53,15 @@ class RemoteRuntime:
             await self._check(response)
             return cast(Answer, msgspec.json.decode(response.content, type=answer_type(type(command))))
         except httpx.HTTPError as error:
-            raise TetherError(
-                "connection",
-                f"Cannot reach {self._url}: {error or 'no answer'}.",
-                "Is `tether serve` running?",
-            ) from None
+            message = f"Cannot reach {self._url}: {str(error) or 'no answer'}."
+            raise TetherError("connection", message, "Is `tether serve` running?") from None
         except msgspec.DecodeError:
-            raise TetherError(
-                "protocol", f"{self._url} did not answer as this version of `tether serve` does."
-            ) from None
+            raise self._not_understood() from None
 
     async def subscribe(self, conversation: str) -> AsyncGenerator[Envelope]:
         """A closed connection ends nothing: it reconnects, and goes on after the last `seq`."""
-        cursor, failures, has_warned = "now", 0, False
+        cursor = "now"
+        failures, has_warned = 0, False
         while True:
             with suppress(httpx.TransportError):
                 async with aclosing(self._read(conversation, cursor)) as batches:
@@ -79,15 +79,23 @@ class RemoteRuntime:
             failures += 1
 
     async def _read(self, conversation: str, cursor: str) -> AsyncGenerator[list[Envelope]]:
-        path, timeout = f"/conversations/{conversation}/events", httpx.Timeout(_SILENCE_SECONDS)
-        async with self._http.stream(
-            "GET", path, headers={"last-event-id": cursor}, timeout=timeout
-        ) as response:
+        path = f"/conversations/{conversation}/events"
+        headers = {"last-event-id": cursor}
+        async with self._http.stream("GET", path, headers=headers, timeout=_SILENCE_SECONDS) as response:
             await self._check(response)
             parser = SseParser(limit=limits.IMPORT_BYTES)  # a reset holds a whole page of messages
             async with aclosing(cast(AsyncGenerator[bytes], response.aiter_bytes())) as reads:
                 async for data in reads:
-                    yield [Envelope.from_json(frame.data) for frame in parser.feed(data)]
+                    yield self._envelopes(parser.feed(data))
+
+    def _envelopes(self, frames: list[Frame]) -> list[Envelope]:
+        try:
+            return [Envelope.from_json(frame.data) for frame in frames]
+        except (msgspec.DecodeError, KeyError):
+            raise self._not_understood() from None
+
+    def _not_understood(self) -> TetherError:
+        return TetherError("protocol", f"{self._url} did not answer as this version of `tether serve` does.")
 
     async def _check(self, response: httpx.Response) -> None:
         if response.is_success:
@@ -97,11 +105,9 @@ class RemoteRuntime:
         except msgspec.DecodeError:
             if response.status_code in (502, 503, 504):  # a proxy, while the server restarts
                 raise httpx.ConnectError(f"HTTP {response.status_code}") from None
-            raise TetherError(
-                "protocol", f"{self._url} answered HTTP {response.status_code}.", "Is it `tether serve`?"
-            ) from None
-        if failure.kind == "usage":
-            raise (NotFoundError if response.status_code == 404 else UsageError)(
-                failure.message, failure.hint
-            )
-        raise TetherError(failure.kind, failure.message, failure.hint)
+            message = f"{self._url} answered HTTP {response.status_code}."
+            raise TetherError("protocol", message, "Is it `tether serve`?") from None
+        if failure.kind != "usage":
+            raise TetherError(failure.kind, failure.message, failure.hint)
+        error_type = NotFoundError if response.status_code == 404 else UsageError
+        raise error_type(failure.message, failure.hint)

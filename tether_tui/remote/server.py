@@ -15,14 +15,14 @@ from tether_tui.runtime import LocalRuntime
 
 
 def listen(host: str, port: int) -> socket.socket:
+    if not host:  # an unset shell variable must not open it to the whole network
+        raise UsageError("--host is empty.", "To listen on every address, give 0.0.0.0.")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=512
-        )
+        listener = socket.create_server((host, port), family=family, backlog=512)
     except OSError as error:
-        raise UsageError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}.", "Choose another with --port."
-        ) from None
+        message = f"Cannot listen on {host}, port {port}: {error.strerror}."
+        raise UsageError(message, "Choose another with --port.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
     return listener
 

@@ -1,6 +1,7 @@
 """Full-text search, on an index of every three characters in a row."""
 
 import re
+import sys
 from sqlite3 import Connection
 
 from tether_tui.core.protocol import Hit
@@ -19,12 +20,9 @@ def index(db: Connection, number: int | None, text: str) -> None:
 
 
 def forget(db: Connection, conversation: str) -> None:
-    for number, text in db.execute(
-        "SELECT number, text FROM messages WHERE conversation = ?", (conversation,)
-    ).fetchall():
-        db.execute(
-            "INSERT INTO search (search, rowid, text) VALUES ('delete', ?, ?)", (number, _spread(text))
-        )
+    query = "SELECT number, text FROM messages WHERE conversation = ?"
+    rows = ((number, _spread(text)) for number, text in db.execute(query, (conversation,)).fetchall())
+    db.executemany("INSERT INTO search (search, rowid, text) VALUES ('delete', ?, ?)", rows)
     # A deletion only masks entries. Merging the index is what removes them.
     db.execute("INSERT INTO search (search) VALUES ('optimize')")
 
@@ -38,20 +36,33 @@ def search(db: Connection, query: str, limit: int) -> tuple[Hit, ...]:
     """The newest messages that contain every term, in any letter case."""
     if not (terms := terms_of(query)):
         return ()
-    indexed = ['"' + _spread(term).replace('"', '""') + '"' for term in terms if len(_spread(term)) >= 3]
-    short = ["%" + re.sub(r"([%_\\])", r"\\\1", term) + "%" for term in terms if len(_spread(term)) < 3]
-    source = "search JOIN messages ON number = search.rowid" if indexed else "messages"
-    conditions = ["search MATCH ?"] * bool(indexed) + ["messages.text LIKE ? ESCAPE '\\'"] * len(short)
+    indexed = [term for term in terms if len(_spread(term)) >= 3]
+    short = [term for term in terms if term not in indexed]
+    conditions = ["messages.text LIKE ? ESCAPE '\\'" for _ in short]
+    values = [_like_pattern(term) for term in short]
+    source, age = "messages", "number"
+    if indexed:
+        source, age = "search JOIN messages ON number = search.rowid", "search.rowid"
+        conditions.append("search MATCH ?")
+        values.append(" ".join(map(_phrase, indexed)))
     rows = db.execute(
         f"""SELECT conversation, title, messages.id, role, messages.text
         FROM {source} CROSS JOIN conversations ON conversations.id = conversation
-        WHERE {" AND ".join(conditions)} ORDER BY {"search.rowid" if indexed else "number"} DESC LIMIT ?""",
-        [*([" ".join(indexed)] if indexed else []), *short, limit],
+        WHERE {" AND ".join(conditions)} ORDER BY {age} DESC LIMIT ?""",
+        [*values, min(limit, sys.maxsize)],
     )
     return tuple(
         Hit(conversation, title, message, role, _excerpt(text, terms))
         for conversation, title, message, role, text in rows
     )
+
+
+def _phrase(term: str) -> str:
+    return '"' + _spread(term).replace('"', '""') + '"'
+
+
+def _like_pattern(term: str) -> str:
+    return "%" + re.sub(r"([%_\\])", r"\\\1", term) + "%"
 
 
 def _spread(text: str) -> str:

@@ -1,5 +1,6 @@
 """Reading the tree of messages: a page or the whole of a branch, and the ways between branches."""
 
+import sys
 from sqlite3 import Connection
 
 import msgspec
@@ -30,9 +31,8 @@ _PATH = """
 def path(db: Connection, conversation: str, head: str | None, limit: int = -1) -> tuple[Message, ...]:
     """The messages that lead to `head`, oldest first: the last `limit` of them, or all."""
     messages = []
-    for data, siblings, position in db.execute(
-        _PATH, {"conversation": conversation, "head": head, "limit": limit}
-    ):
+    values = {"conversation": conversation, "head": head, "limit": min(limit, sys.maxsize)}
+    for data, siblings, position in db.execute(_PATH, values):
         message = msgspec.json.decode(data, type=Message)
         if message.calls:
             message = _with_results(db, conversation, message)
@@ -94,7 +94,5 @@ def _with_results(db: Connection, conversation: str, message: Message) -> Messag
     stored = log.events_of(db, conversation, message.id, ToolResultEntry.type)
     entries = (msgspec.json.decode(data, type=ToolResultEntry) for data in stored)
     results = {entry.call_id: entry.result for entry in entries}
-    return replace(
-        message,
-        calls=tuple(replace(call, result=results.get(call.id, call.result)) for call in message.calls),
-    )
+    calls = tuple(replace(call, result=results.get(call.id, call.result)) for call in message.calls)
+    return replace(message, calls=calls)
