@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 
 from msgspec.structs import replace
@@ -11,8 +11,8 @@ from tether_tui.agent.turn import Turn
 from tether_tui.core import events, jsontext
 from tether_tui.core.cancellation import StoppedError
 from tether_tui.core.errors import root_cause
-from tether_tui.core.messages import ToolCall, ToolResult
-from tether_tui.core.text import duration
+from tether_tui.core.messages import CallOutcome, ToolCall, ToolResult
+from tether_tui.core.text import duration, encodable
 from tether_tui.sessions.entries import ToolResultEntry
 from tether_tui.tools.tool import Action, StaleError, Tool, ToolError, capped
 
@@ -20,13 +20,11 @@ _PROGRESS_SECONDS = 0.1
 
 
 async def run_calls(turn: Turn, tools: Mapping[str, Tool]) -> None:
-    """Neighbouring read-only calls run together, and the others in order."""
     calls = [_Call(turn, call, tools.get(call.name)) for call in turn.path[-1].calls if not call.by_provider]
     try:
-        for is_read_only, run in groupby(calls, lambda call: call.is_read_only):
-            for batch in [list(run)] if is_read_only else [[call] for call in run]:
-                await asyncio.gather(*(call.run() for call in batch))
-                await turn.journal.commit()  # so that a crash never repeats or forgets a finished call
+        for batch in _batches(calls):
+            await asyncio.gather(*(call.run() for call in batch))
+            await turn.journal.commit()  # so that a crash never repeats or forgets a finished call
     finally:
         for call in calls:
             call.settle(ToolResult("Not run: the turn ended first.", "cancelled"))
@@ -38,12 +36,22 @@ def skip_calls(turn: Turn, why: str) -> None:
             _Call(turn, call, None).settle(call.result or ToolResult(f"Not run: {why}.", "cancelled"))
 
 
+def _batches(calls: list["_Call"]) -> Iterator[list["_Call"]]:
+    """Neighbouring read-only calls run together, and the others one at a time."""
+    for is_read_only, neighbours in groupby(calls, lambda call: call.is_read_only):
+        if is_read_only:
+            yield list(neighbours)
+        else:
+            yield from ([call] for call in neighbours)
+
+
 class _Call:
     def __init__(self, turn: Turn, call: ToolCall, tool: Tool | None) -> None:
         self.is_read_only = tool is not None and tool.is_read_only
         self._turn = turn
         self._call = call
         self._tool = tool
+        self._redact = turn.services.catalog.keyring.redact
         self._started: float | None = None
         self._output = ""
         self._report: asyncio.TimerHandle | None = None
@@ -55,12 +63,10 @@ class _Call:
                 result = self._call.result or await self._attempt()  # a recording brings its own
         except StoppedError:
             why = "Stopped by the user while running." if self._started else "Not run: stopped by the user."
-            result = ToolResult(f"{self._output}\n{why}".lstrip(), "cancelled", self._seconds)
+            result = self._cut_short(why, "cancelled")
         except TimeoutError:
             limit = duration(self._turn.services.settings.timeouts.tool)
-            result = ToolResult(
-                f"{self._output}\nStopped at the time limit of {limit}.".lstrip(), "error", self._seconds
-            )
+            result = self._cut_short(f"Stopped at the time limit of {limit}.", "error")
         except Exception as error:
             cause = root_cause(error)
             result = ToolResult(str(cause) or type(cause).__name__, "error", self._seconds)
@@ -72,16 +78,11 @@ class _Call:
         self._is_settled = True
         if self._report:
             self._report.cancel()
-        turn, call, redact = self._turn, self._call, self._turn.services.catalog.keyring.redact
-        content = (
-            capped(redact(result.content)).encode(errors="replace").decode()
-        )  # file names can be any bytes
-        result = replace(result, content=content, data=result.data and redact(result.data))
+        turn, call = self._turn, self._call
+        content = encodable(capped(self._redact(result.content)))
+        result = replace(result, content=content, data=result.data and self._redact(result.data))
         message = turn.path[-1]
-        calls = tuple(
-            replace(other, result=result) if other.id == call.id else other for other in message.calls
-        )
-        turn.path[-1] = replace(message, calls=calls)
+        turn.path[-1] = message.with_results({call.id: result})
         turn.journal.add(ToolResultEntry(message.id, call.id, result))
         turn.sink.put(events.ToolCallResult(call.id, result.content, result.outcome, result.seconds))
         if result.data:
@@ -92,6 +93,9 @@ class _Call:
     @property
     def _seconds(self) -> float:
         return round(time.monotonic() - self._started, 4) if self._started else 0
+
+    def _cut_short(self, why: str, outcome: CallOutcome) -> ToolResult:
+        return ToolResult(f"{self._output}\n{why}".lstrip(), outcome, self._seconds)
 
     async def _attempt(self) -> ToolResult:
         if self._tool is None:
@@ -105,9 +109,8 @@ class _Call:
             try:
                 return await self._perform(action)
             except StaleError:
-                self._turn.sink.put(
-                    events.Notice("The file changed after it was shown, so nothing was done to it.")
-                )
+                notice = events.Notice("The file changed after it was shown, so nothing was done to it.")
+                self._turn.sink.put(notice)
 
     async def _perform(self, action: Action) -> ToolResult:
         self._started = time.monotonic()
@@ -128,5 +131,4 @@ class _Call:
         if self._turn.sink.is_backed_up:
             self._note_progress(self._output)
         else:
-            output = self._turn.services.catalog.keyring.redact(self._output)
-            self._turn.sink.put(events.ToolCallProgress(self._call.id, output))
+            self._turn.sink.put(events.ToolCallProgress(self._call.id, self._redact(self._output)))

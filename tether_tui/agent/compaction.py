@@ -20,6 +20,7 @@ from tether_tui.sessions.entries import SummaryMessage
 _FULL = 0.85
 _KEPT_SHARE = 0.2
 _SMALLEST_PIECE = 1000  # characters
+_NO_LIMIT = 10**9  # tokens
 _TASK = (
     "Summarise the conversation above, so that it can go on from the summary alone. "
     "Keep the user's goals and requests, decisions, facts, names, paths and whatever is still open. "
@@ -36,42 +37,48 @@ def is_nearly_full(request: Request) -> bool:
 async def compact(turn: Turn, model: ModelInfo) -> bool:
     """Returns False if there is nothing old enough to summarise."""
     messages = in_context(turn.path)
-    room = min(model.context or 10**9, sum(map(message_tokens, messages)))
+    room = min(model.context or _NO_LIMIT, sum(map(message_tokens, messages)))
     older = messages[: _first_kept(messages, int(room * _KEPT_SHARE))]
     if not any(message.role == "assistant" for message in older):
         return False
-    transcript = "\n\n".join(map(_as_text, older))
-    # Half of the limit, at the density of this very text. With no known limit, halving finds one.
-    size = max(
-        _SMALLEST_PIECE, len(transcript) * (model.context or 10**9) * 3 // len(transcript.encode()) // 2
-    )
-    summary, done, cost = "", 0, 0.0
-    while transcript:
-        turn.sink.put(CompactionProgress(done + 1, done + ceil(len(transcript) / size)))
-        piece = transcript[:size]
-        attempt = await with_retries(turn, partial(_summarise, turn, model, summary, piece))
-        if attempt.error and attempt.error.kind == "context" and len(piece) > _SMALLEST_PIECE:
-            size = len(piece) // 2
-            continue
-        if attempt.error or not attempt.text.strip():
-            error = attempt.error or Failure("provider", "the model wrote nothing")
-            raise TetherError(
-                error.kind, f"Could not summarise the conversation: {error.message}", error.hint
-            )
-        summary, transcript, done, cost = (
-            attempt.text.strip(),
-            transcript[size:],
-            done + 1,
-            cost + attempt.cost,
-        )
-    usage = Usage(0, 0, cost=cost) if cost else None
+    summary, cost = await _summarise(turn, model, "\n\n".join(map(_as_text, older)))
     message = SummaryMessage(
-        new_id(), "summary", summary, turn.head, model=turn.model, usage=usage, covers=older[-1].id
+        id=new_id(),
+        role="summary",
+        text=summary,
+        parent=turn.head,
+        model=turn.model,
+        usage=Usage(0, 0, cost=cost) if cost else None,
+        covers=older[-1].id,
     )
     turn.path.append(message)
     turn.sink.put(CompactionFinished(message))
     await turn.journal.commit(message)
     return True
+
+
+async def _summarise(turn: Turn, model: ModelInfo, transcript: str) -> tuple[str, float]:
+    """Folds the transcript into a summary, a piece at a time. Also returns what that cost."""
+    # Half of the limit, at the density of this very text. With no known limit, halving finds one.
+    characters_per_token = 3 * len(transcript) / len(transcript.encode())
+    size = max(_SMALLEST_PIECE, int((model.context or _NO_LIMIT) * characters_per_token / 2))
+    summary, done, cost = "", 0, 0.0
+    while transcript:
+        turn.sink.put(CompactionProgress(done + 1, done + ceil(len(transcript) / size)))
+        piece = transcript[:size]
+        attempt = await with_retries(turn, partial(_ask, turn, model, summary, piece))
+        if attempt.error and attempt.error.kind == "context" and len(piece) > _SMALLEST_PIECE:
+            size = len(piece) // 2
+            continue
+        summary = attempt.text.strip()
+        if attempt.error or not summary:
+            error = attempt.error or Failure("provider", "the model wrote nothing")
+            message = f"Could not summarise the conversation: {error.message}"
+            raise TetherError(error.kind, message, error.hint)
+        transcript = transcript[size:]
+        done += 1
+        cost += attempt.cost
+    return summary, cost
 
 
 def _first_kept(messages: Sequence[Message], budget: int) -> int:
@@ -102,7 +109,7 @@ class _Summary:
         self.cost = 0.0
 
 
-async def _summarise(turn: Turn, model: ModelInfo, earlier: str, piece: str) -> _Summary:
+async def _ask(turn: Turn, model: ModelInfo, earlier: str, piece: str) -> _Summary:
     opening = f"SUMMARY OF WHAT CAME BEFORE:\n{earlier}\n\n" if earlier else ""
     question = Message("", "user", f"{opening}{piece}\n\n---\n{_TASK}")
     options = Options(max_tokens=min(model.context // 5, 8192) if model.context else None)

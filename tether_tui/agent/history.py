@@ -66,18 +66,14 @@ def in_words(call: ToolCall) -> str:
 
 
 def _prompt(message: Message, model: ModelInfo) -> Message:
-    text = (
-        f"A summary of our conversation so far:\n\n{message.text}"
-        if message.role == "summary"
-        else message.text
-    )
-    notes = [
-        f"[{file.name} was attached, but you cannot read it.]\n"
-        for file in message.attachments
-        if unsupported(file, model)
-    ]
-    files = tuple(file for file in message.attachments if not unsupported(file, model))
-    return replace(message, role="user", text="".join(notes) + text, attachments=files)
+    notes = ["A summary of our conversation so far:\n\n"] if message.role == "summary" else []
+    files = []
+    for file in message.attachments:
+        if unsupported(file, model):
+            notes.append(f"[{file.name} was attached, but you cannot read it.]\n")
+        else:
+            files.append(file)
+    return replace(message, role="user", text="".join(notes) + message.text, attachments=tuple(files))
 
 
 def _reply(message: Message, is_own: bool, call_ids: set[str]) -> Message:

@@ -36,9 +36,8 @@ async def answer(turn: Turn) -> Outcome:
         with turn.cancellation.scope("agent"):
             await turn.sink.room()
             offered = await turn.services.toolbox.offered()
-            model = await turn.services.catalog.describe(
-                turn.model, only_if_needed=len(turn.path) < _SHORT_CONVERSATION
-            )
+            is_short = len(turn.path) < _SHORT_CONVERSATION
+            model = await turn.services.catalog.describe(turn.model, only_if_needed=is_short)
         tools = {name: tool for name, tool in offered.items() if name not in turn.options.tools_off}
         reply = await _ask(turn, model, tuple(tool.spec for tool in tools.values()))
         if reply.finish.reason != "tool_calls" and not reply.finish.paused:

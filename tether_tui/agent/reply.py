@@ -107,17 +107,19 @@ class Reply:
                 assert_never(update)
 
     async def _complete(self) -> None:
-        turn, catalog, text = self._turn, self._turn.services.catalog, "".join(self._text)
-        calls = tuple(self._settled_calls())
+        turn, catalog = self._turn, self._turn.services.catalog
+        text = "".join(self._text)
+        calls = self._settled_calls()
+        data = await self._checked(text)  # a mismatch changes how the reply finished
         self.message = message = Message(
-            self._id,
-            "assistant",
-            text,
-            turn.head,
-            "".join(self._thinking),
+            id=self._id,
+            role="assistant",
+            text=text,
+            parent=turn.head,
+            thinking="".join(self._thinking),
             calls=calls,
             citations=tuple(self._citations),
-            data=await self._checked(text),
+            data=data,
             model=turn.model,
             finish=self.finish.reason,
             usage=self._usage and catalog.priced(turn.model, self._usage),
@@ -126,29 +128,27 @@ class Reply:
             wire=catalog.wire_name(turn.model),
         )
         turn.path.append(message)
-        turn.sink.put(
-            events.MessageCompleted(
-                message.id, text, message.thinking, self.finish.reason, message.usage, message.timing
-            )
+        completed = events.MessageCompleted(
+            message.id, text, message.thinking, self.finish.reason, message.usage, message.timing
         )
+        turn.sink.put(completed)
         try:
             await turn.journal.commit(AssistantMessage.of(message))
         except TetherError as error:
             self.finish = updates.Finish("error", error.failure)
         turn.cancellation.mark("message saved")
 
-    def _settled_calls(self) -> list[ToolCall]:
+    def _settled_calls(self) -> tuple[ToolCall, ...]:
         """A call whose arguments never finished is no call, though whoever saw it start is told."""
+        settled = []
         for call in self._calls.values():
-            if call.phase == "receiving" or (call.by_provider and call.result is None):
+            is_whole = call.phase != "receiving"
+            if not is_whole or (call.by_provider and call.result is None):
                 self._turn.sink.put(events.ToolCallResult(call.id, _NEVER_COMPLETE.content, "cancelled"))
-        return [
-            replace(
-                call, phase="ready", result=call.result or (_NEVER_COMPLETE if call.by_provider else None)
-            )
-            for call in self._calls.values()
-            if call.phase != "receiving"
-        ]
+                call = replace(call, result=_NEVER_COMPLETE)
+            if is_whole:
+                settled.append(replace(call, phase="ready"))
+        return tuple(settled)
 
     async def _checked(self, text: str) -> str | None:
         schema = self._turn.options.schema

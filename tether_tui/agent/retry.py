@@ -11,7 +11,7 @@ from tether_tui.core.events import Notice, RequestRetrying
 from tether_tui.core.request import Request
 from tether_tui.core.text import duration
 
-LONGEST_WAIT_SECONDS = 60
+_LONGEST_WAIT_SECONDS = 60
 _LONGEST_BACKOFF_SECONDS = 20
 _DOING_WITHOUT: dict[Feature, str] = {
     "tools": "tools",
@@ -46,7 +46,7 @@ async def with_retries(turn: Turn, attempt: Callable[[], Awaitable[A]]) -> A:
             continue
         if not error.retryable:
             return result
-        if error.retry_after and error.retry_after > LONGEST_WAIT_SECONDS:
+        if error.retry_after and error.retry_after > _LONGEST_WAIT_SECONDS:
             raise TetherError(error.kind, error.message, f"Try again in {duration(error.retry_after)}.")
         if retries == turn.services.settings.retries:
             return result
@@ -73,6 +73,5 @@ def _do_without(turn: Turn, feature: Feature) -> None:
     """The request changes, so this is no retry. It is remembered, so it happens once."""
     turn.refused.add(feature)
     if feature in _DOING_WITHOUT and (feature != "thinking" or turn.options.effort):
-        turn.sink.put(
-            Notice(f"{turn.model} does not take {_DOING_WITHOUT[feature]}, so Tether goes without.")
-        )
+        what = _DOING_WITHOUT[feature]
+        turn.sink.put(Notice(f"{turn.model} does not take {what}, so Tether goes without."))

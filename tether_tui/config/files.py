@@ -12,7 +12,6 @@ import msgspec
 
 from tether_tui.core import jsontext, limits
 from tether_tui.core.errors import TetherError, UsageError
-from tether_tui.core.text import quantity
 
 T = TypeVar("T")
 
@@ -26,7 +25,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
     if len(data) > limit:
-        raise UsageError(f"{path} is larger than the limit of {quantity(limit, 'B')}.")
+        raise UsageError(limits.too_large(path, limit))
     return data
 
 

@@ -55,7 +55,6 @@ def load_theme(path: Path) -> Theme:
     for name, value in colours.items():
         colours[name] = re.sub(r"^#(.)(.)(.)$", r"#\1\1\2\2\3\3", value.strip().lower())
         if not _COLOUR.fullmatch(colours[name]):
-            raise UsageError(
-                f"{path}: `{name}` is {value!r}, which is not a colour.", 'Write it like "#5fc9c2" or "cyan".'
-            )
+            hint = 'Write it like "#5fc9c2" or "cyan".'
+            raise UsageError(f"{path}: `{name}` is {value!r}, which is not a colour.", hint)
     return Theme(description, **colours)

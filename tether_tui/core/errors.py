@@ -55,6 +55,5 @@ def failure_of(error: BaseException) -> Failure:
     error = root_cause(error)
     if isinstance(error, TetherError):
         return error.failure
-    return Failure(
-        "internal", f"{type(error).__name__}: {error}", "This is a bug in Tether. Please report it."
-    )
+    message = f"{type(error).__name__}: {error}"
+    return Failure("internal", message, "This is a bug in Tether. Please report it.")

@@ -208,9 +208,8 @@ class Envelope(Struct, frozen=True):
     @classmethod
     def from_json(cls, text: str | bytes) -> "Envelope":
         outer = msgspec.json.decode(text, type=_UnopenedEnvelope)
-        return cls.around(
-            msgspec.json.decode(outer.data, type=EVENT_TYPES[outer.type, outer.channel]), outer.seq
-        )
+        event = msgspec.json.decode(outer.data, type=EVENT_TYPES[outer.type, outer.channel])
+        return cls.around(event, outer.seq)
 
 
 class _UnopenedEnvelope(Struct):

@@ -1,6 +1,7 @@
 """What a conversation is made of: a tree of messages, joined by parent pointers."""
 
 import os
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -104,6 +105,10 @@ class Message(Struct, frozen=True, omit_defaults=True):
     # The reply in its wire's own JSON, kept when it holds signed or encrypted reasoning.
     native: str | None = None
     wire: str = ""
+
+    def with_results(self, by_call_id: Mapping[str, ToolResult]) -> "Message":
+        calls = tuple(replace(call, result=by_call_id.get(call.id, call.result)) for call in self.calls)
+        return replace(self, calls=calls)
 
     def for_viewers(self) -> "Message":
         """Without signatures, which are for the model alone, and without file contents."""

@@ -11,7 +11,6 @@ from tether_tui.core.messages import Message
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
-
 TOUR = "replay/tour"  # the scripted model that stands in until there is a real one
 
 

@@ -49,9 +49,8 @@ class Catalog:
             return f"{CUSTOM}/{name.removeprefix(f'{CUSTOM}/')}"
         provider, _, model = name.strip().partition("/")
         if not model:
-            raise UsageError(
-                f"Name the model as provider/model, not {name!r}.", "`tether models` lists them."
-            )
+            hint = "`tether models` lists them."
+            raise UsageError(f"Name the model as provider/model, not {name!r}.", hint)
         if provider.lower() not in self.providers:
             raise UsageError(f"There is no provider called {provider}.", suggestion(provider, self.providers))
         return f"{provider.lower()}/{model}"
@@ -74,17 +73,14 @@ class Catalog:
         """Asks once. A server that will not say is no reason not to chat."""
         info = self.known(model)
         provider = self.providers.get(info.provider)
-        if (
-            not provider
-            or model in self._described
-            or (only_if_needed and not wire_for(provider).needs_model_info)
-        ):
+        if not provider or model in self._described:
+            return info
+        if only_if_needed and not wire_for(provider).needs_model_info:
             return info
         try:
             route = await self._route(provider)
-            described = await self._ask(
-                provider, route.wire.describe(route.fetch, info.name), _DESCRIBE_SECONDS
-            )
+            question = route.wire.describe(route.fetch, info.name)
+            described = await self._ask(provider, question, _DESCRIBE_SECONDS)
             info = described or info
         except TetherError as error:
             if error.failure.kind == "connection":
@@ -98,12 +94,10 @@ class Catalog:
     def priced(self, model: str, usage: Usage) -> Usage:
         """Adds the cost if prices are at hand, which they are once the model has been described."""
         info = self._described.get(model)
-        source = info and self.providers[info.provider].prices
-        return (
-            replace(usage, cost=prices.cost(source, info.name, usage))
-            if info and source and usage.cost is None
-            else usage
-        )
+        if info is None or usage.cost is not None:
+            return usage
+        source = self.providers[info.provider].prices
+        return replace(usage, cost=prices.cost(source, info.name, usage)) if source else usage
 
     def wire_name(self, model: str) -> str:
         provider = self.providers.get(model.partition("/")[0])
@@ -133,12 +127,10 @@ class Catalog:
         provider = self.providers[name]
         key = self.keyring.admit(provider, written_key)
         route = await self._route(provider, key)
-        check = (
-            route.fetch(provider.key_check, None)
-            if provider.key_check
-            else route.wire.list_models(route.fetch)
-        )
-        await self._ask(provider, check, _LIST_SECONDS)
+        if provider.key_check:
+            await self._ask(provider, route.fetch(provider.key_check, None), _LIST_SECONDS)
+        else:
+            await self._ask(provider, route.wire.list_models(route.fetch), _LIST_SECONDS)
         self.keyring.save(provider, key, to_disk=to_disk)
         return await self._status(provider, with_models=True)
 
@@ -150,9 +142,8 @@ class Catalog:
         return provider.is_probed or provider.is_configured or bool(self.keyring.source(provider))
 
     async def _status(self, provider: Provider, with_models: bool) -> ProviderStatus:
-        status = ProviderStatus(
-            provider.name, provider.origin, provider.is_local, self.keyring.source(provider)
-        )
+        key_source = self.keyring.source(provider)
+        status = ProviderStatus(provider.name, provider.origin, provider.is_local, key_source)
         if not with_models or not self._is_on(provider):
             return status
         try:
@@ -175,9 +166,8 @@ class Catalog:
             failure = error.failure
             raise TetherError(failure.kind, self.keyring.redact(failure.message), failure.hint) from None
         except (AttributeError, LookupError, TypeError, ValueError, msgspec.ValidationError):
-            raise TetherError(
-                "protocol", f"{provider.origin} did not answer as a model server does."
-            ) from None
+            message = f"{provider.origin} did not answer as a model server does."
+            raise TetherError("protocol", message) from None
         return answer
 
     async def _route(self, provider: Provider, key: str | None = None) -> "Route":

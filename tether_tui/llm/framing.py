@@ -39,7 +39,8 @@ class _Lines:
             lines[0] = bytes(self.rest) + lines[0]
             self.rest.clear()
         if lines and self._is_first:
-            lines[0], self._is_first = lines[0].removeprefix(codecs.BOM_UTF8), False
+            lines[0] = lines[0].removeprefix(codecs.BOM_UTF8)
+            self._is_first = False
         if unfinished:
             self.rest += unfinished
             if len(self.rest) > self.limit:
@@ -88,6 +89,5 @@ class NdjsonParser:
     def close(self) -> list[Frame]:
         """The last line needs no newline, but one that was cut short is dropped."""
         rest = self._lines.rest
-        return (
-            self.feed(b"\n") if rest.rstrip().endswith(b"}") and rest.count(b"{") == rest.count(b"}") else []
-        )
+        is_whole = rest.rstrip().endswith(b"}") and rest.count(b"{") == rest.count(b"}")
+        return self.feed(b"\n") if is_whole else []

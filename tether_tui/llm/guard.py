@@ -37,11 +37,10 @@ async def _checked(source: AsyncIterator[Update], request: Request) -> AsyncGene
             case CallFragment(call_id, str(text)) if call_id in argument_sizes:
                 argument_sizes[call_id] += len(text)
                 reply_size += len(text)
-                if (
-                    argument_sizes[call_id] > limits.ARGUMENT_CHARACTERS
-                    or reply_size > limits.REPLY_CHARACTERS
-                ):
+                if argument_sizes[call_id] > limits.ARGUMENT_CHARACTERS:
                     raise _too_long("A tool call's arguments are", limits.ARGUMENT_CHARACTERS)
+                if reply_size > limits.REPLY_CHARACTERS:
+                    raise _too_long("The reply is", limits.REPLY_CHARACTERS)
             case CallStarted(call_id, str()) if is_open:
                 argument_sizes[call_id] = 0
             case Opened(provider) if not is_open:

@@ -2,7 +2,7 @@
 
 import asyncio
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -12,7 +12,7 @@ from tether_tui import __version__
 from tether_tui.config.providers import Provider
 from tether_tui.config.settings import Timeouts
 from tether_tui.core import jsontext, limits
-from tether_tui.core.errors import Failure, TetherError
+from tether_tui.core.errors import Failure, TetherError, root_cause
 from tether_tui.core.text import one_line
 from tether_tui.llm import failures
 from tether_tui.llm.wires import wire_for
@@ -71,7 +71,9 @@ class Route:
 
     def url(self, path: str) -> str:
         base, _, query = self.provider.url.partition("?")
-        return base + path + (query and ("&" if "?" in path else "?") + query)
+        if not query:
+            return base + path
+        return f"{base}{path}{'&' if '?' in path else '?'}{query}"
 
     def headers(self, *, masked: bool = False) -> dict[str, str]:
         key = "$API_KEY" if masked and self._key else self._key
@@ -83,56 +85,42 @@ class Route:
 
     async def send(self, path: str, body: bytes | None) -> httpx.Response:
         client = await self._connections.client_for(self.provider)
+        method = "POST" if body else "GET"
         try:
-            request = client.build_request(
-                "POST" if body else "GET", self.url(path), headers=self.headers(), content=body
-            )
+            request = client.build_request(method, self.url(path), headers=self.headers(), content=body)
         except (httpx.InvalidURL, UnicodeError) as error:
-            raise TetherError(
-                "usage", f"The URL or a header of {self.provider.name} is not valid: {error}"
-            ) from None
+            message = f"The URL or a header of {self.provider.name} is not valid: {error}"
+            raise TetherError("usage", message) from None
         return await client.send(request, stream=True)
 
     async def fetch(self, path: str, body: Json | None) -> Any:
         async with self._response(path, jsontext.dump(body).encode() if body else None) as response:
             content = await read_up_to(response, limits.FRAME_BYTES)
         if not response.is_success:
-            failure = failures.from_response(
-                response.status_code, response.headers, content[:ERROR_BODY_BYTES]
-            )
+            said = content[:ERROR_BODY_BYTES]
+            failure = failures.from_response(response.status_code, response.headers, said)
             raise TetherError(failure.kind, failure.message, failure.hint)
         return jsontext.parse(content)
 
     def failure(self, error: httpx.HTTPError) -> Failure:
-        cause: BaseException = error
-        while deeper := cause.__cause__ or cause.__context__:
-            cause = deeper.exceptions[0] if isinstance(deeper, BaseExceptionGroup) else deeper
+        provider = self.provider
+        why = one_line(str(error)).rstrip(".") or "no answer"
+        for cause in _causes(error):
             if isinstance(cause, ssl.SSLCertVerificationError):
                 hint = "If the server is yours, name its certificate in SSL_CERT_FILE."
                 return Failure(
-                    "connection", f"{self.provider.origin} is not trusted: {cause.verify_message}.", hint
+                    "connection", f"{provider.origin} is not trusted: {cause.verify_message}.", hint
                 )
+            if isinstance(cause, ConnectionRefusedError):
+                why = "the connection was refused"
         if isinstance(error, httpx.LocalProtocolError):  # its message would quote the header
-            return Failure(
-                "usage", f"A header of {self.provider.name} has a character that HTTP does not allow."
-            )
-        why = (
-            "the connection was refused"
-            if isinstance(cause, ConnectionRefusedError)
-            else one_line(str(error))
-        )
+            return Failure("usage", f"A header of {provider.name} has a character that HTTP does not allow.")
         is_connecting = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError)
-        what = (
-            f"Cannot reach {self.provider.origin}"
-            if is_connecting
-            else f"Lost the connection to {self.provider.origin}"
-        )
-        hint = (
-            "Check that the server is running."
-            if self.provider.is_loopback
-            else "Check the network, and try again."
-        )
-        return Failure("connection", f"{what}: {why.rstrip('.') or 'no answer'}.", hint, retryable=True)
+        what = "Cannot reach" if is_connecting else "Lost the connection to"
+        hint = "Check the network, and try again."
+        if provider.is_loopback:
+            hint = "Check that the server is running."
+        return Failure("connection", f"{what} {provider.origin}: {why}.", hint, retryable=True)
 
     @asynccontextmanager
     async def _response(self, path: str, body: bytes | None) -> AsyncIterator[httpx.Response]:
@@ -145,6 +133,12 @@ class Route:
         except httpx.HTTPError as error:
             failure = self.failure(error)
             raise TetherError(failure.kind, failure.message, failure.hint) from None
+
+
+def _causes(error: BaseException) -> Iterator[BaseException]:
+    while deeper := error.__cause__ or error.__context__:
+        error = root_cause(deeper)
+        yield error
 
 
 async def read_up_to(response: httpx.Response, limit: int) -> bytes:

@@ -35,7 +35,8 @@ class NetworkClient:
     async def __call__(self, request: Request) -> AsyncGenerator[Update]:
         path, body = await asyncio.to_thread(self._encode, request)
         timeouts, gaps = self._route.timeouts, self._trace.gaps
-        reader, response, failure = _Reader(self._route, self._trace), None, None
+        reader = _Reader(self._route, self._trace)
+        response = failure = None
         patience = timeouts.first_token
         try:
             async with asyncio.timeout(patience):
@@ -60,17 +61,17 @@ class NetworkClient:
         except httpx.HTTPError as error:
             failure = self._route.failure(error)
         except TimeoutError:
+            message = f"The server said nothing for {duration(patience)}."
             hint = "Try again, or raise the limit under [timeouts] in config.toml."
-            failure = Failure(
-                "timeout", f"The server said nothing for {duration(patience)}.", hint, retryable=True
-            )
+            failure = Failure("timeout", message, hint, retryable=True)
         except TetherError as error:
             failure = error.failure
         finally:
             if response is not None:
                 await response.aclose()
             request.cancellation.mark("socket closed")
-        for update in [Finish("error", failure)] if response is None else reader.close(failure):
+        ending: list[Update] = [Finish("error", failure)] if response is None else reader.close(failure)
+        for update in ending:
             yield self._finish(update, request) if isinstance(update, Finish) else update
 
     def _encode(self, request: Request) -> tuple[str, bytes]:

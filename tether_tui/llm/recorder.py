@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from tether_tui.config.files import write_private
 from tether_tui.core import jsontext
-from tether_tui.core.messages import ToolCall, ToolResult, Usage
+from tether_tui.core.messages import Message, ToolCall, ToolResult, Usage
 from tether_tui.core.request import Request
 from tether_tui.core.updates import (
     CallReady,
@@ -54,30 +54,36 @@ class Recorder:
 
     def add_result(self, call_id: str, result: ToolResult) -> None:
         """With its result in the script, playing a call back runs nothing."""
-        if self._replies:
-            steps = tuple(
-                replace(step, result=result)
-                if isinstance(step, ToolCallStep) and step.id == call_id
-                else step
-                for step in self._replies[-1].steps
-            )
-            self._replies[-1] = replace(self._replies[-1], steps=steps)
+        if not self._replies:
+            return
+        steps = list(self._replies[-1].steps)
+        for index, step in enumerate(steps):
+            if isinstance(step, ToolCallStep) and step.id == call_id:
+                steps[index] = replace(step, result=result)
+        self._replies[-1] = replace(self._replies[-1], steps=tuple(steps))
 
     async def save(self) -> None:
         await asyncio.to_thread(self._write, list(self._replies))
 
     def _keep(self, take: "_Take", request: Request) -> None:
-        error, last = take.finish.error, request.messages[-1]
+        error = take.finish.error
         if error and error.refused and not take.steps[:-1]:
             return  # it was asked again at once in another form, which a replay has no need of
-        is_new_prompt = last.role == "user" and last.id not in (
-            "",
-            self._last_prompt,
-        )  # a summary request has no id
-        self._last_prompt = last.id if is_new_prompt else self._last_prompt
-        prompt = last.text if is_new_prompt else None
-        steps = _redacted(take.steps, self._redact)
-        self._replies.append(Reply(steps, prompt, take.finish.reason, take.usage, take.stopwatch.read()))
+        reply = Reply(
+            steps=_redacted(take.steps, self._redact),
+            prompt=self._new_prompt(request.messages[-1]),
+            finish=take.finish.reason,
+            usage=take.usage,
+            timing=take.stopwatch.read(),
+        )
+        self._replies.append(reply)
+
+    def _new_prompt(self, last: Message) -> str | None:
+        is_typed = last.role == "user" and bool(last.id)  # a request for a summary has no id
+        if not is_typed or last.id == self._last_prompt:
+            return None
+        self._last_prompt = last.id
+        return last.text
 
     def _write(self, replies: list[Reply]) -> None:
         write_private(self._path, self._redact(msgspec.json.format(jsontext.dump(replies), indent=1)) + "\n")
@@ -90,11 +96,9 @@ def _redacted(steps: list[Step], redact: Callable[[str], str]) -> tuple[Step, ..
         text = "".join(step.text for step in spoken)
         if redact(text) != text:
             joined = kind(redact(text), delay=sum(step.delay for step in spoken))
-            steps = [
-                joined if step is spoken[0] else step
-                for step in steps
-                if step is spoken[0] or not isinstance(step, kind)
-            ]
+            first = steps.index(spoken[0])
+            steps = [step for step in steps if not isinstance(step, kind)]
+            steps.insert(first, joined)
     return tuple(steps)
 
 

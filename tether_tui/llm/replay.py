@@ -5,6 +5,8 @@ import time
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from typing import assert_never
 
+from msgspec.structs import replace
+
 from tether_tui.core import jsontext
 from tether_tui.core.errors import Failure
 from tether_tui.core.messages import Citation, ToolCall, new_id
@@ -51,15 +53,14 @@ class ReplayClient:
         return self._replies[self._played] if self._played < len(self._replies) else None
 
     async def __call__(self, request: Request) -> AsyncGenerator[Update]:
-        if self._played == len(self._replies):
+        if (reply := self.upcoming) is None:
             message = f"The replay script is used up: it had {counted(self._played, 'answer')}."
-            yield Finish(
-                "error", Failure("script", message, "To chat freely, choose a real model with /model.")
-            )
+            hint = "To chat freely, choose a real model with /model."
+            yield Finish("error", Failure("script", message, hint))
             return
         self._played += 1
         due = time.monotonic()
-        for item in _timeline(self._replies[self._played - 1]):
+        for item in _timeline(reply):
             if isinstance(item, int | float):
                 due += item if item == _FOREVER else item / self._speed
                 await asyncio.sleep(due - time.monotonic())  # even when overdue, so that a stop gets in
@@ -86,24 +87,13 @@ def _timeline(reply: Reply) -> Iterator[Update | float]:
 def _step(step: Step, reply: Reply) -> Iterator[Update | float]:
     match step:
         case TextStep() | ThinkingStep():
+            kind = Text if isinstance(step, TextStep) else Thinking
             size = step.chunk or len(step.text) or 1
             for start in range(0, len(step.text), size):
                 yield step.interval if start else 0
-                yield (Text if isinstance(step, TextStep) else Thinking)(step.text[start : start + size])
+                yield kind(step.text[start : start + size])
         case ToolCallStep():
-            arguments = jsontext.dump(step.arguments)
-            call = ToolCall(
-                step.id or new_id(), step.name, arguments, by_provider=step.by_provider, result=step.result
-            )
-            if step.by_provider:
-                yield ProviderCall(call)
-            else:
-                yield from (
-                    CallStarted(call.id, call.name),
-                    CallFragment(call.id, arguments),
-                    step.duration,
-                    CallReady(call),
-                )
+            yield from _call(step)
         case CitationStep():
             yield Cited(Citation(step.url, step.title))
         case StallStep():
@@ -115,3 +105,14 @@ def _step(step: Step, reply: Reply) -> Iterator[Update | float]:
             yield Finish("truncated", CUT_OFF, timing=reply.timing)
         case _:
             assert_never(step)
+
+
+def _call(step: ToolCallStep) -> Iterator[Update | float]:
+    call = ToolCall(step.id or new_id(), step.name, jsontext.dump(step.arguments), result=step.result)
+    if step.by_provider:
+        yield ProviderCall(replace(call, by_provider=True))
+        return
+    yield CallStarted(call.id, call.name)
+    yield CallFragment(call.id, call.arguments)
+    yield step.duration
+    yield CallReady(call)

@@ -22,19 +22,17 @@ class Choices:
         self._memory = Memory(launch.paths, writes=launch.save)
         settings = services.settings
         configured = Options(model=settings.model, system=settings.system)
-        configured = configured.overlaid(
-            settings.profile_named(settings.profile) if settings.profile else Options()
-        )
+        if settings.profile:
+            configured = configured.overlaid(settings.profile_named(settings.profile))
         flagged = settings.profile_named(launch.profile) if launch.profile else Options()
-        if (
-            launch.base_url or launch.replies
-        ):  # they name the server, so a model of another is beside the point
-            configured, flagged = replace(configured, model=None), replace(flagged, model=None)
+        if launch.base_url or launch.replies:  # they name the server, so another's model does not apply
+            configured = replace(configured, model=None)
+            flagged = replace(flagged, model=None)
         flagged = flagged.overlaid(launch.options)
         if launch.replies:
-            flagged = replace(
-                flagged, model=self._load_script(launch.replies, f"replay/{Path(launch.replies).stem}")
-            )
+            model = f"replay/{Path(launch.replies).stem}"
+            self._load_script(launch.replies, model)
+            flagged = replace(flagged, model=model)
         self._flagged = self.resolved(flagged)
         self._configured = self.resolved(replace(configured, model=None) if flagged.model else configured)
 
@@ -59,21 +57,16 @@ class Choices:
             if provider.name == CUSTOM:
                 problem = provider.problem or f"{provider.url} lists no chat model."
                 raise UsageError(problem, "Name the model with --model.")
-        providers = self._catalog.providers.values()
-        return Welcome(
-            can_choose=any(self._catalog.is_usable(one.name) and not one.is_probed for one in providers)
-        )
+        hosted = (one.name for one in self._catalog.providers.values() if not one.is_probed)
+        return Welcome(can_choose=any(map(self._catalog.is_usable, hosted)))
 
     def _usable(self, options: Options) -> Options:
-        return (
-            options
-            if options.model and self._catalog.is_usable(options.model)
-            else replace(options, model=None)
-        )
+        if options.model and self._catalog.is_usable(options.model):
+            return options
+        return replace(options, model=None)
 
-    def _load_script(self, name: str, model: str) -> str:
+    def _load_script(self, name: str, model: str) -> None:
         from tether_tui.llm.replay import ReplayClient
         from tether_tui.llm.script import load_script
 
         self._catalog.scripted[model] = ReplayClient(load_script(name), self._launch.speed)
-        return model

@@ -8,6 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from tether_tui.core import jsontext
+from tether_tui.core.events import Envelope
 from tether_tui.core.inspection import HISTORY, KEPT_CHARACTERS, Pace, Report, Sample, SentRequest, Stage
 from tether_tui.core.text import quantity
 from tether_tui.core.updates import Update
@@ -21,7 +22,8 @@ _CHUNKS_SHOWN = 100
 
 async def report(conversation: Conversation, redact: Callable[[str], str]) -> Report:
     event_count, events = await conversation.database.read(_latest_events, conversation.id)
-    trace, outlet, channel = conversation.trace, conversation.outlet, conversation.outlet.channel
+    trace, outlet = conversation.trace, conversation.outlet
+    channel = outlet.channel
     counts: dict[Stage, int] = {
         "bytes": trace.bytes,
         "frames": trace.frame_count,
@@ -30,33 +32,30 @@ async def report(conversation: Conversation, redact: Callable[[str], str]) -> Re
         "events": event_count,
     }
     samples: dict[Stage, list[Sample]] = {
-        "bytes": _sampled(
-            trace.reads, trace.read_count, lambda read: (quantity(read[0], "B"), repr(read[1]))
-        ),
+        "bytes": _sampled(trace.reads, trace.read_count, lambda read: _read(*read)),
         "frames": _sampled(trace.frames, trace.frame_count, lambda frame: _frame(*frame)),
         "updates": _sampled(trace.updates, trace.update_count, lambda update: (_update(update),) * 2),
-        "envelopes": _sampled(
-            outlet.router.recent, outlet.router.seq, lambda envelope: (envelope.type, _json(envelope))
-        ),
+        "envelopes": _sampled(outlet.router.recent, outlet.router.seq, _envelope),
         "events": events,
     }
+
+    def redacted(sample: Sample) -> Sample:
+        return Sample(sample.number, redact(sample.summary), redact(sample.detail))
+
     timeline = conversation.cancellation.timeline
     return Report(
-        counts,
-        {
-            stage: tuple(Sample(s.number, redact(s.summary), redact(s.detail)) for s in found)
-            for stage, found in samples.items()
-        },
-        tuple(trace.gaps),
-        outlet.settings,
-        Pace() if channel is None else channel.pace,
-        channel is not None,
-        len(channel or ()),
-        outlet.is_blocked,
-        outlet.blocked_seconds,
-        outlet.aggregator.merged,
-        outlet.dropped,
-        tuple((stage, (at - timeline[0][1]) * 1000) for stage, at in timeline),
+        counts=counts,
+        samples={stage: tuple(map(redacted, found)) for stage, found in samples.items()},
+        gaps=tuple(trace.gaps),
+        settings=outlet.settings,
+        pace=Pace() if channel is None else channel.pace,
+        has_consumer=channel is not None,
+        depth=len(channel or ()),
+        is_blocked=outlet.is_blocked,
+        blocked_seconds=outlet.blocked_seconds,
+        merged=outlet.aggregator.merged,
+        dropped=outlet.dropped,
+        stop_timeline=tuple((stage, (at - timeline[0][1]) * 1000) for stage, at in timeline),
     )
 
 
@@ -76,6 +75,10 @@ def _sampled(items: Sequence[T], last_number: int, describe: Callable[[T], tuple
     ]
 
 
+def _read(size: int, start: bytes) -> tuple[str, str]:
+    return quantity(size, "B"), repr(start)
+
+
 def _frame(event: str, data: str, made: list[Update]) -> tuple[str, str]:
     became = "\n".join(f"→ {_update(update)}" for update in made) or "→ no update"
     summary = "→ " + (" ".join(type(update).__name__ for update in made) or "nothing")
@@ -91,8 +94,8 @@ def _update(update: Update) -> str:
     return f"{type(update).__name__} {' '.join(fields)}"[:KEPT_CHARACTERS]
 
 
-def _json(value: object) -> str:
-    return msgspec.json.encode(value)[:KEPT_CHARACTERS].decode(errors="ignore")
+def _envelope(envelope: Envelope) -> tuple[str, str]:
+    return envelope.type, msgspec.json.encode(envelope)[:KEPT_CHARACTERS].decode(errors="ignore")
 
 
 def _latest_events(db: Connection, conversation: str) -> tuple[int, list[Sample]]:

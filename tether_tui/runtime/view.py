@@ -33,6 +33,5 @@ class View:
 
 def _showing(state: ConversationState, page: tuple[Message, ...]) -> ConversationState:
     has_older = bool(page and page[0].parent)
-    return replace(
-        state, messages=page, has_older=has_older, data=latest_data(page), outcome=None, notices=()
-    )
+    data = latest_data(page)
+    return replace(state, messages=page, has_older=has_older, data=data, outcome=None, notices=())

@@ -21,11 +21,8 @@ def reduce(state: ConversationState, event: events.Event) -> ConversationState:
         case events.ThinkingFinished(_, seconds):
             return _grow(state, state.activity, lambda reply: replace(reply, timing=Timing(thinking=seconds)))
         case events.CitationAdded(url, title):
-            return _grow(
-                state,
-                state.activity,
-                lambda reply: replace(reply, citations=(*reply.citations, Citation(url, title))),
-            )
+            new = (Citation(url, title),)
+            return _grow(state, state.activity, lambda reply: replace(reply, citations=reply.citations + new))
         case events.StructuredUpdated(value):
             return replace(state, data=value)
 
@@ -35,27 +32,21 @@ def reduce(state: ConversationState, event: events.Event) -> ConversationState:
         case events.ProviderToolUpdated(call):
             return _grow(state, Activity("tool", call.name), lambda reply: _with_call(reply, call))
         case events.ToolCallDelta(call_id, content):
-            return _change_call(
-                state, call_id, lambda call: replace(call, received=call.received + len(content))
-            )
+            size = len(content)
+            return _change_call(state, call_id, lambda call: replace(call, received=call.received + size))
         case events.ToolCallFinished(call_id, name, arguments):
             return _change_call(state, call_id, lambda _: ToolCall(call_id, name, jsontext.dump(arguments)))
         case events.ApprovalRequested(call_id, name):
             state = _change_call(state, call_id, lambda call: replace(call, phase="awaiting_approval"))
             return replace(state, approvals=(Approval(**asdict(event)),), activity=Activity("approval", name))
         case events.ToolCallRunning(call_id):
-            return _after_answer(
-                _change_call(state, call_id, lambda call: replace(call, phase="running")), call_id
-            )
+            state = _change_call(state, call_id, lambda call: replace(call, phase="running"))
+            return _after_answer(state, call_id)
         case events.ToolCallProgress(call_id, output):
             return _change_call(state, call_id, lambda call: replace(call, output=output))
         case events.ToolCallResult(call_id, content, outcome, seconds):
             result = ToolResult(content, outcome, seconds)
-            state = _change_call(
-                state,
-                call_id,
-                lambda call: replace(call, result=result, phase="ready", output="", received=0),
-            )
+            state = _change_call(state, call_id, lambda call: _answered(call, result))
             return _after_answer(state, call_id)
 
         case events.TurnStarted(message=message):
@@ -64,9 +55,8 @@ def reduce(state: ConversationState, event: events.Event) -> ConversationState:
         case events.RequestStarted(model):
             return replace(state, activity=Activity("connecting", model))
         case events.RequestRetrying(attempt, delay, error):
-            return replace(
-                state, activity=Activity("retry", f"attempt {attempt + 1} · {error.message}", delay)
-            )
+            detail = f"attempt {attempt + 1} · {error.message}"
+            return replace(state, activity=Activity("retry", detail, delay))
         case events.MessageStarted(message_id, parent, model, branch):
             reply = Message(message_id, "assistant", "", parent, model=model, branch=branch)
             return replace(state, streaming=reply, activity=Activity("waiting", model))
@@ -84,12 +74,9 @@ def reduce(state: ConversationState, event: events.Event) -> ConversationState:
         case events.ConversationChanged():
             return replace(state, **asdict(event))
         case events.HistoryPage(before, messages, has_older):
-            is_current = bool(state.messages) and state.messages[0].id == before
-            return (
-                replace(state, messages=messages + state.messages, has_older=has_older)
-                if is_current
-                else state
-            )
+            if not state.messages or state.messages[0].id != before:
+                return state  # the view has moved since the page was asked for
+            return replace(state, messages=messages + state.messages, has_older=has_older)
         case events.Notice(text):
             return replace(state, notices=(*state.notices, text))
         case events.Gap():
@@ -114,9 +101,13 @@ def _grow(
 
 
 def _with_call(message: Message, call: ToolCall) -> Message:
-    return replace(
-        message, calls=tuple(({known.id: known for known in message.calls} | {call.id: call}).values())
-    )
+    calls = {known.id: known for known in message.calls}
+    calls[call.id] = call
+    return replace(message, calls=tuple(calls.values()))
+
+
+def _answered(call: ToolCall, result: ToolResult) -> ToolCall:
+    return replace(call, result=result, phase="ready", output="", received=0)
 
 
 def _change_call(
@@ -127,11 +118,9 @@ def _change_call(
         for call in message.calls:
             if call.id == call_id:
                 changed = _with_call(message, change(call))
-                return (
-                    replace(state, streaming=changed)
-                    if state.streaming
-                    else replace(state, messages=(*state.messages[:-1], changed))
-                )
+                if state.streaming:
+                    return replace(state, streaming=changed)
+                return replace(state, messages=(*state.messages[:-1], changed))
     return state
 
 
@@ -139,12 +128,8 @@ def _after_answer(state: ConversationState, call_id: str) -> ConversationState:
     approvals = tuple(approval for approval in state.approvals if approval.id != call_id)
     if approvals or state.streaming:
         return replace(state, approvals=approvals)
-    running = (
-        call.name
-        for message in state.messages[-1:]
-        for call in message.calls
-        if call.phase == "running" and not call.result
-    )
+    calls = state.messages[-1].calls if state.messages else ()
+    running = (call.name for call in calls if call.phase == "running" and not call.result)
     return replace(state, approvals=(), activity=Activity("tool", ", ".join(running)))
 
 

@@ -42,7 +42,8 @@ class Aggregator:
 
     def flush(self) -> None:
         if self._run and self._held:
-            (kind, owner), content = self._run, "".join(self._held)
+            kind, owner = self._run
+            content = "".join(self._held)
             self.merged += len(self._held) - 1
             self._held, self._size = [], 0
             self._emit(kind(owner, content))
@@ -71,9 +72,8 @@ class Aggregator:
             self._window.cancel()
             self._window = None
         if self._run and self.settings.strategy == "time" and self.settings.window_ms:
-            self._window = asyncio.get_running_loop().call_later(
-                self.settings.window_ms / 1000, self._end_window
-            )
+            seconds = self.settings.window_ms / 1000
+            self._window = asyncio.get_running_loop().call_later(seconds, self._end_window)
 
     def _end_window(self) -> None:
         self._window = None

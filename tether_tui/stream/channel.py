@@ -41,7 +41,8 @@ class Channel:
         return envelope
 
     def hold_back(self, pace: Pace, *, step: bool = False) -> None:
-        self.pace, self._steps = pace, self._steps + 1 if step else 0
+        self.pace = pace
+        self._steps = self._steps + 1 if step else 0
         self._changed.set()
 
     def close(self) -> None:

@@ -54,18 +54,12 @@ class Outlet:
         try:
             while self.is_backed_up:
                 if self.settings.overflow == "abort":
-                    message = (
-                        f"The request was ended: the consumer is {self.settings.capacity} envelopes behind."
-                    )
-                    raise TetherError(
-                        "overflow",
-                        message,
-                        "That is the `abort` policy. `wait` would slow the server instead.",
-                    )
+                    raise _aborted(self.settings.capacity)
                 self._cleared.clear()
                 await self._cleared.wait()
         finally:
-            self._blocked_before, self._blocked_since = self.blocked_seconds, None
+            self._blocked_before = self.blocked_seconds
+            self._blocked_since = None
 
     def force(self, event: Event) -> None:
         """Sends `event` and all before it, full or not."""
@@ -121,3 +115,9 @@ class Outlet:
 
     def _may_drop(self, event: Event) -> bool:
         return self.settings.overflow == "drop" and isinstance(event, Delta | ToolCallProgress)
+
+
+def _aborted(capacity: int) -> TetherError:
+    message = f"The request was ended: the consumer is {capacity} envelopes behind."
+    hint = "That is the `abort` policy. `wait` would slow the server instead."
+    return TetherError("overflow", message, hint)
