@@ -35,14 +35,12 @@ VERSION = 1
 
 
 def export_json(db: Connection, ids: list[str]) -> str:
-    packed = []
-    for record in (conversations.get(db, conversation) for conversation in ids):
-        events = log.events(db, record.id)
-        archived = Archived(
-            record.id, record.title, record.created, record.updated, record.head, events, record.options
-        )
-        packed.append(msgspec.Raw(msgspec.json.encode(archived)))
+    packed = [msgspec.Raw(msgspec.json.encode(_archived(db, conversation))) for conversation in ids]
     return jsontext.dump(Archive("tether", VERSION, packed)) + "\n"
+
+
+def read(raw: msgspec.Raw) -> Archived:
+    return msgspec.json.decode(raw, type=Archived)
 
 
 def restore(db: Connection, archived: Archived) -> int:
@@ -55,9 +53,8 @@ def restore(db: Connection, archived: Archived) -> int:
         (archived.id, archived.title, archived.created, archived.updated, jsontext.dump(archived.options)),
     ).rowcount
     stored = set() if is_new else {_identity(_entry(event)) for event in log.events(db, archived.id)}
-    messages = {
-        row[0] for row in db.execute("SELECT id FROM messages WHERE conversation = ?", (archived.id,))
-    }
+    rows = db.execute("SELECT id FROM messages WHERE conversation = ?", (archived.id,))
+    messages = {message for (message,) in rows}
     # Events of a message that was still arriving when it was exported are left for a later import.
     finished = {entry.id for entry, _ in entries if isinstance(entry, Message)}
     known = len(messages)
@@ -76,6 +73,19 @@ def restore(db: Connection, archived: Archived) -> int:
             WHERE id = ?3 AND (updated <= ?2 OR head IS NULL)"""
         db.execute(query, (archived.head, archived.updated, archived.id))
     return len(messages) - known
+
+
+def _archived(db: Connection, conversation: str) -> Archived:
+    record = conversations.get(db, conversation)
+    return Archived(
+        id=record.id,
+        title=record.title,
+        created=record.created,
+        updated=record.updated,
+        head=record.head,
+        events=log.events(db, record.id),
+        options=record.options,
+    )
 
 
 def _entry(event: log.SessionEvent) -> Entry:

@@ -47,11 +47,7 @@ class _Conversation(Struct):
 def convert(raw: msgspec.Raw) -> Archived:
     source = msgspec.json.decode(raw, type=_Conversation)
     created = source.create_time or 0
-    children = defaultdict(list)
-    for name, node in sorted(
-        source.mapping.items(), key=lambda item: (item[1].message and item[1].message.create_time) or 0
-    ):
-        children[node.parent if node.parent in source.mapping else None].append(name)
+    children = _children(source.mapping)
     events: list[SessionEvent] = []
     shown_as: dict[str | None, str | None] = {}  # each node's nearest message that a reader saw
     pending: list[tuple[str, str | None, str]] = [(name, None, "") for name in reversed(children[None])]
@@ -68,13 +64,27 @@ def convert(raw: msgspec.Raw) -> Archived:
     head = shown_as.get(source.current_node) or next(filter(None, reversed(shown_as.values())), None)
     identity = source.conversation_id or source.id or f"{source.title} {created}"
     return Archived(
-        _short(identity),
-        one_line(source.title or "Untitled"),
-        created,
-        source.update_time or created,
-        head,
-        events,
+        id=_short(identity),
+        title=one_line(source.title or "Untitled"),
+        created=created,
+        updated=source.update_time or created,
+        head=head,
+        events=events,
     )
+
+
+def _children(nodes: dict[str, _Node]) -> dict[str | None, list[str]]:
+    """The names under each node, oldest first. A node whose parent is missing goes under None."""
+
+    def created(name: str) -> float:
+        message = nodes[name].message
+        return (message and message.create_time) or 0
+
+    children = defaultdict(list)
+    for name in sorted(nodes, key=created):
+        parent = nodes[name].parent
+        children[parent if parent in nodes else None].append(name)
+    return children
 
 
 def _short(name: str) -> str:

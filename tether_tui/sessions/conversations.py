@@ -34,10 +34,8 @@ class Record(Struct, frozen=True):
 
 def create(db: Connection, writers: Writers, *, take_draft: bool) -> str:
     now = time.time()
-    db.execute(
-        "DELETE FROM conversations WHERE head IS NULL AND draft = '' AND updated < ?",
-        (now - _UNUSED_SECONDS,),
-    )
+    unused = "DELETE FROM conversations WHERE head IS NULL AND draft = '' AND updated < ?"
+    db.execute(unused, (now - _UNUSED_SECONDS,))
     if take_draft:
         drafts = """SELECT id, draft, draft_writer FROM conversations
             WHERE head IS NULL AND draft != '' ORDER BY updated DESC"""
@@ -45,20 +43,16 @@ def create(db: Connection, writers: Writers, *, take_draft: bool) -> str:
             if not writers.is_alive(writer):
                 save_draft(db, conversation, draft, writers)
                 return str(conversation)
-    db.execute(
-        "INSERT INTO conversations (id, created, updated) VALUES (?, ?, ?)",
-        (conversation := new_id(), now, now),
-    )
+    conversation = new_id()
+    db.execute("INSERT INTO conversations (id, created, updated) VALUES (?, ?, ?)", (conversation, now, now))
     return conversation
 
 
 def find(db: Connection, start: str | None) -> str:
     """The conversation whose id is or begins with `start`. With None, the latest."""
     if start is None:
-        latest = db.execute(
-            "SELECT id FROM conversations WHERE head NOT NULL ORDER BY updated DESC LIMIT 1"
-        ).fetchone()
-        if latest is None:
+        query = "SELECT id FROM conversations WHERE head NOT NULL ORDER BY updated DESC LIMIT 1"
+        if (latest := db.execute(query).fetchone()) is None:
             raise NotFoundError("There is no conversation yet.")
         return str(latest[0])
     query = "SELECT id FROM conversations WHERE id >= ?1 AND id < ?1 || '~' ORDER BY id LIMIT 2"
@@ -86,27 +80,22 @@ def begin_opening(db: Connection, conversation: str) -> Record:
 
 
 def summaries(db: Connection) -> tuple[ConversationSummary, ...]:
-    rows = db.execute(
-        "SELECT id, title, updated FROM conversations WHERE head NOT NULL ORDER BY updated DESC"
-    )
-    return tuple(ConversationSummary(*row) for row in rows)
+    query = "SELECT id, title, updated FROM conversations WHERE head NOT NULL ORDER BY updated DESC"
+    return tuple(ConversationSummary(*row) for row in db.execute(query))
 
 
 def prompts(db: Connection, limit: int = 1000) -> tuple[str, ...]:
-    query = (
-        "SELECT text FROM messages WHERE role = 'user' AND length(text) < 100000 ORDER BY number DESC LIMIT ?"
-    )
+    query = """SELECT text FROM messages WHERE role = 'user' AND length(text) < 100000
+        ORDER BY number DESC LIMIT ?"""
     return tuple(dict.fromkeys(text for (text,) in db.execute(query, (limit,)) if text))
 
 
 def describe(db: Connection, conversation: str, title: str, options: Options) -> None:
-    db.execute(
-        "UPDATE conversations SET title = ?, options = ? WHERE id = ?",
-        (title, jsontext.dump(options), conversation),
-    )
+    query = "UPDATE conversations SET title = ?, options = ? WHERE id = ?"
+    db.execute(query, (title, jsontext.dump(options), conversation))
 
 
-def move_head(db: Connection, conversation: str, head: str) -> None:
+def move_head(db: Connection, conversation: str, head: str | None) -> None:
     db.execute("UPDATE conversations SET head = ? WHERE id = ?", (head, conversation))
 
 

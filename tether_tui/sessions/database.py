@@ -80,9 +80,9 @@ class Database:
             is_current = self._version(db) == len(MIGRATIONS)
             self._use_wal(db)
             # NORMAL loses nothing when a process dies, only the last commits when the power does.
-            db.executescript(
-                "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY"
-            )
+            db.execute("PRAGMA synchronous = NORMAL")
+            db.execute("PRAGMA secure_delete = ON")
+            db.execute("PRAGMA temp_store = MEMORY")
             if not is_current:
                 self._migrate(db)
         except BaseException:
@@ -95,9 +95,8 @@ class Database:
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
         ).fetchone()
         if version > len(MIGRATIONS):
-            raise TetherError(
-                "storage", f"{self.path} was written by a newer Tether.", "Upgrade Tether to open it."
-            )
+            hint = "Upgrade Tether to open it."
+            raise TetherError("storage", f"{self.path} was written by a newer Tether.", hint)
         if tables and owner != _APPLICATION_ID:
             raise TetherError("storage", f"{self.path} is not Tether's database.", "Move it aside.")
         return int(version)
@@ -110,7 +109,7 @@ class Database:
                 db.execute("PRAGMA journal_mode = WAL").fetchall()
                 return
             except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
 
@@ -133,11 +132,13 @@ class Database:
         try:
             yield
         except (sqlite3.Error, OSError, msgspec.DecodeError) as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            hint = _HINTS.get(
-                sqlite3.SQLITE_CORRUPT if isinstance(error, msgspec.DecodeError) else code, _OTHER_HINT
-            )
             reason = getattr(error, "strerror", None) or error
-            raise TetherError(
-                "storage", f"Cannot use {self.path or 'the database'}: {reason}.", hint
-            ) from None
+            message = f"Cannot use {self.path or 'the database'}: {reason}."
+            raise TetherError("storage", message, _HINTS.get(_code(error), _OTHER_HINT)) from None
+
+
+def _code(error: Exception) -> int:
+    """SQLite's primary result code. A row that does not decode counts as damage."""
+    if isinstance(error, msgspec.DecodeError):
+        return sqlite3.SQLITE_CORRUPT
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF

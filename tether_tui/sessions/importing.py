@@ -31,11 +31,10 @@ class Source(Struct, frozen=True):
 
 
 def sources_in(path: Path) -> list[Source]:
-    return [
-        source
-        for name, data in _documents(path)
-        for source in _sources(name, data.removeprefix(codecs.BOM_UTF8))
-    ]
+    sources = []
+    for name, data in _documents(path):
+        sources += _sources(name, data.removeprefix(codecs.BOM_UTF8))
+    return sources
 
 
 def import_batch(db: Connection, sources: list[Source], start: int) -> list[int | str]:
@@ -45,8 +44,7 @@ def import_batch(db: Connection, sources: list[Source], start: int) -> list[int 
     """
     results: list[int | str] = []
     deadline = time.monotonic() + _BATCH_SECONDS
-    while start + len(results) < len(sources) and (not results or time.monotonic() < deadline):
-        source = sources[start + len(results)]
+    for source in sources[start:]:
         db.execute("SAVEPOINT conversation")
         try:
             results.append(archive.restore(db, source.read(source.raw)))
@@ -54,13 +52,12 @@ def import_batch(db: Connection, sources: list[Source], start: int) -> list[int 
             db.execute("ROLLBACK TO conversation")
             results.append(f"{source.place}: {error}")
         db.execute("RELEASE conversation")
+        if time.monotonic() > deadline:
+            break
     return results
 
 
 def _documents(path: Path) -> Iterator[tuple[str, bytes]]:
-    too_large = UsageError(
-        f"{path} holds more than the limit of {quantity(limits.IMPORT_BYTES, 'B')} of conversations."
-    )
     if path.is_dir():
         files = [file for file in sorted(path.iterdir()) if _CHATGPT_FILE.search(file.name)]
         if not files:
@@ -69,21 +66,30 @@ def _documents(path: Path) -> Iterator[tuple[str, bytes]]:
             yield from _documents(file)
     elif zipfile.is_zipfile(path):
         try:
-            with zipfile.ZipFile(path) as bundle:
-                members = [member for member in bundle.infolist() if _CHATGPT_FILE.search(member.filename)]
-                if not members:
-                    raise UsageError(f"{path} has no conversations.json in it.")
-                if sum(member.file_size for member in members) > limits.IMPORT_BYTES:
-                    raise too_large
-                for member in members:
-                    with bundle.open(member) as packed:
-                        yield f"{path}, {member.filename}", packed.read(member.file_size)
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            yield from _zipped_documents(path)
+        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
             raise UsageError(f"Cannot unpack {path}: {error}.") from None
-    elif path.is_file() and path.stat().st_size > limits.IMPORT_BYTES:
-        raise too_large
     else:
+        if path.is_file():
+            _check_size(path, path.stat().st_size)
         yield str(path), read_bytes(path, limits.IMPORT_BYTES)
+
+
+def _zipped_documents(path: Path) -> Iterator[tuple[str, bytes]]:
+    with zipfile.ZipFile(path) as bundle:
+        members = [member for member in bundle.infolist() if _CHATGPT_FILE.search(member.filename)]
+        if not members:
+            raise UsageError(f"{path} has no conversations.json in it.")
+        _check_size(path, sum(member.file_size for member in members))
+        for member in members:
+            with bundle.open(member) as packed:
+                yield f"{path}, {member.filename}", packed.read(member.file_size)
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > limits.IMPORT_BYTES:
+        limit = quantity(limits.IMPORT_BYTES, "B")
+        raise UsageError(f"{path} holds more than the limit of {limit} of conversations.")
 
 
 def _sources(name: str, data: bytes) -> list[Source]:
@@ -96,5 +102,5 @@ def _sources(name: str, data: bytes) -> list[Source]:
     elif document.version > archive.VERSION:
         raise UsageError(f"{name} was exported by a newer Tether.", "Upgrade Tether to import it.")
     else:
-        read, raws = lambda raw: msgspec.json.decode(raw, type=archive.Archived), document.conversations
+        read, raws = archive.read, document.conversations
     return [Source(f"{name}, conversation {number}", raw, read) for number, raw in enumerate(raws, 1)]

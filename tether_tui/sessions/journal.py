@@ -15,7 +15,6 @@ COMMIT_SECONDS = 0.05
 
 class Journal:
     def __init__(self, database: Database, conversation: str) -> None:
-        self.committed = 0
         self._database = database
         self._conversation = conversation
         self._unsaved: list[Entry] = []
@@ -53,7 +52,6 @@ class Journal:
             if batch := list(self._unsaved):
                 await self._database.write(log.append, self._conversation, batch, self._database.writers)
                 del self._unsaved[: len(batch)]
-                self.committed += len(batch)
 
     async def settle(self) -> None:
         if self._timer:

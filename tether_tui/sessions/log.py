@@ -33,51 +33,31 @@ class SessionEvent(Struct, frozen=True):
 def append(db: Connection, conversation: str, entries: Iterable[Entry], writers: Writers) -> None:
     """Adds what a running turn has done, and notes who is running it in case they die."""
     now = time.time()
-    db.execute(
-        "INSERT OR IGNORE INTO conversations (id, created, updated) VALUES (?1, ?2, ?2)", (conversation, now)
-    )
+    query = "INSERT OR IGNORE INTO conversations (id, created, updated) VALUES (?, ?, ?)"
+    db.execute(query, (conversation, now, now))
     for entry in entries:
         seq = insert(db, conversation, entry, now)
         match entry:
             case TurnStart(turn):
-                db.execute(
-                    "INSERT INTO open_turns VALUES (?, ?, ?, ?)", (turn, conversation, seq, writers.own_id())
-                )
+                row = (turn, conversation, seq, writers.own_id())
+                db.execute("INSERT INTO open_turns VALUES (?, ?, ?, ?)", row)
             case TurnEnd(turn):
                 db.execute("DELETE FROM open_turns WHERE turn = ?", (turn,))
-            case Message(parent=parent):
-                query = "SELECT 1 FROM messages WHERE conversation = ? AND id = ?"
-                if parent and not db.execute(query, (conversation, parent)).fetchone():
-                    raise NotFoundError(
-                        "This conversation was deleted by another Tether.", "Start a new one."
-                    )
-                db.execute(
-                    "UPDATE conversations SET head = ?, updated = ? WHERE id = ?",
-                    (entry.id, now, conversation),
-                )
+            case Message():
+                _advance_head(db, conversation, entry, now)
 
 
 def insert(db: Connection, conversation: str, entry: Entry, at: float) -> int:
     """Writes one event, and keeps the tables that are derived from the log in step with it."""
-    (seq,) = db.execute(
-        "SELECT ifnull(max(seq), 0) + 1 FROM events WHERE conversation = ?", (conversation,)
-    ).fetchone()
+    query = "SELECT ifnull(max(seq), 0) + 1 FROM events WHERE conversation = ?"
+    (seq,) = db.execute(query, (conversation,)).fetchone()
     if isinstance(entry, AssistantMessage):
         sources = events_of(db, conversation, entry.id, AssistantChunk.type, "seq")
         entry = replace(entry, source_event_seqs=tuple(map(int, sources)))
     row = (conversation, seq, at, entry.type, message_of(entry), jsontext.dump(entry))
     db.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", row)
     if isinstance(entry, Message):
-        fields = (conversation, entry.id, entry.parent, seq, entry.role, entry.text)
-        search.index(
-            db,
-            db.execute("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?)", fields).lastrowid,
-            entry.text,
-        )
-        if entry.usage and entry.usage.cost:
-            db.execute(
-                "UPDATE conversations SET cost = cost + ? WHERE id = ?", (entry.usage.cost, conversation)
-            )
+        _index(db, conversation, entry, seq)
     return int(seq)
 
 
@@ -90,3 +70,18 @@ def events(db: Connection, conversation: str, start: int = 1) -> list[SessionEve
     query = "SELECT seq, type, data, time FROM events WHERE conversation = ? AND seq >= ? ORDER BY seq"
     rows = db.execute(query, (conversation, start))
     return [SessionEvent(seq, kind, msgspec.Raw(data), at) for seq, kind, data, at in rows]
+
+
+def _advance_head(db: Connection, conversation: str, message: Message, now: float) -> None:
+    query = "SELECT 1 FROM messages WHERE conversation = ? AND id = ?"
+    if message.parent and not db.execute(query, (conversation, message.parent)).fetchone():
+        raise NotFoundError("This conversation was deleted by another Tether.", "Start a new one.")
+    db.execute("UPDATE conversations SET head = ?, updated = ? WHERE id = ?", (message.id, now, conversation))
+
+
+def _index(db: Connection, conversation: str, message: Message, seq: int) -> None:
+    row = (conversation, message.id, message.parent, seq, message.role, message.text)
+    number = db.execute("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid
+    search.index(db, number, message.text)
+    if cost := message.usage and message.usage.cost:
+        db.execute("UPDATE conversations SET cost = cost + ? WHERE id = ?", (cost, conversation))

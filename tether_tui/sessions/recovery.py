@@ -6,11 +6,12 @@ import msgspec
 
 from tether_tui.core.errors import Failure
 from tether_tui.core.messages import Message, ToolResult
-from tether_tui.sessions import log, tree
+from tether_tui.sessions import conversations, log, tree
 from tether_tui.sessions.entries import (
     AssistantChunk,
     AssistantMessage,
     AssistantStart,
+    Entry,
     ToolResultEntry,
     TurnEnd,
 )
@@ -31,36 +32,36 @@ def abandoned_turns(db: Connection, writers: Writers) -> list[tuple[str, str, in
 
 def recover(db: Connection, writers: Writers) -> None:
     for turn, conversation, first_seq in abandoned_turns(db, writers):
-        (head,) = db.execute("SELECT head FROM conversations WHERE id = ?", (conversation,)).fetchone() or (
-            None,
-        )
-        events = (
-            event for event in log.events(db, conversation, first_seq) if event.type == AssistantStart.type
-        )
-        for start in (msgspec.json.decode(event.data, type=AssistantStart) for event in events):
-            if start.turn == turn:
-                _close_message(db, conversation, start, writers)
-                head = start.message_id if head == start.parent else head
+        row = db.execute("SELECT head FROM conversations WHERE id = ?", (conversation,)).fetchone()
+        head = row[0] if row else None
+        for start in _replies_started(db, conversation, turn, first_seq):
+            log.append(db, conversation, _missing_entries(db, conversation, start), writers)
+            if head == start.parent:  # otherwise the user has moved to another branch, and stays there
+                head = start.message_id
         log.append(db, conversation, [TurnEnd(turn, "truncated", _INTERRUPTED)], writers)
-        db.execute("UPDATE conversations SET head = ? WHERE id = ?", (head, conversation))
+        conversations.move_head(db, conversation, head)
 
 
-def _close_message(db: Connection, conversation: str, start: AssistantStart, writers: Writers) -> None:
+def _replies_started(db: Connection, conversation: str, turn: str, first_seq: int) -> list[AssistantStart]:
+    stored = (event for event in log.events(db, conversation, first_seq) if event.type == AssistantStart.type)
+    starts = (msgspec.json.decode(event.data, type=AssistantStart) for event in stored)
+    return [start for start in starts if start.turn == turn]
+
+
+def _missing_entries(db: Connection, conversation: str, start: AssistantStart) -> list[Entry]:
+    """The results that a saved reply lacks, or else the reply itself, put together from its chunks."""
     if saved := tree.path(db, conversation, start.message_id, 1):
         unanswered = (call for call in saved[0].calls if call.result is None)
-        log.append(
-            db,
-            conversation,
-            [ToolResultEntry(start.message_id, call.id, _NO_RESULT) for call in unanswered],
-            writers,
-        )
-        return
+        return [ToolResultEntry(start.message_id, call.id, _NO_RESULT) for call in unanswered]
     stored = log.events_of(db, conversation, start.message_id, AssistantChunk.type)
     chunks = [msgspec.json.decode(data, type=AssistantChunk) for data in stored]
-    text, thinking = (
-        "".join(chunk.content for chunk in chunks if chunk.channel == name) for name in ("text", "thinking")
-    )
     message = Message(
-        start.message_id, "assistant", text, start.parent, thinking, model=start.model, finish="truncated"
+        id=start.message_id,
+        role="assistant",
+        text="".join(chunk.content for chunk in chunks if chunk.channel == "text"),
+        parent=start.parent,
+        thinking="".join(chunk.content for chunk in chunks if chunk.channel == "thinking"),
+        model=start.model,
+        finish="truncated",
     )
-    log.append(db, conversation, [AssistantMessage.of(message)], writers)
+    return [AssistantMessage.of(message)]

@@ -93,6 +93,4 @@ def prompt_of(db: Connection, conversation: str, message: str | None) -> Message
 def _with_results(db: Connection, conversation: str, message: Message) -> Message:
     stored = log.events_of(db, conversation, message.id, ToolResultEntry.type)
     entries = (msgspec.json.decode(data, type=ToolResultEntry) for data in stored)
-    results = {entry.call_id: entry.result for entry in entries}
-    calls = tuple(replace(call, result=results.get(call.id, call.result)) for call in message.calls)
-    return replace(message, calls=calls)
+    return message.with_results({entry.call_id: entry.result for entry in entries})

@@ -5,7 +5,6 @@ locks are SQLite's, because they work alike everywhere. Unlike a process id, one
 """
 
 import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 from tether_tui.core.messages import new_id
@@ -30,8 +29,7 @@ class Writers:
         if not self._folder or not writer or not (path := self._folder / writer).exists():
             return False
         try:
-            with closing(_lock(path)):
-                pass
+            _lock(path).close()
         except sqlite3.OperationalError:
             return True
         path.unlink(missing_ok=True)

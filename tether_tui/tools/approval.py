@@ -27,23 +27,25 @@ class Approvals:
                 return None
             if not self._toolbox.can_ask:
                 return "This file is protected, and nobody is there to approve the call."
-            covers = None if action.is_sensitive else "this command" if action.scope else call.name
-            self._waiting[call.id] = asyncio.get_running_loop().create_future()
-            self._ask(
-                ApprovalRequested(call.id, call.name, action.title, action.preview, action.form, covers)
-            )
-            try:
-                answer = await self._waiting[call.id]
-            finally:
-                del self._waiting[call.id]
-            if answer.decision == "conversation" and covers:
+            answer = await self._put_question(call, action)
+            if answer.decision == "deny":
+                return f"The user denied this call. {answer.reason}".strip()
+            if answer.decision == "conversation" and not action.is_sensitive:
                 self._granted.add(grant)
-            return (
-                f"The user denied this call. {answer.reason}".strip() if answer.decision == "deny" else None
-            )
+            return None
 
     def answer(self, answer: Approve) -> None:
         question = self._waiting.get(answer.id)
         if question is None or question.done():
             raise NotFoundError("That call is not waiting for approval.")
         question.set_result(answer)
+
+    async def _put_question(self, call: ToolCall, action: Action) -> Approve:
+        subject = "this command" if action.scope else call.name
+        covers = None if action.is_sensitive else subject
+        self._waiting[call.id] = asyncio.get_running_loop().create_future()
+        self._ask(ApprovalRequested(call.id, call.name, action.title, action.preview, action.form, covers))
+        try:
+            return await self._waiting[call.id]
+        finally:
+            del self._waiting[call.id]

@@ -35,9 +35,7 @@ class Builtin(BaseModel):
             try:
                 call = cls.model_validate_json(arguments)
             except ValidationError as error:
-                problems = (
-                    f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()
-                )
+                problems = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors())
                 raise ToolError(f"Invalid arguments. {'; '.join(problems)}.") from None
             return await asyncio.to_thread(call.plan, around)
 

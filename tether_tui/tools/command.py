@@ -30,11 +30,11 @@ class RunCommand(Builtin):
 
     def plan(self, around: Surroundings) -> Action:
         return Action(
-            "Run this command",
-            lambda progress: _run(self.command, around, progress),
-            self.command,
-            "command",
-            self.command,
+            title="Run this command",
+            run=lambda progress: _run(self.command, around, progress),
+            preview=self.command,
+            form="command",
+            scope=self.command,
         )
 
 
@@ -92,9 +92,9 @@ async def _run(command: str, around: Surroundings, progress: Progress) -> Output
         process, _ = await starting
         _end_group(process.get_pid())
         with suppress(TimeoutError):
-            await asyncio.wait_for(
-                asyncio.gather(capture.exited.wait(), capture.drained.wait()), _DRAIN_SECONDS
-            )
+            async with asyncio.timeout(_DRAIN_SECONDS):
+                await capture.exited.wait()
+                await capture.drained.wait()
         process.close()
     if status := process.get_returncode():
         return Output(f"{capture.text().rstrip()}\n[Exit status {status}]".lstrip(), is_error=True)

@@ -4,8 +4,9 @@ import asyncio
 import logging
 import tempfile
 from contextlib import AsyncExitStack
+from functools import partial
 from pathlib import Path
-from typing import IO, TextIO, cast
+from typing import IO, Any, TextIO, cast
 
 import httpx2
 import msgspec
@@ -50,13 +51,7 @@ class Connection:
                         if self._server.command:
                             self.tools = await self._list_tools(client)
             except Exception as error:
-                cause = root_cause(error)
-                why = (
-                    f"no answer within {_START_SECONDS} s" if isinstance(cause, TimeoutError) else str(cause)
-                )
-                complaints.seek(0)
-                last_words = [line for line in complaints if line.strip()][-1:]
-                return one_line(": ".join([why or type(cause).__name__, *last_words]), 300)
+                return _explained(root_cause(error), complaints)
             finally:
                 self.tools = []
 
@@ -92,14 +87,10 @@ class Connection:
             if problem := await asyncio.to_thread(mismatch, values, offered.input_schema):
                 raise ToolError(f"Invalid arguments: {problem}.")
 
-            async def run(progress: Progress) -> Output:
-                async def report(progress_made: float, total: float | None, message: str | None) -> None:
-                    progress(f"{progress_made:g}{f' of {total:g}' if total else ''} {message or ''}".strip())
-
-                return _output(await client.call_tool(offered.name, values, progress_callback=report))  # type: ignore[arg-type]
-
             return Action(
-                f"Call {offered.name} on {self._name}", run, msgspec.json.format(arguments, indent=2)
+                title=f"Call {offered.name} on {self._name}",
+                run=partial(_call, client, offered.name, values),
+                preview=msgspec.json.format(arguments, indent=2),
             )
 
         schema = jsontext.dump({"type": "object", "properties": {}} | offered.input_schema)
@@ -107,17 +98,29 @@ class Connection:
         return Tool(spec, prepare, bool(offered.annotations and offered.annotations.read_only_hint))
 
 
-def _output(result: types.CallToolResult) -> Output:
+def _explained(cause: BaseException, complaints: IO[str]) -> str:
+    """What went wrong, with the last line that the server wrote to its standard error."""
+    why = f"no answer within {_START_SECONDS} s" if isinstance(cause, TimeoutError) else str(cause)
+    complaints.seek(0)
+    last_words = [line for line in complaints if line.strip()][-1:]
+    return one_line(": ".join([why or type(cause).__name__, *last_words]), 300)
+
+
+async def _call(client: Client, name: str, arguments: dict[str, Any], show: Progress) -> Output:
+    async def report(progress: float, total: float | None, message: str | None) -> None:
+        amount = f"{progress:g} of {total:g}" if total else f"{progress:g}"
+        show(f"{amount} {message or ''}".strip())
+
+    result = await client.call_tool(name, arguments, progress_callback=report)
     data = None if result.structured_content is None else jsontext.dump(result.structured_content)
     return Output("\n".join(map(_text_of, result.content)) or data or "", bool(result.is_error), data)
 
 
 def _text_of(block: types.ContentBlock) -> str:
     match block:
-        case (
-            types.TextContent(text=text)
-            | types.EmbeddedResource(resource=types.TextResourceContents(text=text))
-        ):
+        case types.TextContent(text=text):
+            return text
+        case types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
             return text
         case types.ResourceLink(uri=uri):
             return str(uri)

@@ -13,7 +13,6 @@ from pydantic import Field
 
 from tether_tui.config.tree import walk
 from tether_tui.core import limits
-from tether_tui.core.text import quantity
 from tether_tui.tools.builtin import Builtin, Surroundings, on_a_thread
 from tether_tui.tools.tool import Action, ToolError
 from tether_tui.tools.workspace import Place, Workspace
@@ -25,7 +24,7 @@ def contents(path: Path, name: str) -> bytes:
     if not path.is_file():
         raise ToolError(f"{name} is not a file." if path.exists() else f"There is no file {name}.")
     if path.stat().st_size > limits.TOOL_FILE_BYTES:
-        raise ToolError(f"{name} is larger than the limit of {quantity(limits.TOOL_FILE_BYTES, 'B')}.")
+        raise ToolError(limits.too_large(name, limits.TOOL_FILE_BYTES))
     if b"\0" in (data := path.read_bytes()):
         raise ToolError(f"{name} is not a UTF-8 text file.")
     return data
@@ -76,16 +75,12 @@ class ReadFile(Builtin):
             lines = regex.findall(r"[^\n]*\n|[^\n]+", _text(place.path, place.name))
             end = self.offset - 1 + self.limit
             text = _as_many_as_fit(islice(lines, self.offset - 1, end), "Use `offset` to read on.")
-            is_cut_by_limit = end < len(lines) and text.endswith("\n")
-            return (
-                f"{text}[Cut after line {end:,} of {len(lines):,}. Use `offset` to read on.]"
-                if is_cut_by_limit
-                else text
-            )
+            if end < len(lines) and text.endswith("\n"):  # cut by `limit`, and not already by size
+                text += f"[Cut after line {end:,} of {len(lines):,}. Use `offset` to read on.]"
+            return text
 
-        return Action(
-            f"Read {place.name} and send it to the model", on_a_thread(read), is_sensitive=place.is_sensitive
-        )
+        title = f"Read {place.name} and send it to the model"
+        return Action(title, on_a_thread(read), is_sensitive=place.is_sensitive)
 
 
 class ListFiles(Builtin):
@@ -123,23 +118,19 @@ class SearchFiles(Builtin):
         except regex.error as error:
             raise ToolError(f"The pattern is not a valid regular expression: {error}.") from None
 
+        def hits(abandoned: threading.Event) -> Iterator[str]:
+            for name in _ordinary_paths(around.workspace, place, abandoned, None):
+                if self._wants(name) and not (root / name).is_symlink():
+                    yield from _hits(pattern, root / name, name)
+
         def search(abandoned: threading.Event) -> str:
-            names = _ordinary_paths(around.workspace, place, abandoned, None)
-            wanted = (
-                name
-                for name in names
-                if fnmatch(name, self.glob) or fnmatch(Path(name).name, self.glob.removeprefix("**/"))
-            )
-            hits = (
-                hit
-                for name in wanted
-                if not (root / name).is_symlink()
-                for hit in _hits(pattern, root / name, name)
-            )
-            return _as_many_as_fit(hits, "Narrow the search.") or "No matches."
+            return _as_many_as_fit(hits(abandoned), "Narrow the search.") or "No matches."
 
         title = f"Search {place.name} and send the matching lines to the model"
         return Action(title, on_a_thread(search), self.pattern, is_sensitive=place.is_sensitive)
+
+    def _wants(self, name: str) -> bool:
+        return fnmatch(name, self.glob) or fnmatch(Path(name).name, self.glob.removeprefix("**/"))
 
 
 def _hits(pattern: regex.Pattern[str], path: Path, name: str) -> Iterator[str]:
@@ -148,10 +139,11 @@ def _hits(pattern: regex.Pattern[str], path: Path, name: str) -> Iterator[str]:
         text = _text(path, name)
     position, number = 0, 1
     try:
-        # Unlike `re`, this library can time out, and lets other threads run while it matches.
-        while position < len(text) and (
-            match := pattern.search(text, position, concurrent=True, timeout=_SEARCH_SECONDS_PER_FILE)
-        ):
+        while position < len(text):
+            # Unlike `re`, this library can time out, and lets other threads run while it matches.
+            match = pattern.search(text, position, concurrent=True, timeout=_SEARCH_SECONDS_PER_FILE)
+            if match is None:
+                return
             start = text.rfind("\n", 0, match.start()) + 1
             number += text.count("\n", position, start)
             position = text.find("\n", match.start()) + 1 or len(text)

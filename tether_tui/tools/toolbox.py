@@ -65,21 +65,17 @@ class Toolbox:
         for name in self.allowed:
             if name not in tools:
                 problems = [f"{server.name}: {server.problem}" for server in self._servers if server.problem]
-                raise UsageError(
-                    f"There is no tool called {name}.", "\n".join([suggestion(name, tools), *problems])
-                )
+                hint = "\n".join([suggestion(name, tools), *problems])
+                raise UsageError(f"There is no tool called {name}.", hint)
         return {name: tools[name] for name in self.allowed}
 
     async def statuses(self) -> tuple[ToolStatus, ...]:
         tools = (await self._all()).items()
-        return (
-            *(ToolStatus(name, tool.spec.description, name in self.allowed) for name, tool in tools),
-            *(
-                ToolStatus(server.name, "MCP server", problem=server.problem)
-                for server in self._servers
-                if server.problem
-            ),
-        )
+        ready = [ToolStatus(name, tool.spec.description, name in self.allowed) for name, tool in tools]
+        down = [
+            ToolStatus(one.name, "MCP server", problem=one.problem) for one in self._servers if one.problem
+        ]
+        return (*ready, *down)
 
     async def settle(self) -> None:
         self.start()

@@ -41,10 +41,9 @@ class Workspace:
         if not path.is_relative_to(self.root):
             raise ToolError(f"{asked} is outside the working directory.")
         name = path.relative_to(self.root).as_posix()
-        is_sensitive = self.is_sensitive(name) or self.is_sensitive(
-            Path(os.path.relpath(written, self.root)).as_posix()
-        )
-        return Place(asked, path, name, is_sensitive or self.is_sensitive(self.root.name))
+        name_as_written = Path(os.path.relpath(written, self.root)).as_posix()
+        is_sensitive = any(map(self.is_sensitive, (name, name_as_written, self.root.name)))
+        return Place(asked, path, name, is_sensitive)
 
     def confirm(self, place: Place) -> None:
         """A link may have been changed while the question was open."""

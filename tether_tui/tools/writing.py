@@ -47,9 +47,8 @@ class EditFile(Builtin):
             old, new = old.replace("\n", "\r\n"), new.replace("\n", "\r\n")  # read_file shows LF
         count = text.count(old)
         if count == 0 or (count > 1 and not self.replace_all):
-            raise ToolError(
-                f"old_text occurs {counted(count, 'time')} in {self.path}. It must occur exactly once."
-            )
+            times = counted(count, "time")
+            raise ToolError(f"old_text occurs {times} in {self.path}. It must occur exactly once.")
         return text.replace(old, new)
 
 
@@ -65,9 +64,12 @@ def _change(workspace: Workspace, path: str, rewrite: Callable[[str | None], str
         _replace(place, after.encode())
         return f"{'Created' if before is None else 'Changed'} {place.name}."
 
-    title = f"{'Create' if before is None else 'Change'} {place.name}"
     return Action(
-        title, on_a_thread(write), _diff(before or "", after), "diff", is_sensitive=place.is_sensitive
+        title=f"{'Create' if before is None else 'Change'} {place.name}",
+        run=on_a_thread(write),
+        preview=_diff(before or "", after),
+        form="diff",
+        is_sensitive=place.is_sensitive,
     )
 
 
