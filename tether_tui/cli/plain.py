@@ -64,21 +64,17 @@ class PlainChat:
         word, _, argument = prompt.text.partition(" ")
         if word == "/help":
             self._say(_HELP)
-        elif word == "/model":
-            await self._runtime.call(
-                commands.Configure(
-                    self._id, self._store.state.options.overlaid(Options(argument.strip() or None))
-                )
-            )
-        elif prompt.text in _TURNS:
+            return False
+        if word == "/model":
+            options = self._store.state.options.overlaid(Options(model=argument.strip() or None))
+            await self._runtime.call(commands.Configure(self._id, options))
+            return False
+        if prompt.text in _TURNS:
             await self._runtime.call(_TURNS[prompt.text](self._id))
         else:
-            await self._runtime.call(
-                commands.Send(
-                    self._id, prompt.text, prompt.attachments + mentioned_files(prompt.text, self._folder)
-                )
-            )
-        return word not in ("/help", "/model")
+            files = prompt.attachments + mentioned_files(prompt.text, self._folder)
+            await self._runtime.call(commands.Send(self._id, prompt.text, files))
+        return True
 
     async def _follow(self, envelopes: AsyncIterator[events.Envelope]) -> None:
         speaker = ""
@@ -93,14 +89,8 @@ class PlainChat:
                     self._is_mid_line = not content.endswith("\n")
                 case events.ApprovalRequested():
                     await self._ask(event)
-                case events.TurnCompleted(reason, error):
-                    self._say(
-                        f"Error: {error}"
-                        if error
-                        else ""
-                        if reason == "stop"
-                        else f"The reply ended early: {reason}."
-                    )
+                case events.TurnCompleted():
+                    self._say(_last_word(event))
                     return
                 case _ if remark := _remark(event):
                     self._say(remark)
@@ -114,10 +104,9 @@ class PlainChat:
         always = f", always to allow {question.covers} in this conversation" if question.covers else ""
         answer = await self._read_line(f"Type yes to allow it{always}, or anything else to deny it: ") or ""
         decision = _DECISIONS.get(answer.strip().lower(), "deny")
+        reason = "" if answer in ("n", "no") else answer
         with suppress(TetherError):  # it was stopped meanwhile
-            await self._runtime.call(
-                commands.Approve(self._id, question.id, decision, "" if answer in ("n", "no") else answer)
-            )
+            await self._runtime.call(commands.Approve(self._id, question.id, decision, reason))
 
     async def _read_message(self) -> str | None:
         lines: list[str] = []
@@ -148,6 +137,12 @@ class PlainChat:
     def _say(self, text: str, end: str = "\n") -> None:
         output.write(("\n" if self._is_mid_line else "") + text + end)
         self._is_mid_line = bool(text) and not end
+
+
+def _last_word(ending: events.TurnCompleted) -> str:
+    if ending.error:
+        return f"Error: {ending.error}"
+    return "" if ending.reason == "stop" else f"The reply ended early: {ending.reason}."
 
 
 def _remark(event: events.Event) -> str:

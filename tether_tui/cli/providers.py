@@ -2,13 +2,13 @@
 
 import sqlite3
 import sys
-from collections.abc import Iterator
 
 import click
 
 from tether_tui import __version__
 from tether_tui.cli import output
 from tether_tui.cli.invocation import Invocation
+from tether_tui.cli.viewers import preferences
 from tether_tui.config.providers import Provider
 from tether_tui.core.errors import TetherError
 from tether_tui.core.protocol import ListProviders, ListTools, ProviderStatus
@@ -16,6 +16,7 @@ from tether_tui.core.text import counted, one_line, quantity
 from tether_tui.runtime import LocalRuntime
 
 Finding = tuple[bool | None, str]  # well, wrong, or neither
+_MARKS = {True: "✓", False: "✗", None: "–"}
 
 
 @click.command()
@@ -27,9 +28,8 @@ def models(invocation: Invocation) -> None:
         statuses = await runtime.call(ListProviders())
         for status in statuses:
             for model in status.models:
-                output.write(
-                    one_line(model.id) + (f"\t{quantity(model.context)}\n" if model.context else "\n")
-                )
+                context = f"\t{quantity(model.context)}" if model.context else ""
+                output.write(f"{one_line(model.id)}{context}\n")
             if _is_fault(status, runtime.services.catalog.providers[status.name]):
                 output.complain(f"{status.name}: {status.problem}")
         return any(status.models for status in statuses)
@@ -49,40 +49,30 @@ def _is_fault(status: ProviderStatus, provider: Provider) -> bool:
 def doctor(invocation: Invocation) -> None:
     """Say what was found, where the files are, and what is wrong."""
     paths = invocation.launch.paths
-    output.write(
-        f"tether {__version__}, Python {sys.version.split()[0]}, SQLite {sqlite3.sqlite_version}\n\n"
-    )
-    for label, path in (
-        ("config", paths.settings),
-        ("themes", paths.themes),
-        ("keys", paths.keys),
-        ("database", paths.database),
-    ):
+    python = sys.version.split()[0]
+    output.write(f"tether {__version__}, Python {python}, SQLite {sqlite3.sqlite_version}\n\n")
+    files = {"config": paths.settings, "themes": paths.themes, "keys": paths.keys, "database": paths.database}
+    for label, path in files.items():
         output.write(f"{label:<9} {path}{'' if path.exists() else ' (none yet)'}\n")
     output.write("\n")
-
-    async def examine(runtime: LocalRuntime) -> list[Finding]:
-        (health,) = await runtime.database.read(lambda db: db.execute("PRAGMA quick_check(1)").fetchone())
-        findings: list[Finding] = [(health == "ok", f"database: {one_line(health)}")]
-        providers = runtime.services.catalog.providers
-        findings += (
-            _provider(status, providers[status.name]) for status in await runtime.call(ListProviders())
-        )
-        await runtime.services.toolbox.settle()
-        tools = await runtime.call(ListTools())
-        findings.append((True, f"tools: {', '.join(tool.name for tool in tools if not tool.problem)}"))
-        findings += ((False, f"MCP server {tool.name}: {tool.problem}") for tool in tools if tool.problem)
-        unknown = set(runtime.services.settings.allow) - {tool.name for tool in tools}
-        return [
-            *findings,
-            *((False, f"allow: there is no tool called {name}") for name in sorted(unknown)),
-            *_looks(invocation),
-        ]
-
-    findings = invocation.run(examine)
+    findings = [*invocation.run(_examine), _keys_and_themes(invocation)]
     for verdict, text in findings:
-        output.write(f"{'–' if verdict is None else '✓' if verdict else '✗'} {text}\n")
+        output.write(f"{_MARKS[verdict]} {text}\n")
     sys.exit(any(verdict is False for verdict, _ in findings))
+
+
+async def _examine(runtime: LocalRuntime) -> list[Finding]:
+    (health,) = await runtime.database.read(lambda db: db.execute("PRAGMA quick_check(1)").fetchone())
+    findings: list[Finding] = [(health == "ok", f"database: {one_line(health)}")]
+    for status in await runtime.call(ListProviders()):
+        findings.append(_provider(status, runtime.services.catalog.providers[status.name]))
+    await runtime.services.toolbox.settle()
+    tools = await runtime.call(ListTools())
+    findings.append((True, f"tools: {', '.join(tool.name for tool in tools if not tool.problem)}"))
+    findings += ((False, f"MCP server {tool.name}: {tool.problem}") for tool in tools if tool.problem)
+    unknown = set(runtime.services.settings.allow) - {tool.name for tool in tools}
+    findings += ((False, f"allow: there is no tool called {name}") for name in sorted(unknown))
+    return findings
 
 
 def _provider(status: ProviderStatus, provider: Provider) -> Finding:
@@ -96,13 +86,11 @@ def _provider(status: ProviderStatus, provider: Provider) -> Finding:
     return None, f"{status.name}: no key; set {provider.key_env[0]} or use /login"
 
 
-def _looks(invocation: Invocation) -> Iterator[Finding]:
-    from tether_tui.cli.viewers import preferences
-
+def _keys_and_themes(invocation: Invocation) -> Finding:
     try:
-        yield True, f"keys and themes: {counted(len(preferences(invocation).themes), 'theme')}"
+        return True, f"keys and themes: {counted(len(preferences(invocation).themes), 'theme')}"
     except TetherError as error:
-        yield False, str(error)
+        return False, str(error)
 
 
 COMMANDS = (models, doctor)

@@ -28,13 +28,13 @@ def serve(invocation: Invocation, port: int, host: str, names: tuple[str, ...]) 
     try:
         from tether_tui.remote.server import Server, listen
     except ImportError as error:
-        raise UsageError(
-            f"The server needs {error.name}.", "Install Tether with its `serve` extra."
-        ) from None
+        hint = "Install Tether with its `serve` extra."
+        raise UsageError(f"The server needs {error.name}.", hint) from None
     given = os.environ.get("TETHER_TOKEN", "").strip()
     token = given or secrets.token_urlsafe(24)
     with listen(host, port) as listener:
-        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        address = f"[{host}]" if ":" in host else host
+        url = f"http://{address}:{listener.getsockname()[1]}"
 
         async def run(runtime: LocalRuntime) -> None:
             server = Server(runtime, token, names if host in ("0.0.0.0", "::") else (host, *names))
@@ -54,9 +54,8 @@ def attach(invocation: Invocation, url: str) -> None:
 
     if not (token := os.environ.get("TETHER_TOKEN", "").strip()):
         raise UsageError("TETHER_TOKEN is not set.", "Set it to the token that `tether serve` printed.")
-    asyncio.run(
-        open_viewer(RemoteRuntime(url, token), invocation, "", resume_as=f"tether --resume {{}} attach {url}")
-    )
+    resume_as = f"tether --resume {{}} attach {url}"
+    asyncio.run(open_viewer(RemoteRuntime(url, token), invocation, "", resume_as=resume_as))
 
 
 COMMANDS = (serve, attach)

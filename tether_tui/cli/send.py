@@ -1,6 +1,7 @@
 """`--send`: one turn, to standard output."""
 
 import asyncio
+import signal
 import sys
 from contextlib import aclosing
 
@@ -25,8 +26,10 @@ def send(invocation: Invocation, text: str, *, as_json: bool) -> int:
         raise UsageError("There is nothing to send.")
     opening = invocation.opening if isinstance(invocation.opening, Open) else New()
     ending = invocation.run(lambda runtime: _one_turn(runtime, opening, prompt, as_json))
-    if ending.reason in ("stop", "cancelled"):
-        return 0 if ending.reason == "stop" else 130
+    if ending.reason == "stop":
+        return 0
+    if ending.reason == "cancelled":
+        return 128 + signal.SIGINT
     output.complain(f"tether: {ending.error or _REASONS.get(ending.reason, ending.reason)}")
     return 2 if ending.error and ending.error.kind == "usage" else 1
 

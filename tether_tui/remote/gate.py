@@ -20,9 +20,8 @@ class Gate:
         if refusal := self._refusal(Headers(scope=scope), (scope.get("server") or [""])[0]):
             status, message = refusal
             headers = {"www-authenticate": "Bearer"} if status == 401 else None
-            await JSONResponse({"error": {"kind": "auth", "message": message}}, status, headers)(
-                scope, receive, send
-            )
+            response = JSONResponse({"error": {"kind": "auth", "message": message}}, status, headers)
+            await response(scope, receive, send)
         else:
             await self._app(scope, receive, send)
 
@@ -33,9 +32,8 @@ class Gate:
         if (origin := headers.get("origin")) is not None and origin.lower().partition("://")[2] != host:
             return 403, "Requests from another origin are refused."
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not hmac.compare_digest(
-            token.strip().encode("latin-1"), self._token
-        ):
+        is_right = hmac.compare_digest(token.strip().encode("latin-1"), self._token)
+        if scheme.lower() != "bearer" or not is_right:
             return 401, "The token is missing or wrong."
         return None
 

@@ -16,27 +16,28 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from tether_tui.core import jsontext, limits
 from tether_tui.core.errors import NotFoundError, TetherError, UsageError
 from tether_tui.core.protocol import Command, ConversationCommand, New, command_types
-from tether_tui.core.text import quantity
 from tether_tui.remote.schema import AnyCommand, protocol_schema
 from tether_tui.runtime import LocalRuntime
 from tether_tui.stream.router import Router
 
 STALL_SECONDS = 15  # a viewer that takes nothing for this long is disconnected
+_BEFORE_ALL = -2  # a cursor older than anything that is retained, so the first envelope is a reset
+_STATUSES = {"usage": 400, "limit": 413}
 _SHORTHANDS = {"messages": "Send", "cancel": "Cancel", "approvals": "Approve"}
 _WITHIN_A_CONVERSATION = {one.__name__ for one in command_types() if issubclass(one, ConversationCommand)}
 
 
 def make_app(runtime: LocalRuntime, stall_seconds: float = STALL_SECONDS) -> Starlette:
     routes = _Routes(runtime, stall_seconds)
+    shorthands = [
+        Route("/conversations/{id}/" + name, routes.shorthand, methods=["POST"]) for name in _SHORTHANDS
+    ]
     return Starlette(
         routes=[
             Route("/conversations", routes.create, methods=["POST"]),
             Route("/conversations/{id}/events", routes.events),
             WebSocketRoute("/conversations/{id}/ws", routes.socket),
-            *(
-                Route(f"/conversations/{{id}}/{name}", routes.shorthand, methods=["POST"])
-                for name in _SHORTHANDS
-            ),
+            *shorthands,
             Route("/commands", routes.command, methods=["POST"]),
             Route("/schema", lambda _: _json(protocol_schema())),
         ],
@@ -57,10 +58,8 @@ class _Routes:
 
     async def shorthand(self, request: Request) -> Response:
         kind = _SHORTHANDS[request.url.path.rpartition("/")[2]]
-        fields = _fields(await _body(request) or b"{}") | {
-            "type": kind,
-            "conversation": request.path_params["id"],
-        }
+        fields = _fields(await _body(request) or b"{}")
+        fields |= {"type": kind, "conversation": request.path_params["id"]}
         queued = await self._runtime.call(_command(fields))
         return _json({"queued": queued} if kind == "Cancel" else {})
 
@@ -104,26 +103,23 @@ class _Routes:
                 ref = fields.pop("ref", None)
                 if str(fields.get("type")) in _WITHIN_A_CONVERSATION:
                     fields.setdefault("conversation", socket.path_params["id"])
-                # Shielded, so that a viewer who leaves cannot stop a command half way.
-                answer = await asyncio.shield(self._runtime.call(_command(fields)))
+                answer = await self._runtime.call(_command(fields))
             except TetherError as error:
-                await socket.send_text(
-                    jsontext.dump({"type": "command.failed", "ref": ref, "error": error.failure})
-                )
+                await _send(socket, {"type": "command.failed", "ref": ref, "error": error.failure})
             else:
                 if ref is not None:
-                    await socket.send_text(
-                        jsontext.dump({"type": "command.done", "ref": ref, "answer": answer})
-                    )
+                    await _send(socket, {"type": "command.done", "ref": ref, "answer": answer})
 
     async def _cursor(self, connection: HTTPConnection) -> tuple[Router, int | None]:
         router = (await self._runtime.conversation(connection.path_params["id"])).outlet.router
         written = connection.headers.get("last-event-id") or connection.query_params.get("after")
-        if written is None or (written.isdecimal() and len(written) < 20):
-            return router, None if written is None else int(written)
-        if written != "now":
-            raise UsageError("Last-Event-ID must be the `seq` of an envelope, or `now`.")
-        return router, -2  # before anything that is retained, so the first envelope is a reset
+        if written is None:
+            return router, None
+        if written == "now":
+            return router, _BEFORE_ALL
+        if written.isdecimal() and len(written) < 20:
+            return router, int(written)
+        raise UsageError("Last-Event-ID must be the `seq` of an envelope, or `now`.")
 
 
 class _Events(EventSourceResponse):
@@ -142,9 +138,11 @@ async def _body(request: Request) -> bytes:
         if (chunk := await anext(chunks, None)) is None:
             return bytes(body)
         body += chunk
-    raise TetherError(
-        "limit", f"The request is larger than the limit of {quantity(limits.REMOTE_REQUEST_BYTES, 'B')}."
-    )
+    raise TetherError("limit", limits.too_large("The request", limits.REMOTE_REQUEST_BYTES))
+
+
+async def _send(socket: WebSocket, value: object) -> None:
+    await socket.send_text(jsontext.dump(value))
 
 
 def _fields(text: str | bytes) -> dict[str, Any]:
@@ -171,7 +169,5 @@ def _json(value: object, status: int = 200) -> Response:
 
 async def _refusal(_: HTTPConnection, error: Exception) -> Response:
     assert isinstance(error, TetherError)
-    status = (
-        404 if isinstance(error, NotFoundError) else {"usage": 400, "limit": 413}.get(error.failure.kind, 500)
-    )
+    status = 404 if isinstance(error, NotFoundError) else _STATUSES.get(error.failure.kind, 500)
     return _json({"error": error.failure}, status)
