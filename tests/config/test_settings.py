@@ -23,7 +23,8 @@ def test_a_config_saved_on_windows_reads_as_a_clean_one(tmp_path):
     ("data", "words"),
     [
         (b"modle = 'a/b'", "Unknown field `modle`.\nDid you mean model?"),
-        (b"[providers.mine]\nwire = 'soap'", "[providers.mine]: Invalid enum value 'soap' at `wire`"),
+        (b"[providers.mine]\nwire = 'soap'", "[providers.mine]: `wire` cannot be 'soap'.\nThe choices are"),
+        (b"[stream]\nwindow = 5", "[stream]: Unknown field `window`.\nDid you mean window_ms?"),
         (b"[profiles.hot]\ntemperature = 9", "[profiles.hot]: Expected `float` <= 2"),
         (b"[mcp.a]\nargs = []", "either `command` or `url`"),
         (b"\nmodel = ", "not valid TOML"),
@@ -35,6 +36,12 @@ def test_a_fault_is_named_with_its_file_and_place(tmp_path, data, words):
     with pytest.raises(UsageError) as raised:
         load_settings(path)
     assert str(path) in str(raised.value) and words in str(raised.value)
+
+
+def test_letter_case_quoted_numbers_and_old_line_ends_do_not_matter(tmp_path):
+    (path := tmp_path / "config.toml").write_bytes(b"[profiles.a]\reffort = 'HIGH '\rtemperature = '0.2'\r")
+    profile = load_settings(path).profiles["a"]
+    assert (profile.effort, profile.temperature) == ("high", 0.2)
 
 
 @pytest.mark.parametrize(

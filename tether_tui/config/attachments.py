@@ -9,7 +9,7 @@ from tether_tui.config.files import decode, read_bytes
 from tether_tui.core import limits
 from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import Attachment
-from tether_tui.core.text import encodable
+from tether_tui.core.text import encodable, with_plain_newlines
 
 _SIGNATURES = {
     "image/png": rb"\x89PNG\r\n",
@@ -30,7 +30,7 @@ def load_attachment(path: Path, name: str | None = None) -> Attachment:
             return Attachment(name, media_type, len(data), data)
     if b"\0" in data:
         raise UsageError(f"{path} is not UTF-8 text, a PDF, or a PNG, JPEG, GIF or WebP image.")
-    data = decode(data, path).replace("\r\n", "\n").encode()
+    data = with_plain_newlines(decode(data, path)).encode()
     return Attachment(name, "text/plain", len(data), data)
 
 

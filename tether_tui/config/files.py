@@ -12,6 +12,7 @@ import msgspec
 
 from tether_tui.core import jsontext, limits
 from tether_tui.core.errors import TetherError, UsageError
+from tether_tui.core.text import with_plain_newlines
 
 T = TypeVar("T")
 
@@ -38,7 +39,7 @@ def decode(data: bytes, name: object) -> str:
 
 
 def read_text(path: Path) -> str:
-    return decode(read_bytes(path, limits.SETTINGS_FILE_BYTES), path)
+    return with_plain_newlines(decode(read_bytes(path, limits.SETTINGS_FILE_BYTES), path))
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -62,13 +63,14 @@ def read_json(path: Path) -> Any:
 def convert(value: object, into: type[T], place: str) -> T:
     """Checks `value` against a type. `place` names where it was written."""
     try:
-        return msgspec.convert(value, into)
+        return msgspec.convert(value, into, strict=False)  # "0.2" and 2.0 are what they look like
     except msgspec.ValidationError as error:
         problem = str(error)
         for jargon, plain in _PLAINER.items():
             problem = problem.replace(jargon, plain)
         unknown = re.match(r"Unknown field `(.*)`$", problem)
-        hint = suggestion(unknown[1], getattr(into, "__struct_fields__", ())) if unknown else ""
+        fields = getattr(into, "__struct_fields__", ())
+        hint = suggestion(unknown[1], fields) if unknown and fields else ""
         raise UsageError(f"{place}: {problem}.", hint) from None
 
 

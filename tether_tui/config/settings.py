@@ -1,14 +1,14 @@
 """`config.toml`, as types."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct
 
 from tether_tui.config.files import convert, read_toml, suggestion
 from tether_tui.core.errors import UsageError
-from tether_tui.core.inspection import StreamSettings
-from tether_tui.core.request import Options
+from tether_tui.core.inspection import Overflow, Strategy, StreamSettings
+from tether_tui.core.request import Effort, Options
 
 WireName = Literal["openai-chat", "openai-responses", "anthropic", "gemini", "ollama"]
 # How a server on the openai-chat wire wants what that wire leaves open.
@@ -77,15 +77,33 @@ class Settings(Table, frozen=True):
 
 
 _NAMED_TABLES: dict[str, type] = {"providers": ProviderSettings, "profiles": Options, "mcp": McpServer}
+_CHOICES = {
+    "wire": WireName,
+    "dialect": Dialect,
+    "effort": Effort,
+    "strategy": Strategy,
+    "overflow": Overflow,
+}
 
 
 def load_settings(path: Path) -> Settings:
     if not path.exists():
         return Settings()
     document = read_toml(path)
-    # Checked one by one first, so that an error can say which provider, profile or server it is in.
+    # Checked one by one first, so that an error can say which table it is in.
+    _check_table(document.get("stream", {}), StreamSettings, f"{path}, [stream]")
     for section, table_type in _NAMED_TABLES.items():
         tables = convert(document.get(section, {}), dict[str, Any], f"{path}, [{section}]")
         for name, table in tables.items():
-            convert(table, table_type, f"{path}, [{section}.{name}]")
+            _check_table(table, table_type, f"{path}, [{section}.{name}]")
     return convert(document, Settings, str(path))
+
+
+def _check_table(table: Any, table_type: type, place: str) -> None:
+    """Also puts each choice into lower case."""
+    for key in _CHOICES.keys() & convert(table, dict[str, Any], place):
+        choice, choices = str(table[key]).strip().lower(), get_args(_CHOICES[key])
+        if choice not in choices:
+            raise UsageError(f"{place}: `{key}` cannot be {table[key]!r}.", suggestion(choice, choices))
+        table[key] = choice
+    convert(table, table_type, place)

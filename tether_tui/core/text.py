@@ -32,6 +32,10 @@ def revealed(text: str) -> str:
     return _UNUSUAL.sub(spell, text)
 
 
+def with_plain_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def one_line(text: str, limit: int = 200) -> str:
     line = printable(" ".join(text[: limit * 4].split()))
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"

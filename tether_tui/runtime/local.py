@@ -220,6 +220,8 @@ class LocalRuntime:
         options = self._choices.resolved(options)
         if conversation.is_blank:  # the tour is no part of anyone's history
             conversation.keep_in(self._scratch if options.model == TOUR else self.database)
+        elif conversation.database is self._scratch and options.model != TOUR:
+            raise UsageError("The tour is not saved.", "Start a new conversation for a real model.")
         await conversation.describe(conversation.title, options)
         if self._launch.is_attended:
             self._in_background(self._warm_up(conversation))
