@@ -17,7 +17,7 @@ FRAGMENTS = [
     "| 1 | 2 |\n" * 23, "line of code\n" * 19, "  - nested\n" * 3, "> quoted\n" * 3, "    deep\n" * 50,
     "A sentence of some length goes here.\n" * 20,
 ]  # fmt: skip
-MATHS = ["$$\n", "\\[\n", "$x^2$", "\\]"]
+MATHS = ["$$\n", "\\[\n", "$x^2$", "\\]", "$$", "$$\\begin{cases}", "$$\\begin{cases}\n"]
 
 
 def texts(fragments):

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tether_tui.render import code
@@ -47,6 +47,55 @@ def test_what_models_write_looks_right(source, expected):
     assert drawn(source) == expected
 
 
+@pytest.mark.parametrize(
+    ("latex", "expected"),
+    [
+        (r"\frac{1}{2}mv^2", "(1/2)mv²"),
+        (r"2\frac{1}{2}", "2(1/2)"),
+        (r"\frac{a}{b}\frac{c}{d}", "(a/b)(c/d)"),
+        (r"x = \frac{a}{b} \cdot c", "x = a/b · c"),
+        (r"\sqrt[3]{x}", "∛(x)"),
+        (r"\sqrt[n]{x}", r"\sqrt[n]{x}"),
+        (r"\overline{AB}", r"\overline{AB}"),
+        (r"\|x\|", "‖x‖"),
+        (r"\text{max_len}_2", "max_len₂"),
+        (r"90^\circ + 1^{\circ}", "90° + 1°"),
+        (r"\left. x \right|", "x |"),
+        (r"\neg a \land b \implies \gcd(a, b)", "¬ a ∧ b ⇒ gcd(a, b)"),
+    ],
+)
+def test_a_formula_keeps_its_meaning(latex, expected):
+    assert drawn(f"${latex}$") == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        (r"\[ a[i] = b \]", "a[i] = b"),
+        (r"\[ 2 + 2 \]", "2 + 2"),
+        (r"\[ \] and \[C++\] = c", "[ ] and [C++] = c"),
+        ("$$\\begin{aligned}\na &= b\n- c\n\\end{aligned}$$", "  a = b - c"),
+    ],
+)
+def test_display_maths_is_recognised_as_models_write_it(source, expected):
+    assert drawn(source) == expected
+
+
+@pytest.mark.parametrize("text", ["2*3*4", "a*b + c*d", "x**2 + y**2", "(a+b)*(c+d)*e", "edit __init__.py"])
+def test_arithmetic_and_python_names_are_not_emphasis(text):
+    assert drawn(text) == drawn(text, is_finished=False) == text
+
+
+def test_emphasis_may_still_end_inside_a_word():
+    assert with_role("strong", "**A**pplication, un**believ**able, __bold__") == "Abelievbold"
+
+
+@pytest.mark.parametrize("around", ["{}", "({}).", "[{}]", "**{}**的", "~~{}~~", "_{}_"])
+@pytest.mark.parametrize("url", ["https://x.org/__init__/_a_/b", "https://x.org/a_(b)?c[0]=1&copy=2"])
+def test_a_bare_address_is_shown_and_opened_as_it_was_written(around, url):
+    assert with_role(f"open={url}", around.format(url)) == url
+
+
 def test_bold_works_next_to_chinese_punctuation():
     assert with_role("strong", "**你好：**世界，这是**“重点”**内容") == "你好：“重点”"
 
@@ -86,6 +135,7 @@ def test_markdown_too_deep_or_tangled_is_drawn_with_nothing_lost(text):
 
 
 @given(st.text("ab  \n\t你，。👩‍👧❤️é\x1b", max_size=80), st.integers(4, 20), st.booleans())
+@example("a❤\u200da\ufe0faa", 4, False)
 def test_wrapping_fits_and_loses_nothing(text, width, at_words):
     wrapped = wrap([(text[:7], "a"), (text[7:], "b")], width, at_words=at_words)
     assert "".join(row.text + row.end for row in wrapped) == f"{text}\n"

@@ -15,6 +15,7 @@ _DEEPEST = 32  # markdown-it's levels; a list takes two
 _BULLETS = "•◦▪"
 _QUOTE_BAR = "┃ "
 _MOST_MATHS_LINES = 100
+_MATHS_OPENER = re.compile(r"(\$\$|\\\[) ?(\\begin\{\w+\*?\}(?:\{\w*\})?)?")
 _MATHS_CLOSERS = {"$$": "$$", "\\[": "\\]"}
 _KINDS: dict[str, Kind] = {
     "paragraph_open": "paragraph", "heading_open": "heading", "fence": "code", "code_block": "code",
@@ -182,16 +183,17 @@ def _note_start(state: StateBlock, line: int, _end: int, _silent: bool) -> bool:
 
 
 def _display_maths(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    """`$$` or `\\[` on a line of its own, up to its closer or an empty line."""
+    """`$$` or `\\[` on a line of its own or with a `\\begin`, up to its closer or an empty line."""
 
     def text_of(number: int) -> str:
         return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]].rstrip()
 
-    closer = _MATHS_CLOSERS.get(text_of(line))
-    if closer is None or state.is_code_block(line):
+    opener = _MATHS_OPENER.fullmatch(text_of(line))
+    if opener is None or state.is_code_block(line):
         return False
     if silent:
         return True
+    closer = _MATHS_CLOSERS[opener[1]]
     body: list[str] = []
     for number in range(line + 1, min(end, line + 1 + _MOST_MATHS_LINES)):
         if state.isEmpty(number) or state.sCount[number] < state.blkIndent:
@@ -201,7 +203,7 @@ def _display_maths(state: StateBlock, line: int, end: int, silent: bool) -> bool
             break
     state.line = line + 1 + len(body)
     token = state.push("maths", "", 0)
-    token.content = "\n".join(body).replace(closer, "")
+    token.content = "\n".join([opener[2] or "", *body]).replace(closer, "")
     token.map = [line, state.line]
     return True
 

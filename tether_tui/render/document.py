@@ -152,6 +152,8 @@ def _is_settled(leaf: Leaf, source: Source) -> bool:
     """Whether a block starts here, whatever text is still to come."""
     if leaf.head_end < len(source.lines):
         return True
+    if leaf.kind == "maths":  # more on its first line would make it part of a paragraph
+        return False
     line = source.lines[-1]
     return len(line) > _SETTLED_LINE or bool("```" not in line and _LETTER.search(line))
 

@@ -12,14 +12,28 @@ from tether_tui.render.maths import to_unicode
 from tether_tui.render.rows import Span
 
 _LONGEST = 8000
+_LONGEST_FORMULA = 2000
 _MOST_BRACKETS = 150  # markdown-it is quadratic in unclosed ones
 _ROLES = {"strong": "strong", "em": "emphasis", "s": "strike"}
 _DENSE = re.compile("[\u2e80-\u9fff\uac00-\ud7af\uff00-\uffef]")
 _BREAK = re.compile(r"<br\s*/?>", re.I)
-_URL = re.compile(r"(https?://(?:[^\s<>()\"'\u3000-\u303f\uff00-\uffef]|\([^\s()]*\))+(?<![.,;:!?*_]))")
+_SCHEME = re.compile(r"https?\Z")
+URL = re.compile(
+    r"""https?://
+    (?: [^\s<>()\[\]"'`*\u3000-\u303f\uff00-\uffef] | \([^\s()]*\) | \[[^\s\[\]]*\] )+
+    (?<![.,;:!?_~\\])""",
+    re.X,
+)
+# Stars and underscores that are part of code: `a*b`, `x**2`, `__init__.py`.
+_LITERAL_MARK = re.compile(r"(?<=[\w)])(?:\*[\w(]|\*\*[\d(])|__[a-z_]{1,30}__(?:\.py|\()", re.A)
 # As in Pandoc, a dollar closes a formula only straight after text and not before a digit: prices stay.
 _MATHS = re.compile(
-    r"\$\$([^`]+?)\$\$|\$(?![\s$])([^$`\n]+?)(?<![\s\\(\"'/:])\$(?![0-9A-Za-z{(])|\\\(([^`]+?)\\\)|\\\[(?=[^\]]*[\\^_=][^\]])([^`]+?)\\\]"
+    r"""\$\$ ([^`]+?) \$\$
+    | \$ (?![\s$]) ([^$`\n]+?) (?<![\s\\("'/:]) \$ (?![0-9A-Za-z{(])
+    | \\\( ([^`]+?) \\\)
+    # Without a sign of maths before their end, these are escaped brackets.
+    | \\\[ (?= [^\\]*? (?: \\[^\]] | [\^_=] | \ \+\ ) ) ([^`]+?) \\\]""",
+    re.X,
 )
 
 
@@ -28,6 +42,11 @@ def inline_spans(text: str, roles: str = "") -> tuple[Span, ...]:
     if len(text) > _LONGEST or text.count("[") - text.count("]") > _MOST_BRACKETS or "[" * 20 in text:
         return ((text, roles),)
     return tuple(_spans(_tokens(text), [roles]))
+
+
+def is_literal_mark(text: str, start: int) -> bool:
+    """CommonMark would open emphasis at the `*` or `_` here, and so draw `2*3*4` as 234."""
+    return _LITERAL_MARK.match(text, start) is not None
 
 
 def _tokens(text: str) -> list[Token]:
@@ -39,14 +58,15 @@ def _tokens(text: str) -> list[Token]:
 
 
 def _spans(tokens: list[Token], open_roles: list[str]) -> Iterator[Span]:
-    target, label = "", ""
+    target = label = ""  # of the link that is open
     for token in tokens:
         roles = " ".join(open_roles)
         label += token.content
         match token.type:
-            case "text" if not target:
-                for number, part in enumerate(_URL.split(_BREAK.sub("\n", token.content))):
-                    yield part, f"{roles} link open={part}" if number % 2 else roles
+            case "text":
+                yield _BREAK.sub("\n", token.content), roles
+            case "url":
+                yield token.content, f"{roles} link open={token.content}"
             case "softbreak" | "hardbreak":
                 yield "\n", roles
             case "code_inline":
@@ -57,7 +77,8 @@ def _spans(tokens: list[Token], open_roles: list[str]) -> Iterator[Span]:
                 yield f"[image: {token.content}]", roles
                 yield f" ({token.attrs['src']})", f"muted open={token.attrs['src']}"
             case "link_open":
-                target, label = str(token.attrs["href"]) or "#", ""
+                target = str(token.attrs["href"]) or "#"
+                label = ""
                 open_roles.append(f"link open={target}")
             case "link_close":
                 open_roles.pop()
@@ -74,21 +95,35 @@ def _spans(tokens: list[Token], open_roles: list[str]) -> Iterator[Span]:
 
 class _State(StateInline):
     def scanDelims(self, start: int, canSplitWord: bool) -> Scanned:  # noqa: N802, N803
-        """CommonMark leaves `**你好：**世界` unmarked, as it expects spaces around punctuation."""
         scanned = super().scanDelims(start, canSplitWord)
-        before, after = (
-            self.src[start - 1 : start],
-            self.src[start + scanned.length : start + scanned.length + 1],
-        )
+        if is_literal_mark(self.src, start):
+            return scanned._replace(can_open=False)
+        end = start + scanned.length
+        before, after = self.src[start - 1 : start], self.src[end : end + 1]
+        # CommonMark leaves `**你好：**世界` unmarked, as it expects spaces around punctuation.
         if canSplitWord and _DENSE.search(before + after):
-            return Scanned(bool(after.strip()), bool(before.strip()), scanned.length)
+            return scanned._replace(can_open=bool(after.strip()), can_close=bool(before.strip()))
         return scanned
 
 
+def _bare_url(state: StateInline, silent: bool) -> bool:
+    """Takes an address whole, so that nothing in it is read as markup. Rules first see it at its colon."""
+    if silent or state.linkLevel or state.src[state.pos] != ":":
+        return False
+    scheme = _SCHEME.search(state.pending[-5:])
+    found = scheme and URL.match(state.src, state.pos - len(scheme[0]), state.posMax)
+    if not scheme or not found:
+        return False
+    state.pending = state.pending.removesuffix(scheme[0])
+    state.push("url", "", 0).content = found[0].replace("\\_", "_").replace("&amp;", "&")
+    state.pos = found.end()
+    return True
+
+
 def _maths(state: StateInline, silent: bool) -> bool:
-    found = state.src[state.pos] in "$\\" and _MATHS.match(
-        state.src, state.pos, min(state.posMax, state.pos + 2000)
-    )
+    if state.src[state.pos] not in "$\\":
+        return False
+    found = _MATHS.match(state.src, state.pos, min(state.posMax, state.pos + _LONGEST_FORMULA))
     if not found:
         return False
     if not silent:
@@ -99,3 +134,4 @@ def _maths(state: StateInline, silent: bool) -> bool:
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
 _PARSER.inline.ruler.before("escape", "maths", _maths)
+_PARSER.inline.ruler.push("url", _bare_url)

@@ -2,29 +2,44 @@
 
 import re
 
-_MARK = re.compile(r"\\.|`+|\*{1,3}|~~|_{1,3}", re.S)
+from tether_tui.render.inline import URL, is_literal_mark
+
+# The lookahead only makes the search quicker.
+_MARK = re.compile(rf"(?=[\\`*~_h])(?:\\.|`+|\*{{1,3}}|~~|_{{1,3}}|(?P<url>(?x:{URL.pattern})))", re.S)
 _HALF_A_LINK = re.compile(r"!?\[([^\[\]\n]*)\]\([^()\s]*$")
 _DANGLING = re.compile(r"(?:[*~`\\]|(?<!\w)_)+$")
 
 
 def mended(text: str) -> str:
-    text = _HALF_A_LINK.sub(r"\1", text) if "](" in text[-500:] else text
+    if "](" in text[-500:]:
+        text = _HALF_A_LINK.sub(r"\1", text)
     if dangling := _DANGLING.search(text, max(0, len(text) - 8)):
         text = text[: dangling.start()]
     text = text.rstrip()
+    return text + "".join(reversed(_unclosed_marks(text)))
+
+
+def _unclosed_marks(text: str) -> list[str]:
     unclosed: list[str] = []
     for found in _MARK.finditer(text):
-        mark = found[0]
-        before, after = text[found.start() - 1 : found.start()], text[found.end() : found.end() + 1]
-        if unclosed and unclosed[-1][0] == "`":
+        mark, (start, end) = found[0], found.span()
+        before, after = text[start - 1 : start], text[end : end + 1]
+        if unclosed and unclosed[-1][0] == "`":  # in code, only its own closer counts
             if mark == unclosed[-1] or (mark == "\\`" and unclosed[-1] == "`"):
                 unclosed.pop()
         elif mark[0] == "`":
             unclosed.append(mark)
-        elif mark[0] == "\\" or (mark[0] == "_" and before.isalnum() and after.isalnum()):
-            pass
-        elif before.strip() and (mark in unclosed or "".join(unclosed[-2:]) == mark):
-            del unclosed[unclosed.index(mark) if mark in unclosed else -2 :]
-        elif after.strip() and not (before.isascii() and before.isalnum() and mark != "**"):
+        elif found["url"] or mark[0] == "\\" or (mark[0] == "_" and before.isalnum() and after.isalnum()):
+            continue
+        elif before.strip() and mark in unclosed:
+            del unclosed[unclosed.index(mark) :]
+        elif before.strip() and mark == "".join(unclosed[-2:]):  # `***` closes both `**` and `*`
+            del unclosed[-2:]
+        elif after.strip() and _may_open(mark, before) and not is_literal_mark(text, start):
             unclosed.append(mark)
-    return text + "".join(reversed(unclosed))
+    return unclosed
+
+
+def _may_open(mark: str, before: str) -> bool:
+    ends_a_word = before.isascii() and before.isalnum()
+    return mark == "**" or not ends_a_word

@@ -86,16 +86,18 @@ def fit(text: str, start: int, width: int, at_least: int = 1) -> int:
     run = text[start : start + max(width, 0) + 1]
     if run.isascii() and run.isprintable():
         return min(len(text), start + max(width, at_least))
-    end = start
-    used = last_size = 0
+    end, used = start, 0
+    base = ""  # the last character that took room
     is_joined = False
     for character in text[start : start + max(width, 1) * _MOST_CHARACTERS_IN_A_CELL]:
-        if character == _EMOJI_FORM:  # it may widen the character before it
-            size = int(last_size == 1 and cell_len(text[end - 1 : end + 1]) == 2)
+        if character == _EMOJI_FORM:
+            size = cell_len(base + _EMOJI_FORM) - cell_len(base)
         elif not character.isprintable():
-            size = last_size = width_of(character)
+            size = width_of(character)
         else:
-            size = last_size = 0 if is_joined else get_character_cell_size(character)
+            size = 0 if is_joined else get_character_cell_size(character)
+        if size:
+            base = character
         is_joined = character == _JOINER and not is_joined
         used += size
         if used > width and end - start >= at_least:
