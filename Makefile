@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# pip leaves an editable package without bytecode, and PYTHONDONTWRITEBYTECODE would keep it so.
+COMPILE := $(BIN)/python -m compileall -q tether_tui
 
 .PHONY: run test lint format snapshots fuzz bench schema
 
@@ -38,8 +40,10 @@ $(BIN)/python:
 
 .venv/.app: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[mcp,serve]'
+	$(COMPILE)
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[dev]'
+	$(COMPILE)
 	@touch .venv/.app $@

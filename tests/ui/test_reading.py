@@ -68,6 +68,17 @@ async def test_a_resize_or_a_fold_keeps_the_readers_place(open_app, server):
         assert top() == place
 
 
+async def test_rows_that_a_resize_leaves_as_they_were_still_reach_the_new_edge(open_app, server):
+    server.plan(Say("A short line.\n\n" * 40))
+    async with open_app() as user:
+        await user.ask()
+        for width in (100, 60, 200, 220):
+            await user.pilot.resize_terminal(width, 24)
+            await user.press()
+            rows = user.app.transcript.rows(user.app.transcript.size.width, user.app.transcript.size.height)
+            assert {len(row.text) for row in rows} == {user.app.transcript.size.width}
+
+
 async def test_thinking_shows_live_folds_when_the_answer_starts_and_opens_by_click(open_app, server):
     answering = threading.Event()
     server.plan(Say((text for text in ["The answer."] if answering.wait()), ["Pondering."]))

@@ -159,5 +159,6 @@ DEMOS = {
             ),
             Step(f"A broken frame ends the same way. Every turn ends once, and says truly how. {_QUIT}"),
         ),
+        inspects=False,
     ),
 }

@@ -13,7 +13,7 @@ from tether_tui.render.inline import inline_spans
 from tether_tui.render.maths import to_unicode
 from tether_tui.render.mend import mended
 from tether_tui.render.pieces import PLAIN_CHARACTERS, Piece
-from tether_tui.render.rows import Row, Span, clipped, spread, with_role, wrap
+from tether_tui.render.rows import Row, Span, clipped, spread, width_of_spans, with_role, wrap
 from tether_tui.render.tables import table_rows
 
 _HEADINGS = {"1": "heading underline", "2": "heading"}
@@ -26,6 +26,7 @@ class Label(Struct, frozen=True, cache_hash=True):
     has_gap: bool = True
     fold: str | None = None  # the name of what it opens and closes
     is_open: bool = False
+    tail: tuple[Span, ...] = ()  # where the row is too long, the spans give way to this
 
 
 Part = Piece | Label
@@ -44,8 +45,9 @@ def _rows(part: Part, width: int, lexer: Lexer | None) -> tuple[Row, ...]:
 
 
 def _label_rows(label: Label, width: int) -> tuple[Row, ...]:
-    spans = with_role(label.spans, f"fold={label.fold}") if label.fold else label.spans
-    row = Row(clipped(spans, width))
+    tail = clipped(label.tail, width * 2 // 3)
+    spans = clipped(label.spans, width - width_of_spans(tail)) + tail
+    row = Row(with_role(spans, f"fold={label.fold}") if label.fold else spans)
     return (Row(), row) if label.has_gap else (row,)
 
 

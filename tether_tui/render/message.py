@@ -140,15 +140,11 @@ def _prompt(message: Message, folds: Mapping[str, bool]) -> list[Part]:
 def _call(call: ToolCall, name: str, is_open: bool, *, has_gap: bool) -> list[Part]:
     glyph, role, words = calls.look(call)
     words = f"{words} {calls.measure(call)}".rstrip()
-    about = one_line(calls.subject(call.arguments), 48)
+    about = one_line(calls.subject(call.arguments))
     where = " · run by the provider" if call.by_provider else ""
-    spans = (
-        (f"{glyph} ", role),
-        (one_line(call.name), "strong"),
-        (f" {about}".rstrip(), ""),
-        (f" · {words}{where}", "muted"),
-    )
-    parts: list[Part] = [Label(spans, has_gap=has_gap, fold=name, is_open=is_open)]
+    spans = ((f"{glyph} ", role), (one_line(call.name), "strong"), (f" {about}".rstrip(), ""))
+    status = ((f" · {words}{where}", "muted"),)
+    parts: list[Part] = [Label(spans, has_gap=has_gap, fold=name, is_open=is_open, tail=status)]
     if is_open:
         arguments = msgspec.json.format(call.arguments, indent=2)
         parts += plain_pieces(arguments, _PANE, hanging=_PANE, roles="muted")

@@ -83,7 +83,7 @@ class StatusLine(Pane):
             if usage and usage.output > 1 and timing.streaming >= 0.05:
                 yield f"{usage.output / timing.streaming:.0f} tok/s"
             if timing.first_token:
-                yield f"first token {timing.first_token:.{2 if timing.first_token < 1 else 1}f} s"
+                yield f"first token {duration(timing.first_token)}"
         if usage and (used := usage.input + usage.output):
             limit = state.context_limit
             yield f"{used / limit:.0%} of {quantity(limit)}" if limit else f"{quantity(used)} tokens"

@@ -20,6 +20,7 @@ _STAGES: dict[Stage, str] = {
 }  # fmt: skip
 _POLL_SECONDS = 0.1
 _BARS = "▁▂▃▄▅▆▇█"
+_LONG_GAP = 0.05  # seconds; or the jitter of a smooth stream would fill the chart
 _GAUGE = 16
 _TITLE = 8
 _MOVES = {"left": (-1, 0), "right": (1, 0), "tab": (1, 0), "up": (0, 1), "down": (0, -1)}
@@ -160,7 +161,7 @@ def _flow(report: Report, width: int) -> Iterator[Row]:
     )
     gaps = report.gaps[-min(max(width - 30, 1), 80) :]
     longest = max(gaps, default=0)
-    bars = "".join(_BARS[round(gap / max(longest, 0.001) * (len(_BARS) - 1))] for gap in gaps)
+    bars = "".join(_BARS[round(gap / max(longest, _LONG_GAP) * (len(_BARS) - 1))] for gap in gaps)
     yield line("Gaps", (bars, "accent"), (f" up to {duration(longest)}" if gaps else "none yet", "muted"))
     if report.pace.delay:
         yield line("Slowed", (f"{duration(report.pace.delay)} before each envelope", "warning"))

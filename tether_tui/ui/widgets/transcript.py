@@ -35,7 +35,7 @@ class Transcript(Pane):
         self.cursor: Stop | None = None
         self.finder: Finder | None = None
         self._generation = 0
-        self._framed: dict[tuple[Row, bool, bool], Row] = {}
+        self._framed: dict[tuple[Row, bool, bool, int], Row] = {}
         self._loading: set[str] = set()
         self._asked_before: str | None = None  # the message that older ones were last asked for from
         self._pressed: Point | None = None  # None if the press was on the scrollbar
@@ -70,8 +70,8 @@ class Transcript(Pane):
         rows = []
         for y, (place, row) in enumerate(lines):
             is_under_cursor = self.cursor is not None and self.cursor.covers(place, viewport)
-            key = (self._marked(place, row), is_under_cursor, y in thumb)
-            rows.append(self._framed.setdefault(key, known.get(key) or self._frame(*key, width)))
+            key = (self._marked(place, row), is_under_cursor, y in thumb, width)
+            rows.append(self._framed.setdefault(key, known.get(key) or self._frame(*key)))
         if not viewport.is_following:
             more = f" ↓ more below · {self.tether.preferences.keymap.hints(bottom='to follow')} "
             rows[-1] = spread([], [(more, "accent block follow=end"), ("  ", "")], width)
