@@ -15,4 +15,5 @@ def main() -> None:
     sys.setswitchinterval(0.001)
     from tether_tui.cli.root import tether
 
+    gc.freeze()  # modules live for ever, so the first collection need not look at them
     tether(prog_name="tether")
