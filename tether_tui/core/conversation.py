@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from tether_tui.core.errors import Failure
-from tether_tui.core.messages import Attachment, FinishReason, Message
+from tether_tui.core.messages import UNFINISHED, Attachment, FinishReason, Message
 from tether_tui.core.request import Options
 
 PAGE_SIZE = 50
@@ -64,6 +64,13 @@ class ConversationState(Struct, frozen=True):
     @property
     def is_busy(self) -> bool:
         return self.activity is not None
+
+    @property
+    def can_continue(self) -> bool:
+        last = next((message for message in reversed(self.messages) if message.role != "summary"), None)
+        if self.is_busy or last is None:
+            return False
+        return last.role != "assistant" or last.finish in (*UNFINISHED, "tool_calls")
 
     def recent(self, count: int = PAGE_SIZE) -> tuple[Message, ...]:
         """The latest messages, ending with the one that is still arriving."""

@@ -1,17 +1,9 @@
 """What follows the last message: a welcome, notices, or why the turn failed and what to do next."""
 
 from tether_tui.core.conversation import ConversationState
-from tether_tui.core.messages import UNFINISHED
 from tether_tui.render.layout import Label, Part
 from tether_tui.render.pieces import plain_pieces
 from tether_tui.ui.keymap import Keymap
-
-
-def can_continue(state: ConversationState) -> bool:
-    last = next((message for message in reversed(state.messages) if message.role != "summary"), None)
-    if state.is_busy or last is None:
-        return False
-    return last.role != "assistant" or last.finish in (*UNFINISHED, "tool_calls")
 
 
 def footer(state: ConversationState, keymap: Keymap) -> list[Part]:
@@ -27,7 +19,7 @@ def footer(state: ConversationState, keymap: Keymap) -> list[Part]:
         parts += plain_pieces(error.message, "! ", roles="error", gap="")
         if error.hint:
             parts += plain_pieces(error.hint, "  ")
-    if can_continue(state):
+    if state.can_continue:
         ways_on = f"  {keymap.hints(send='continues')} · /retry starts the answer again"
         parts.append(Label(((ways_on, "muted"),), has_gap=bool(parts)))
     return [*parts, Label((), has_gap=False)]

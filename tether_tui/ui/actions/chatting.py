@@ -9,7 +9,6 @@ from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import UsageError
 from tether_tui.ui.actions.table import ACTIONS, App, action
 from tether_tui.ui.approval import Answer
-from tether_tui.ui.footer import can_continue
 from tether_tui.ui.sheets.sheet import Question
 
 _COMMAND = re.compile(r"(?s)/([A-Za-z]+)(?:\s+(.*))?")
@@ -29,7 +28,7 @@ def send(app: App) -> None:
     elif draft.editor.text.strip() or draft.attachments:
         editing = draft.editing
         app.start(deliver(app, draft.take(), editing))
-    elif can_continue(app.session.state):
+    elif app.session.state.can_continue:
         app.perform("continue")
 
 
