@@ -163,3 +163,42 @@ async def test_memory_is_flat_over_many_turns(start_chat, tmp_path, monkeypatch)
             assert await used_after(turns) - warm < 50_000 + 20 * turns
     finally:
         tracemalloc.stop()
+
+
+class HangingUp:
+    def __iter__(self):
+        yield "partial"
+        raise ConnectionResetError
+
+
+ENDINGS = {
+    "finished": Say(),
+    "cut": Say(frames=1),
+    "dropped": Say(HangingUp()),
+    "malformed": Say(raw=b"data: {\n\n"),
+    "stopped": Say(frames=1, stalls=True),
+    "unanswered": Say(mute=True),
+    "refused": refusal(400, "no"),
+}
+
+
+@pytest.mark.parametrize("say", ENDINGS.values(), ids=ENDINGS)
+async def test_sent_requests_are_freed_without_waiting_for_the_collector(start_chat, server, say):
+    """Each holds the whole conversation, attachments too, and the collector seldom runs."""
+    size = 200_000
+    server.otherwise = lambda _: say
+    chat = await start_chat(options=Options(model="m", system="x" * size))
+    gc.disable()
+    tracemalloc.start()
+    try:
+        for number in range(1, 7):
+            await chat.do(protocol.Send, "hi")
+            await eventually(lambda number=number: len(server.exchanges) == number)
+            if say.stalls:
+                await chat.until(events.TextDelta)
+            await (chat.stop() if say.stalls or say.mute else chat.finish())
+        ours = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, "*/tether_tui/*")])
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert sum(trace.size >= size for trace in ours.traces) == 1  # the inspector shows the latest

@@ -129,7 +129,7 @@ class Route:
             try:
                 yield response
             finally:
-                await response.aclose()
+                await release(response)
         except httpx.HTTPError as error:
             failure = self.failure(error)
             raise TetherError(failure.kind, failure.message, failure.hint) from None
@@ -139,6 +139,12 @@ def _causes(error: BaseException) -> Iterator[BaseException]:
     while deeper := error.__cause__ or error.__context__:
         error = root_cause(deeper)
         yield error
+
+
+async def release(response: httpx.Response) -> None:
+    await response.aclose()
+    # Its stream points back at it, and that cycle would keep the whole request until the collector ran.
+    response.stream = httpx.ByteStream(b"")
 
 
 async def read_up_to(response: httpx.Response, limit: int) -> bytes:

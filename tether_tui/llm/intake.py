@@ -26,6 +26,7 @@ class Intake:
     async def __aexit__(self, *_: object) -> None:
         self._reading.cancel()
         await asyncio.gather(self._reading, return_exceptions=True)
+        del self._reading  # the traceback of its ending leads back here, and would keep the request alive
 
     async def take(self, patience: float) -> bytes:
         """All that has arrived; empty at the end. Only time spent in here counts as the server's silence."""

@@ -17,7 +17,7 @@ from tether_tui.core.text import duration
 from tether_tui.core.updates import Counted, Finish, Opened, Update
 from tether_tui.llm import failures
 from tether_tui.llm.framing import Frame
-from tether_tui.llm.http import ERROR_BODY_BYTES, Route, read_up_to
+from tether_tui.llm.http import ERROR_BODY_BYTES, Route, read_up_to, release
 from tether_tui.llm.intake import Intake
 from tether_tui.llm.wires.wire import merged
 
@@ -68,7 +68,7 @@ class NetworkClient:
             failure = error.failure
         finally:
             if response is not None:
-                await response.aclose()
+                await release(response)
             request.cancellation.mark("socket closed")
         ending: list[Update] = [Finish("error", failure)] if response is None else reader.close(failure)
         for update in ending:
