@@ -109,6 +109,21 @@ async def test_compacting_replaces_older_turns_for_the_model_and_keeps_them_in_t
     assert "question 0" in str(await chat.log())
 
 
+@pytest.mark.parametrize(
+    ("finish", "is_used", "words"), [("content_filter", False, "refused"), ("length", True, "token limit")]
+)
+async def test_a_refusal_is_no_summary_and_one_cut_short_is_owned_up_to(chat, server, finish, is_used, words):
+    for number in range(8):
+        await chat.ask(f"question {number}")
+    choice = {"delta": {"content": "I"}, "finish_reason": finish}
+    server.plan(Say(raw=f"data: {json.dumps({'choices': [choice]})}\n\ndata: [DONE]\n\n".encode()))
+    await chat.do(Compact)
+    ending = await chat.finish()
+    assert words in f"{ending.error} {chat.state.notices}"
+    await chat.ask("afterwards")
+    assert server.exchanges[-1].mentions("question 0") != is_used
+
+
 async def test_an_overflow_error_compacts_in_pieces_that_fit(chat, server):
     server.otherwise = summarising(10**6)
     for number in range(20):

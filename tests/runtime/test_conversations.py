@@ -109,6 +109,13 @@ async def test_a_stop_reaches_a_turn_that_is_still_being_prepared(chat, server):
     assert ((await chat.finish()).reason, len(server.exchanges)) == ("cancelled", 1)
 
 
+async def test_a_stop_reaches_a_message_that_is_waiting_for_a_model_to_be_found(start_chat, server):
+    server.pages["/v1/models"] = {"data": [{"id": "m"}]}
+    chat = await start_chat(options=Options())
+    await asyncio.gather(chat.do(Send, "hi"), chat.do(Cancel))
+    assert ((await chat.finish()).reason, texts(chat), server.exchanges) == ("cancelled", ["hi"], [])
+
+
 async def test_a_viewer_that_stops_waiting_cannot_leave_a_turn_half_started(chat, monkeypatch):
     database = chat.runtime.database
     write = database.write

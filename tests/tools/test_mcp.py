@@ -10,7 +10,7 @@ from tests.support.chat import eventually, is_running
 from tests.support.dialects import Say
 from tests.support.terminal import wait_until
 from tether_tui.core import events
-from tether_tui.core.protocol import ListTools, Send
+from tether_tui.core.protocol import ListTools, New, Send
 
 SCRIPT = str(Path(__file__).parent.parent / "support" / "mcp_server.py")
 STDIO = f"[mcp.t]\ncommand = {json.dumps(sys.executable)}\nargs = [{json.dumps(SCRIPT)}]"
@@ -83,6 +83,11 @@ async def test_a_slow_missing_or_crashing_server_blocks_nothing_and_says_why(con
         and "no-such-program" in found["missing"]
         and found["slow"] == "starting…"
     )
+
+    await chat.runtime.call(New())
+    while (await problems()).get("t") == "starting…":
+        await chat.ask()
+    assert "t" not in await problems()
 
 
 def test_no_server_outlives_tether(configure, tether, flags, server):

@@ -10,7 +10,7 @@ from tether_tui.agent.requests import make_request
 from tether_tui.agent.retry import with_retries
 from tether_tui.agent.turn import Turn
 from tether_tui.core.errors import Failure, TetherError
-from tether_tui.core.events import CompactionFinished, CompactionProgress
+from tether_tui.core.events import CompactionFinished, CompactionProgress, Notice
 from tether_tui.core.messages import Message, Usage, new_id
 from tether_tui.core.request import ModelInfo, Options, Request, estimate_tokens, message_tokens
 from tether_tui.core.updates import Counted, Finish, Text
@@ -21,10 +21,11 @@ _FULL = 0.85
 _KEPT_SHARE = 0.2
 _SMALLEST_PIECE = 1000  # characters
 _NO_LIMIT = 10**9  # tokens
+_LONGEST_SUMMARY = 8192  # tokens
 _TASK = (
     "Summarise the conversation above, so that it can go on from the summary alone. "
     "Keep the user's goals and requests, decisions, facts, names, paths and whatever is still open. "
-    "Write only the summary, briefly."
+    "Write only the summary, in at most {words} words."
 )
 
 
@@ -75,6 +76,8 @@ async def _summarise(turn: Turn, model: ModelInfo, transcript: str) -> tuple[str
             error = attempt.error or Failure("provider", "the model wrote nothing")
             message = f"Could not summarise the conversation: {error.message}"
             raise TetherError(error.kind, message, error.hint)
+        if attempt.is_cut_off:
+            turn.sink.put(Notice("The summary reached the token limit, so it may lack the latest details."))
         transcript = transcript[size:]
         done += 1
         cost += attempt.cost
@@ -106,13 +109,16 @@ class _Summary:
         self.request = request
         self.error: Failure | None = None
         self.text = ""
+        self.is_cut_off = False
         self.cost = 0.0
 
 
 async def _ask(turn: Turn, model: ModelInfo, earlier: str, piece: str) -> _Summary:
     opening = f"SUMMARY OF WHAT CAME BEFORE:\n{earlier}\n\n" if earlier else ""
-    question = Message("", "user", f"{opening}{piece}\n\n---\n{_TASK}")
-    options = Options(max_tokens=min(model.context // 5, 8192) if model.context else None)
+    room = min((model.context or _NO_LIMIT) // 5, _LONGEST_SUMMARY)
+    task = _TASK.format(words=room // 4)  # well inside the room, which thinking uses too
+    question = Message("", "user", f"{opening}{piece}\n\n---\n{task}")
+    options = Options(max_tokens=room if model.context else None)
     summary = _Summary(make_request(copy_with(turn, path=[question], options=options), model, ()))
     async with guarded(await turn.client(), summary.request) as stream:
         async for update in stream:
@@ -121,6 +127,9 @@ async def _ask(turn: Turn, model: ModelInfo, earlier: str, piece: str) -> _Summa
                     summary.text += text
                 case Counted(usage):
                     summary.cost = turn.services.catalog.priced(turn.model, usage).cost or 0
-                case Finish(error=error):
+                case Finish("refusal"):  # or the refusal would stand in for the conversation
+                    summary.error = Failure("provider", "the model refused")
+                case Finish(reason, error):
                     summary.error = error
+                    summary.is_cut_off = reason == "length"
     return summary

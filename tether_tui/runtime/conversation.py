@@ -74,8 +74,11 @@ class Conversation:
         self.database = database
         self.journal = Journal(database, self.id)
 
-    async def send(self, prompt: Prompt) -> None:
+    async def send(self, prompt: Prompt, after: Awaitable[None] | None = None) -> None:
+        """A stop that comes while it waits for `after` holds for the turn too."""
         with self._preparing() as cancellation:
+            if after:
+                await after
             await self._check(prompt, cancellation)
             async with self._starting:
                 if self.is_busy:

@@ -131,7 +131,8 @@ class LocalRuntime:
         database = conversation.database
         match command:
             case commands.Send(_, text, attachments):
-                await self._send(conversation, Prompt(text, attachments))
+                await conversation.send(Prompt(text, attachments), after=self._find_a_model(conversation))
+                self._choices.remember(conversation.options.model)
             case commands.Edit(_, message, text, attachments):
                 await conversation.edit(message, Prompt(text, attachments))
             case commands.Regenerate(_, message):
@@ -200,11 +201,9 @@ class LocalRuntime:
         record = await self.database.read(conversations.get, conversation.id)
         return OpenedConversation(record.id, record.draft)
 
-    async def _send(self, conversation: Conversation, prompt: Prompt) -> None:
+    async def _find_a_model(self, conversation: Conversation) -> None:
         if conversation.options.model is None and (found := (await self._choices.find_model()).model):
             await self._configure(conversation, replace(conversation.options, model=found))
-        await conversation.send(prompt)
-        self._choices.remember(conversation.options.model)
 
     async def _bring_to(self, conversation: Conversation, message: str | None) -> None:
         """To the branch that holds `message`, or to wherever another process has taken it meanwhile."""

@@ -137,7 +137,11 @@ class _Server:
         return self._failure or ("" if self.settled.is_set() else "starting…")
 
     def start(self) -> None:
-        self._task = self._task or asyncio.create_task(self._run())
+        """One that has failed gets another try."""
+        if self._task is None or self._task.done():
+            self._failure = ""
+            self.settled.clear()
+            self._task = asyncio.create_task(self._run())
 
     async def stop(self) -> None:
         if self._task:
