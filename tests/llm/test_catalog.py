@@ -105,6 +105,17 @@ def test_models_and_doctor_say_what_was_found(tether, server, configure):
     assert report.returncode == 1
 
 
+@pytest.mark.parametrize(("can", "images"), [(["completion"], False), (["completion", "multimodal"], None)])
+async def test_llama_cpp_says_whether_it_takes_images(launch, server, can, images):
+    server.pages["/v1/models"] = {"models": [{"name": "m", "capabilities": can}], "data": [{"id": "m"}]}
+    assert (await (await launch()).services.catalog.describe("custom/m")).images is images
+
+
+def test_doctor_names_a_key_variable_that_is_not_set(tether, server, configure):
+    configure(f'[providers.mine]\nurl = "{server.url()}"\nkey_env = "UNSET_KEY"')
+    assert "UNSET_KEY is not set" in tether("doctor").stdout
+
+
 async def test_a_key_command_runs_once_however_many_ask_at_a_time(launch, server, configure, tmp_path):
     runs = tmp_path / "runs"
     configure(f'[providers.mine]\nurl = "{server.url()}"\nkey_command = "echo >> {runs}; echo the-key"')

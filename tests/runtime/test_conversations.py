@@ -116,6 +116,36 @@ async def test_a_stop_reaches_a_message_that_is_waiting_for_a_model_to_be_found(
     assert ((await chat.finish()).reason, texts(chat), server.exchanges) == ("cancelled", ["hi"], [])
 
 
+async def test_a_failure_is_still_shown_after_reopening_and_a_message_too_long_is_not_sent_again(
+    start_chat, server
+):
+    server.plan(Say(), refusal(401, "bad key"), refusal(400, "context length"))
+    chat = await start_chat()
+    await chat.ask("first")
+    await chat.ask("unlucky")
+    chat = await start_chat(opening=Open())
+    assert chat.state.outcome.error.kind == "auth"
+
+    chat = await start_chat()
+    await chat.ask("far too long")
+    chat = await start_chat(opening=Open())
+    await chat.ask("shorter")
+    assert server.exchanges[-1].body["messages"] == [{"role": "user", "content": "shorter"}]
+    assert chat.state.messages[0].branch == Branch(2, 2)
+    assert (await start_chat(opening=Open())).state.outcome is None
+
+
+async def test_a_conversation_never_moves_to_another_provider_unasked(chat, start_chat, server, configure):
+    await chat.ask("private")
+    configure(f'model = "paid/m"\n[providers.paid]\nurl = "{server.url()}"')
+    chat = await start_chat(opening=Open(), base_url=None, options=Options())
+    with pytest.raises(UsageError, match="--base-url"):
+        await chat.ask()
+    assert len(server.exchanges) == 1
+    await chat.do(Configure, Options("paid/m"))
+    assert (await chat.ask()).reason == "stop"
+
+
 async def test_a_viewer_that_stops_waiting_cannot_leave_a_turn_half_started(chat, monkeypatch):
     database = chat.runtime.database
     write = database.write

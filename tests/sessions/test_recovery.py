@@ -77,6 +77,19 @@ def test_a_kill_at_any_point_loses_nothing_that_was_committed(
     record_property("lost_ms", round(max(lost, default=0) * 1000))
 
 
+def test_queued_messages_come_back_in_the_draft_after_a_kill(open_terminal, server, home):
+    server.plan(Say(["partial", ""], frames=1, stalls=True))
+    terminal = open_terminal()
+    terminal.type("one\r")
+    terminal.wait_for("partial")
+    terminal.type("waiting words\r")
+    with closing(sqlite3.connect(home / "tether.db")) as db:
+        wait_until(lambda: db.execute("SELECT queue FROM open_turns").fetchone() == ("waiting words",))
+    terminal.process.kill()
+    terminal.process.wait()
+    open_terminal("-c").wait_for("› waiting words")
+
+
 def test_text_is_committed_while_it_arrives_and_a_live_turn_is_left_alone(
     server, flags, folder, home, tether
 ):

@@ -30,6 +30,14 @@ def use(start_chat, server):
     return call
 
 
+async def test_nothing_is_found_past_the_end_of_a_file_and_a_read_only_one_stays(use, folder):
+    (folder / "a").write_text("one\n\nthree\n")
+    (folder / "a").chmod(0o444)
+    assert (await use("read_file", path="a", offset=4)).content == "a has only 3 lines."
+    assert (await use("search_files", pattern="^$")).content == "a:2: \n"
+    assert (await use("write_file", path="a", content="")).content == "a is read-only."
+
+
 async def test_reading_gives_the_text_and_states_any_cut(use, folder):
     (folder / "a").write_bytes("\ufeffé\r\nb\x0cc\r\nd".encode())
     (folder / "long").write_text("a line of text\n" * 9000)

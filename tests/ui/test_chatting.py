@@ -127,6 +127,30 @@ async def test_the_draft_is_edited_as_readline_does_and_earlier_prompts_come_bac
         assert user.draft == "an earlier prompt"
 
 
+@pytest.mark.parametrize("key", ["escape", "enter"])
+async def test_a_draft_comes_back_after_a_message_is_edited(open_app, key):
+    async with open_app() as user:
+        await user.ask("one")
+        await user.paste("half a thought")
+        await user.press("shift+tab", "up", "e")
+        assert user.draft == "one"
+        await user.press(key)
+        assert user.draft == "half a thought"
+
+
+async def test_the_header_says_when_another_conversation_waits_for_approval(open_app, server):
+    server.plan(Say("", calls=[("list_files", {})]))
+    async with open_app() as user:
+        await user.send("go")
+        await eventually(lambda: user.state.approvals)
+        await user.press("ctrl+n")
+        await user.see("? 1 waiting for approval")
+        await user.press("ctrl+s")
+        await user.see("needs approval")
+        await user.press("enter")
+        await user.see("? 1 waiting", present=False)
+
+
 async def test_a_draft_outlives_a_look_at_earlier_prompts(open_app):
     async with open_app() as user:
         await user.ask("earlier")

@@ -125,7 +125,7 @@ async def test_the_cursor_edits_regenerates_and_moves_between_branches(open_app,
     async with open_app() as user:
         await user.ask("question")
         await user.press("shift+tab", "r")
-        await user.see("‹ 2/2 ›\n\n second answer")
+        await user.see("‹ 2/2 ›  custom/m\n\n second answer")
         await user.see("○ ready")
         await user.press("shift+tab", "left")
         await user.see("first answer")
@@ -135,6 +135,22 @@ async def test_the_cursor_edits_regenerates_and_moves_between_branches(open_app,
         await user.pilot.click(user.app.transcript, user.place_of("‹"))
         await user.see("second answer")
     assert server.exchanges[2].body["messages"] == [{"role": "user", "content": "question!"}]
+
+
+async def test_a_code_block_that_was_cut_and_continued_is_one_block(open_app, server, clipboard, tether):
+    server.plan(
+        Say(["So:\n\n```python\ndef f():\n    ret"], frames=1),
+        Say(["urn"], frames=1),
+        Say([" 1\n``", "`\n\nDone."], interval=0.02),
+    )
+    async with open_app() as user:
+        for text in ("hi", "", ""):
+            await user.ask(text)
+        await user.see("return 1\n\n Done.")
+        assert "interrupted" not in user.screen
+        await user.send("/copy code")
+        await eventually(lambda: clipboard == ["def f():\n    return 1"])
+    assert tether("export").stdout.endswith("So:\n\n```python\ndef f():\n    return 1\n```\n\nDone.\n")
 
 
 async def test_the_cursor_falls_back_to_the_message_when_its_block_is_folded_away(

@@ -62,15 +62,16 @@ class PlainChat:
     async def _obey(self, prompt: Prompt) -> bool:
         """Returns whether a turn has started."""
         word, _, argument = prompt.text.partition(" ")
-        if word == "/help":
-            self._say(_HELP)
-            return False
-        if word == "/model":
-            options = self._store.state.options.overlaid(Options(model=argument.strip() or None))
+        if word == "/model" and (model := argument.strip()):
+            options = self._store.state.options.overlaid(Options(model=model))
             await self._runtime.call(commands.Configure(self._id, options))
+            self._say(f"Now with {model}.")
             return False
         if prompt.text in _TURNS:
             await self._runtime.call(_TURNS[prompt.text](self._id))
+        elif word.startswith("/") and word[1:].isalpha() and not Path(word).exists():
+            self._say(_HELP)
+            return False
         else:
             files = prompt.attachments + mentioned_files(prompt.text, self._folder)
             await self._runtime.call(commands.Send(self._id, prompt.text, files))

@@ -77,6 +77,8 @@ async def _examine(runtime: LocalRuntime) -> list[Finding]:
 
 def _provider(status: ProviderStatus, provider: Provider) -> Finding:
     key = f", key from {status.key_source}" if status.key_source else ""
+    if not key and provider.is_configured and provider.key_env:
+        key = f", with no key ({provider.key_env[0]} is not set)"
     if _is_fault(status, provider):
         return False, f"{status.name}{key}: {status.problem}"
     if status.problem:

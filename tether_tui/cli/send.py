@@ -14,6 +14,7 @@ from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import Cancel, Configure, FindModel, New, Open, Runtime, Send
 from tether_tui.core.request import Options
+from tether_tui.core.text import one_line
 
 _REASONS = {"length": "The reply stopped at the token limit.", "refusal": "The model refused to answer."}
 
@@ -69,6 +70,7 @@ async def _one_turn(
         assert isinstance(reset, events.ConversationReset)
         await with_a_model(runtime, conversation, reset.options)
         printer = _printer(reset.options, as_json)
+        sources: dict[str, None] = {}  # in order, without repeats
         with on_signals(stop, "SIGINT", "SIGTERM", "SIGHUP"):
             await runtime.call(Send(conversation, prompt.text, prompt.attachments))
             async for envelope in envelopes:
@@ -77,7 +79,11 @@ async def _one_turn(
                     await asyncio.to_thread(printer.write, text)
                 if isinstance(envelope.data, events.Notice) and not as_json:
                     output.complain(f"tether: {envelope.data.text}")
+                if isinstance(envelope.data, events.CitationAdded) and not as_json:
+                    sources[one_line(f"Source: {envelope.data.title} {envelope.data.url or ''}", 2000)] = None
                 if isinstance(envelope.data, events.TurnCompleted):
+                    for source in sources:
+                        output.complain(source)
                     return envelope.data
     raise AssertionError("a turn always completes")
 

@@ -98,6 +98,7 @@ async def _run_key_command(provider: Provider) -> str:
             process.kill()
     lines = printed.decode(errors="replace").strip().splitlines()
     if process.returncode != 0 or not lines:
-        reason = one_line(complaint.decode(errors="replace")) or "it printed no key"
+        silence = f"it exited with {process.returncode}" if process.returncode else "it printed no key"
+        reason = one_line(complaint.decode(errors="replace")) or silence
         raise TetherError("auth", f"The key_command of {provider.name} failed: {reason}")
     return lines[0]

@@ -51,6 +51,9 @@ class Catalog:
         if not model:
             hint = "`tether models` lists them."
             raise UsageError(f"Name the model as provider/model, not {name!r}.", hint)
+        if provider == CUSTOM:
+            hint = "Give --base-url again, or choose another model with --model or /model."
+            raise UsageError(f"{model} is on a server that was named with --base-url.", hint)
         if provider.lower() not in self.providers:
             raise UsageError(f"There is no provider called {provider}.", suggestion(provider, self.providers))
         return f"{provider.lower()}/{model}"

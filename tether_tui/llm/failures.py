@@ -134,7 +134,8 @@ def _classify(message: str, evidence: str, status: int) -> Failure:
         hint = "The model cannot hold this much. Shorten it, or choose a larger model."
         return Failure("context", message, hint)
     if status == 404:
-        return Failure("provider", message, "Check the URL and the model's name: `tether models` lists them.")
+        hint = "Check the URL, which often ends in /v1, and the model's name: `tether models` lists them."
+        return Failure("provider", message, hint)
     if status in (408, 409) or status >= 500:
         hint = "The fault is at the provider. Try again shortly."
         return Failure("provider", message, hint, retryable=True)

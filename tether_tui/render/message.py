@@ -53,7 +53,7 @@ class MessageView:
     def _runs(self, message: Message) -> Iterator[Sequence[Part]]:
         """In runs, because a long reply has thousands of parts, and this happens in every frame."""
         if message.branch:
-            yield [_branch_arrows(message.branch)]
+            yield [_branch_arrows(message.branch, message.model)]
         match message.role:
             case "user":
                 yield _prompt(message, self._folds)
@@ -113,9 +113,10 @@ def _call_text(call: ToolCall) -> str:
     return f"{call.arguments}\n{call.result.content if call.result else ''}"
 
 
-def _branch_arrows(branch: Branch) -> Label:
+def _branch_arrows(branch: Branch, model: str) -> Label:
     position = (f"{branch.position}/{branch.count}", "muted")
-    return Label((("‹ ", "accent branch=-1"), position, (" ›", "accent branch=1")))
+    author = (f"  {one_line(model)}".rstrip(), "muted")
+    return Label((("‹ ", "accent branch=-1"), position, (" ›", "accent branch=1"), author))
 
 
 def _fold(name: str, title: str, is_open: bool, *, has_gap: bool = True) -> Label:
@@ -150,6 +151,9 @@ def _call(call: ToolCall, name: str, is_open: bool, *, has_gap: bool) -> list[Pa
         parts += plain_pieces(arguments, _PANE, hanging=_PANE, roles="muted")
         if output := (call.result.content if call.result else call.output):
             parts += plain_pieces(output.replace("\r\n", "\n"), _PANE, hanging=_PANE, gap=_PANE)
+    elif call.result and call.result.outcome == "error":
+        last_line = call.result.content.strip().rpartition("\n")[2]
+        parts.append(Label(((f"  {one_line(last_line)}", "muted"),), has_gap=False))
     return parts
 
 

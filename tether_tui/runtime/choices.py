@@ -12,6 +12,8 @@ from tether_tui.core.protocol import Welcome
 from tether_tui.core.request import TOUR, Options
 from tether_tui.runtime.launch import Launch
 
+_SCRIPTED = "replay/"
+
 
 class Choices:
     """From weakest to strongest: the last model used, the config, the conversation's own, the flags."""
@@ -30,7 +32,7 @@ class Choices:
             flagged = replace(flagged, model=None)
         flagged = flagged.overlaid(launch.options)
         if launch.replies:
-            model = f"replay/{Path(launch.replies).stem}"
+            model = f"{_SCRIPTED}{Path(launch.replies).stem}"
             self._load_script(launch.replies, model)
             flagged = replace(flagged, model=model)
         self._flagged = self.resolved(flagged)
@@ -38,7 +40,10 @@ class Choices:
 
     def options_for(self, stored: Options) -> Options:
         last_used = self._usable(Options(model=self._memory.recall("model")))
-        return last_used.overlaid(self._configured).overlaid(self._usable(stored)).overlaid(self._flagged)
+        # Otherwise it keeps a model that is out of reach: its history must not go elsewhere unasked.
+        if self._launch.base_url or (stored.model or "").startswith(_SCRIPTED):
+            stored = self._usable(stored)
+        return last_used.overlaid(self._configured).overlaid(stored).overlaid(self._flagged)
 
     def resolved(self, options: Options) -> Options:
         if options.model == TOUR and TOUR not in self._catalog.scripted:

@@ -31,6 +31,7 @@ class Conversation:
         self,
         record: conversations.Record,
         page: tuple[Message, ...],
+        outcome: Outcome | None,
         options: Options,
         services: Services,
         database: Database,
@@ -52,7 +53,7 @@ class Conversation:
         self.keep_in(database)
         state = ConversationState(self.id, self.title, options, self._context_limit, page, cost=record.cost)
         first_seq = record.openings * conversations.ENVELOPES_PER_OPENING
-        self.view = View(state, services.settings.stream, first_seq)
+        self.view = View(state, outcome, services.settings.stream, first_seq)
         self.outlet = self.view.outlet
         self.approvals = Approvals(services.toolbox, self.outlet.put)
 
@@ -84,6 +85,10 @@ class Conversation:
                 if self.is_busy:
                     self._queue.append(prompt)
                     self.announce()
+                    await self._save_queue()
+                elif rejected := _rejected_prompt(self.view.state):
+                    await self._start(loop.answer, cancellation, rejected.parent, prompt)
+                    self.outlet.put(Notice("The message that was refused stays on a branch of its own."))
                 else:
                     await self._start(loop.answer, cancellation, self.head, prompt)
 
@@ -134,12 +139,11 @@ class Conversation:
             self.cancellation.request(key_age)
         for cancellation in self._in_preparation:
             cancellation.request(key_age)
-        return self.unqueue()
+        return self._empty_queue()
 
-    def unqueue(self) -> tuple[Prompt, ...]:
-        queued, self._queue = tuple(self._queue), []
-        if queued:
-            self.announce()
+    async def unqueue(self) -> tuple[Prompt, ...]:
+        if queued := self._empty_queue():
+            await self._save_queue()
         return queued
 
     async def describe(self, title: str, options: Options) -> None:
@@ -179,10 +183,21 @@ class Conversation:
     def _context_limit(self) -> int | None:
         return self._services.catalog.known(self.options.model).context if self.options.model else None
 
+    def _empty_queue(self) -> tuple[Prompt, ...]:
+        queued, self._queue = tuple(self._queue), []
+        if queued:
+            self.announce()
+        return queued
+
+    async def _save_queue(self) -> None:
+        text = "\n\n".join(prompt.text for prompt in self._queue)
+        with suppress(TetherError):  # it is still on screen, and the turn's end will say what is wrong
+            await self.database.write(conversations.save_queue, self.id, text, self.database.writers)
+
     def _model(self) -> str:
         if self.options.model is None:
             raise UsageError("No model is chosen.", "Choose one with /model or --model.")
-        return self.options.model
+        return self._services.catalog.resolve(self.options.model)
 
     def _require_idle(self) -> None:
         if self.is_busy:
@@ -288,6 +303,7 @@ class Conversation:
         try:
             with self._preparing() as cancellation:
                 await self._start(loop.answer, cancellation, self.head, prompt)
+            await self._save_queue()
         except TetherError as error:
             self._queue.insert(0, prompt)
             self.outlet.put(Notice(f"A queued message was not sent: {error}"))
@@ -295,6 +311,15 @@ class Conversation:
 
 def _title_for(prompt: Prompt) -> str:
     return one_line(prompt.text.strip() or prompt.attachments[0].name, _TITLE_LENGTH)
+
+
+def _rejected_prompt(state: ConversationState) -> Message | None:
+    """The last message, if the provider would not take it. Sent again, it would sink the next one too."""
+    error = state.outcome and state.outcome.error
+    if not error or not state.messages or (last := state.messages[-1]).role != "user":
+        return None
+    may_be_its_files = error.kind == "provider" and not error.retryable and last.attachments
+    return last if error.kind == "context" or may_be_its_files else None
 
 
 def _prompt_to_continue(page: tuple[Message, ...]) -> Prompt | None:

@@ -24,7 +24,7 @@ from tether_tui.runtime import inspection
 from tether_tui.runtime.choices import Choices
 from tether_tui.runtime.conversation import Conversation
 from tether_tui.runtime.launch import Launch
-from tether_tui.sessions import archive, conversations, markdown, recovery, search, tree
+from tether_tui.sessions import archive, conversations, log, markdown, recovery, search, tree
 from tether_tui.sessions.database import Database
 
 _PREVIEW_MESSAGES = 4
@@ -146,7 +146,7 @@ class LocalRuntime:
             case commands.Cancel(_, key_age):
                 return conversation.cancel(key_age)
             case commands.Unqueue():
-                return conversation.unqueue()
+                return await conversation.unqueue()
             case commands.Approve():
                 conversation.approvals.answer(command)
             case commands.SwitchBranch(_, message, step):
@@ -186,12 +186,13 @@ class LocalRuntime:
         await self.recover()
         record = await self.database.write(conversations.begin_opening, conversation_id)
         page = await self.database.read(tree.page, record.id, record.head, PAGE_SIZE)
+        outcome = await self.database.read(log.last_failure, record.id, record.head)
         idle = [conversation for conversation in self._open.values() if not conversation.is_in_use]
         for conversation in idle[:-_IDLE_CONVERSATIONS]:
             del self._open[conversation.id]
         options = self._choices.options_for(record.options)
         self._open[record.id] = Conversation(
-            record, page, options, self.services, self.database, self._after_turn
+            record, page, outcome, options, self.services, self.database, self._after_turn
         )
 
     async def _opened(self, conversation: Conversation) -> OpenedConversation:

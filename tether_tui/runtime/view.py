@@ -2,7 +2,7 @@
 
 from msgspec.structs import asdict, replace
 
-from tether_tui.core.conversation import PAGE_SIZE, ConversationState
+from tether_tui.core.conversation import PAGE_SIZE, ConversationState, Outcome
 from tether_tui.core.events import ConversationReset, Envelope, TurnCompleted
 from tether_tui.core.inspection import StreamSettings
 from tether_tui.core.messages import Message
@@ -14,8 +14,10 @@ from tether_tui.stream.router import Router
 class View:
     """Runs the viewers' own reducer, so a reset is always what they would have arrived at."""
 
-    def __init__(self, state: ConversationState, settings: StreamSettings, first_seq: int) -> None:
-        self.state = _showing(state, state.messages)
+    def __init__(
+        self, state: ConversationState, outcome: Outcome | None, settings: StreamSettings, first_seq: int
+    ) -> None:
+        self.state = replace(_showing(state, state.messages), outcome=outcome)
         self.outlet = Outlet(settings, Router(first_seq, self._reset), self._observe)
 
     def show(self, page: tuple[Message, ...]) -> None:

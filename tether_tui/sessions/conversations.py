@@ -104,6 +104,12 @@ def save_draft(db: Connection, conversation: str, draft: str, writers: Writers) 
     db.execute(query, (draft, writers.own_id(), conversation))
 
 
+def save_queue(db: Connection, conversation: str, queue: str, writers: Writers) -> None:
+    """Keeps it with the running turn, for recovery to find."""
+    query = "UPDATE open_turns SET queue = ? WHERE conversation = ? AND writer = ?"
+    db.execute(query, (queue, conversation, writers.own_id()))
+
+
 def delete(db: Connection, conversation: str, writers: Writers) -> None:
     running = db.execute("SELECT writer FROM open_turns WHERE conversation = ?", (conversation,)).fetchall()
     if any(writer != writers.own_id() and writers.is_alive(writer) for (writer,) in running):

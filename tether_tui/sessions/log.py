@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tether_tui.core import jsontext
+from tether_tui.core.conversation import Outcome
 from tether_tui.core.errors import NotFoundError
 from tether_tui.core.messages import Message
 from tether_tui.sessions import search
@@ -40,7 +41,7 @@ def append(db: Connection, conversation: str, entries: Iterable[Entry], writers:
         match entry:
             case TurnStart(turn):
                 row = (turn, conversation, seq, writers.own_id())
-                db.execute("INSERT INTO open_turns VALUES (?, ?, ?, ?)", row)
+                db.execute("INSERT INTO open_turns VALUES (?, ?, ?, ?, '')", row)
             case TurnEnd(turn):
                 db.execute("DELETE FROM open_turns WHERE turn = ?", (turn,))
             case Message():
@@ -70,6 +71,16 @@ def events(db: Connection, conversation: str, start: int = 1) -> list[SessionEve
     query = "SELECT seq, type, data, time FROM events WHERE conversation = ? AND seq >= ? ORDER BY seq"
     rows = db.execute(query, (conversation, start))
     return [SessionEvent(seq, kind, msgspec.Raw(data), at) for seq, kind, data, at in rows]
+
+
+def last_failure(db: Connection, conversation: str, head: str | None) -> Outcome | None:
+    """How the latest turn ended, if it failed and `head` is where it left off."""
+    query = """SELECT data FROM events WHERE conversation = :conversation AND type = :type
+        AND seq = (SELECT max(seq) FROM events WHERE conversation = :conversation)
+        AND :head = (SELECT id FROM messages WHERE conversation = :conversation ORDER BY seq DESC LIMIT 1)"""
+    row = db.execute(query, {"conversation": conversation, "type": TurnEnd.type, "head": head}).fetchone()
+    outcome = msgspec.json.decode(row[0], type=Outcome) if row else None
+    return outcome if outcome and outcome.error else None
 
 
 def _advance_head(db: Connection, conversation: str, message: Message, now: float) -> None:

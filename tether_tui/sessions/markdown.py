@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from sqlite3 import Connection
 
+from tether_tui.core.continuation import rejoined
 from tether_tui.core.messages import UNFINISHED, Message
 from tether_tui.sessions import conversations, tree
 
@@ -12,12 +13,14 @@ _HEADINGS = {"user": "You", "assistant": "Assistant", "summary": "Summary of ear
 
 def export_markdown(db: Connection, conversation: str) -> str:
     record = conversations.get(db, conversation)
-    blocks = [block for message in tree.path(db, conversation, record.head) for block in _blocks(message)]
+    messages = rejoined(tree.path(db, conversation, record.head))
+    blocks = [block for message in messages for block in _blocks(message)]
     return "\n\n".join([f"# {record.title or 'Untitled'}", *filter(None, blocks)]) + "\n"
 
 
 def _blocks(message: Message) -> Iterator[str]:
-    if message.role == "continuation":
+    is_empty = not (message.text or message.attachments or message.thinking or message.calls)
+    if message.role == "continuation" or (is_empty and not message.finish):
         return
     yield f"## {_HEADINGS[message.role]}" + (f" ({message.model})" if message.model else "")
     yield from (f"*Attached: {attachment.name}*" for attachment in message.attachments)

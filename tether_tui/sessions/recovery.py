@@ -22,6 +22,9 @@ _NO_RESULT = ToolResult(
     "Interrupted: Tether closed before this call finished. It may have partly run.", "cancelled"
 )
 
+_QUEUE_TO_DRAFT = """UPDATE conversations SET draft = queue || iif(draft = '', '', char(10, 10) || draft)
+    FROM open_turns WHERE turn = ? AND id = conversation AND queue != ''"""
+
 
 def abandoned_turns(db: Connection, writers: Writers) -> list[tuple[str, str, int]]:
     rows = db.execute("SELECT turn, conversation, seq, writer FROM open_turns").fetchall()
@@ -38,6 +41,7 @@ def recover(db: Connection, writers: Writers) -> None:
             log.append(db, conversation, _missing_entries(db, conversation, start), writers)
             if head == start.parent:  # otherwise the user has moved to another branch, and stays there
                 head = start.message_id
+        db.execute(_QUEUE_TO_DRAFT, (turn,))
         log.append(db, conversation, [TurnEnd(turn, "truncated", _INTERRUPTED)], writers)
         conversations.move_head(db, conversation, head)
 

@@ -13,6 +13,7 @@ from pydantic import Field
 
 from tether_tui.config.tree import walk
 from tether_tui.core import limits
+from tether_tui.core.text import counted
 from tether_tui.tools.builtin import Builtin, Surroundings, on_a_thread
 from tether_tui.tools.tool import Action, ToolError
 from tether_tui.tools.workspace import Place, Workspace
@@ -73,6 +74,8 @@ class ReadFile(Builtin):
         def read(_: threading.Event) -> str:
             around.workspace.confirm(place)
             lines = regex.findall(r"[^\n]*\n|[^\n]+", _text(place.path, place.name))
+            if self.offset > max(len(lines), 1):
+                raise ToolError(f"{place.name} has only {counted(len(lines), 'line')}.")
             end = self.offset - 1 + self.limit
             text = _as_many_as_fit(islice(lines, self.offset - 1, end), "Use `offset` to read on.")
             if end < len(lines) and text.endswith("\n"):  # cut by `limit`, and not already by size
@@ -142,9 +145,8 @@ def _hits(pattern: regex.Pattern[str], path: Path, name: str) -> Iterator[str]:
         while position < len(text):
             # Unlike `re`, this library can time out, and lets other threads run while it matches.
             match = pattern.search(text, position, concurrent=True, timeout=_SEARCH_SECONDS_PER_FILE)
-            if match is None:
+            if match is None or (start := text.rfind("\n", 0, match.start()) + 1) == len(text):
                 return
-            start = text.rfind("\n", 0, match.start()) + 1
             number += text.count("\n", position, start)
             position = text.find("\n", match.start()) + 1 or len(text)
             yield f"{name}:{number}: {text[start : min(position, start + 300)].rstrip()}\n"

@@ -2,6 +2,7 @@
 
 import difflib
 import shutil
+import stat
 import threading
 from collections.abc import Callable
 from typing import ClassVar
@@ -55,6 +56,8 @@ class EditFile(Builtin):
 def _change(workspace: Workspace, path: str, rewrite: Callable[[str | None], str]) -> Action:
     place = workspace.locate(path)
     before = _current(place)
+    if before is not None and not place.path.stat().st_mode & stat.S_IWUSR:
+        raise ToolError(f"{place.name} is read-only.")  # replacing it would get round that
     after = rewrite(before)
 
     def write(_: threading.Event) -> str:

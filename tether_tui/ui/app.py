@@ -86,6 +86,7 @@ class TetherApp(internals.DiscreetApp, inherit_bindings=False):
         self.write_to_terminal = partial(internals.write_to_terminal, self)
         self.theme_name = preferences.theme
         self.palette = self._palette_for(preferences.theme)
+        self.header = Header()
         self.transcript = Transcript()
         self.side_panel = SidePanel()
         self.guide = GuidePane()
@@ -98,7 +99,7 @@ class TetherApp(internals.DiscreetApp, inherit_bindings=False):
         self._field: tuple[Editor, str] | None = None  # the sheet's, and the text it was last told of
 
     def compose(self) -> ComposeResult:
-        yield Header()
+        yield self.header
         yield Horizontal(self.transcript, self.side_panel)
         yield from (self.guide, self.inspector, self.tray, Composer(), self.status_line)
 

@@ -27,6 +27,7 @@ class Draft:
         self._pastes: list[str] = []
         self._recalled = -1
         self._set_aside = ""  # what was being written when an earlier prompt was recalled
+        self._displaced = Prompt("")  # what was being written when the editing of a message began
         self._saved = ""
         self._saving: asyncio.Task[None] | None = None
 
@@ -37,9 +38,8 @@ class Draft:
     @property
     def _unsent(self) -> str:
         """What is saved: the words that are nowhere else."""
-        if self._recalled < 0:
-            return self.editor.text
-        return _joined(self._set_aside, "" if self.is_recalled else self.editor.text)
+        set_aside = self._set_aside if self._recalled >= 0 else ""
+        return _joined(self._displaced.text, set_aside, "" if self.is_recalled else self.editor.text)
 
     @property
     def _needs_saving(self) -> bool:
@@ -52,14 +52,15 @@ class Draft:
     def adopt(self, saved: str) -> None:
         """Takes up the draft of the conversation that has just been opened."""
         self._saved = saved
-        self.editing = None
         self.editor.set(saved + self.editor.text)
+        self._end_editing()
 
     async def put_away(self) -> None:
         """Saves the draft and clears it, before another conversation is opened."""
         while self._needs_saving:  # more may be typed while it is saved
             await self.save()
         self.editor.set("")
+        self._displaced = Prompt("", self._displaced.attachments)
         self._recalled = -1
 
     def paste(self, text: str) -> None:
@@ -77,9 +78,17 @@ class Draft:
         self.earlier = list(dict.fromkeys([*filter(str.strip, taken), *self.earlier]))
         self.editor.set("")
         self.attachments = ()
-        self.editing = None
         self._recalled = -1
+        self._end_editing()
         return prompt
+
+    def edit(self, message: str, prompt: Prompt) -> None:
+        """What was being written comes back when this is sent or given up."""
+        if self.editing:
+            self.take()
+        self._displaced = self.take()
+        self.put_back(prompt)
+        self.editing = message
 
     def put_back(self, *prompts: Prompt) -> None:
         self.editor.set(_joined(*(prompt.text for prompt in prompts), self.editor.text))
@@ -116,6 +125,11 @@ class Draft:
             self._saving.cancel()
         self._saved = "\0"  # a save that was cut short may not have happened
         await self.save()
+
+    def _end_editing(self) -> None:
+        if self.editing:
+            self.put_back(self._displaced)
+        self.editing, self._displaced = None, Prompt("")
 
     async def _keep_saving(self) -> None:
         while self._needs_saving:

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate, islice, takewhile
 from typing import NamedTuple
 
+from tether_tui.core.continuation import rejoined
 from tether_tui.core.conversation import ConversationState
 from tether_tui.core.messages import Message
 from tether_tui.render.layout import Part, rows_of
@@ -58,6 +59,7 @@ class Viewport:
         self.is_catching_up = False
         self.languages: set[str] = set()  # of the code that has been laid out
         self._state = ConversationState()
+        self._messages: list[Message] = []  # as they are drawn, with the one that is still arriving
         self._footer: list[Part] = []
         self._views: dict[str, MessageView] = {}
         self._weights = [0]  # of all the messages before each
@@ -71,7 +73,7 @@ class Viewport:
     @property
     def last(self) -> int:
         """The footer's entry."""
-        return self.first + len(self._state.messages) + (self._state.streaming is not None)
+        return self.first + len(self._messages)
 
     @property
     def top(self) -> Place | None:
@@ -91,7 +93,13 @@ class Viewport:
                 self.first = 0
                 self._anchor = None
                 self.generation += 1
-            self._weights = [0, *accumulate(map(_weight, state.messages))]
+            self._messages = list(rejoined(state.messages))
+            self._weights = [0, *accumulate(map(_weight, self._messages))]
+        del self._messages[len(state.messages) :]
+        if state.streaming and state.messages and state.messages[-1].role == "continuation":
+            self._messages = list(rejoined((*state.messages, state.streaming)))
+        elif state.streaming:
+            self._messages.append(state.streaming)
         self._state = state
         self._footer = footer
         self.allow_parsing()
@@ -101,10 +109,7 @@ class Viewport:
         self.is_catching_up = False
 
     def message(self, entry: int) -> Message | None:
-        index, messages = entry - self.first, self._state.messages
-        if 0 <= index < len(messages):
-            return messages[index]
-        return self._state.streaming if index == len(messages) else None
+        return self._messages[entry - self.first] if self.first <= entry < self.last else None
 
     def parts(self, entry: int) -> list[Part]:
         if (message := self.message(entry)) is None:
@@ -201,8 +206,7 @@ class Viewport:
 
     @property
     def _total_weight(self) -> int:
-        reply = self._state.streaming
-        return max(1, self._weights[-1] + (_weight(reply) if reply else 0))
+        return max(1, self._weights[-1] + sum(map(_weight, self._messages[len(self._state.messages) :])))
 
     def _find_anchor(self) -> Place | None:
         """A fold may have moved its part, and a resize may have rewrapped it."""

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
+from msgspec.structs import replace
+
 from tether_tui.core import jsontext
 from tether_tui.core.errors import Failure
 from tether_tui.core.messages import Attachment, FinishReason, Message, ToolCall
@@ -280,8 +282,13 @@ class OpenAiChat(Wire):
 
     async def list_models(self, fetch: Fetch) -> list[ModelInfo]:
         listing = await fetch("/models", None)
-        entries = listing if isinstance(listing, list) else listing["data"]
-        return list(map(self._model, entries or ()))
+        if isinstance(listing, list):
+            return list(map(self._model, listing))
+        models = list(map(self._model, listing["data"] or ()))
+        match listing:
+            case {"models": [{"capabilities": list(can)}]} if "multimodal" not in can:  # llama.cpp
+                return [replace(model, images=False) for model in models]
+        return models
 
     def _model(self, entry: Json) -> ModelInfo:
         name, can = entry["id"], entry.get("capabilities")

@@ -23,7 +23,7 @@ def send(app: App) -> None:
         app.start(_answer(app, prompt.approval.id, answer))
     elif command := _command_in(draft.editor.text.strip()):
         attachments = draft.take().attachments
-        draft.attachments = attachments
+        draft.attachments += attachments
         app.perform(*command)
     elif draft.editor.text.strip() or draft.attachments:
         editing = draft.editing
@@ -61,8 +61,10 @@ async def deliver(app: App, prompt: Prompt, in_place_of: str | None) -> None:
             else:
                 await session.call(protocol.Send(session.id, full.text, full.attachments))
     except BaseException:
-        app.draft.put_back(prompt)
-        app.draft.editing = in_place_of
+        if in_place_of:
+            app.draft.edit(in_place_of, prompt)
+        else:
+            app.draft.put_back(prompt)
         raise
     app.transcript.viewport.follow()
 
@@ -141,9 +143,7 @@ def edit(app: App, message_id: str | None = None) -> None:
         raise UsageError("Only your own messages can be edited.")
     if message is None:
         raise UsageError("There is no message to edit yet.")
-    app.draft.take()
-    app.draft.editor.set(message.text)
-    app.draft.editing = message.id
+    app.draft.edit(message.id, Prompt(message.text))
     app.transcript.cursor = None
 
 

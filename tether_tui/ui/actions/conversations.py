@@ -4,12 +4,13 @@ import asyncio
 import re
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from msgspec.structs import replace
 
 from tether_tui.config.files import write_private
 from tether_tui.core import protocol
-from tether_tui.core.errors import UsageError
+from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.messages import Message
 from tether_tui.core.protocol import ConversationSummary, Hit, OpenedConversation
 from tether_tui.core.request import Options
@@ -23,6 +24,7 @@ from tether_tui.ui.sheets.sheet import Question
 
 _BADGES = {"idle": "", "busy": "● busy · ", "approval": "? needs approval · "}
 _DAY = 24 * 3600
+_WATCH_SECONDS = 0.5
 
 
 async def switch_to(app: App, opened: OpenedConversation) -> None:
@@ -32,7 +34,28 @@ async def switch_to(app: App, opened: OpenedConversation) -> None:
     async with app.draft.sending:  # a message on its way out belongs to the conversation being left
         await app.draft.put_away()
         app.draft.adopt(opened.draft)
-        await app.session.show(opened.id)
+        await _show(app, opened.id)
+
+
+async def _show(app: App, conversation: str) -> None:
+    leaves_one_running = app.session.state.is_busy
+    await app.session.show(conversation)
+    if leaves_one_running:
+        app.run_worker(_watch_the_others(app), "watch", group="watch", exclusive=True)
+
+
+async def _watch_the_others(app: App) -> None:
+    """One that waits for an approval would otherwise wait unseen."""
+    is_any_running = True
+    while is_any_running:
+        statuses = []
+        with suppress(TetherError):  # whatever the user does next will report it
+            summaries = await app.session.call(protocol.ListConversations())
+            statuses = [one.status for one in summaries if one.status != "idle" and one.id != app.session.id]
+        is_any_running = bool(statuses)
+        app.header.waiting_elsewhere = statuses.count("approval")
+        app.header.invalidate()
+        await asyncio.sleep(_WATCH_SECONDS)
 
 
 @action("Conversations", "Start a new conversation", "ctrl+n", usage="/new")
@@ -45,7 +68,7 @@ async def new(app: App, options: Options | None = None) -> None:
         opened = await app.session.call(protocol.New(options))
         await app.session.call(protocol.SaveDraft(app.session.id, ""))
         app.draft.adopt("")
-        await app.session.show(opened.id)
+        await _show(app, opened.id)
 
 
 @action("Conversations", "Switch to another conversation", "ctrl+s", usage="/resume [text]")

@@ -21,6 +21,8 @@ _WAITING_FOR = {
 
 
 class Header(Pane):
+    waiting_elsewhere = 0  # how many other conversations need an approval
+
     def slice(self, state: ConversationState) -> object:
         return state.title, state.options
 
@@ -35,7 +37,14 @@ class Header(Pane):
             "web" if options.web_search else "",
         ]
         left = [("tether", "heading"), (f" · {one_line(self.state.title)}" if self.state.title else "", "")]
-        row = spread(left, [(" · ".join(filter(None, facts)) or "no model", "muted")], width - 2)
+        right = [(" · ".join(filter(None, facts)) or "no model", "muted")]
+        if self.waiting_elsewhere:
+            way_there = self.tether.preferences.keymap.hints(resume="conversations")
+            right = [
+                (f"? {self.waiting_elsewhere} waiting for approval", "warning"),
+                (f" · {way_there}", "muted"),
+            ]
+        row = spread(left, right, width - 2)
         return [Row(with_role([(" ", ""), *row.spans], "block"), fill="block")]
 
 
@@ -95,6 +104,11 @@ class StatusLine(Pane):
         if self.tether.tray.sheet:
             return hints(escape="close")
         if transcript.cursor:
+            message = transcript.viewport.message(transcript.cursor.entry)
+            if message and message.branch:
+                return hints(
+                    previous_branch="earlier", next_branch="later", copy_marked="copy", escape="back"
+                )
             return hints(
                 copy_marked="copy", fold="fold", edit_marked="edit", regenerate_marked="retry", escape="back"
             )

@@ -85,6 +85,8 @@ class SidePanel(Pane):
 
     def _sections(self, width: int, height: int) -> Iterator[_Section]:
         tool_calls, sources = self._contents()
+        now, running = self.tether.clock(), (call.id for call in tool_calls if call.phase == "running")
+        self._running_since = {call: self._running_since.get(call, now) for call in running}
         yield _Section(
             "Tools", [row for call in tool_calls[-height:] for row in self._call_rows(call, width)]
         )
@@ -110,11 +112,8 @@ class SidePanel(Pane):
     def _call_rows(self, call: ToolCall, width: int) -> list[Row]:
         glyph, role, words = calls.look(call)
         measure = calls.measure(call)
-        if call.phase == "running" and not call.result:
-            now = self.tether.clock()
-            measure = f"{now - self._running_since.setdefault(call.id, now):.0f} s"
-        else:
-            self._running_since.pop(call.id, None)
+        if call.phase == "running":
+            measure = f"{self.tether.clock() - self._running_since[call.id]:.0f} s"
         details = " · ".join(filter(None, [words, calls.subject(call.arguments)]))
         lines = call.output.replace("\r\n", "\n").rstrip().split("\n")[-_LIVE_LINES:] if call.output else []
         return [

@@ -1,0 +1,44 @@
+"""A reply that was cut off inside a code block, and then continued, reads as one reply."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from tether_tui.core.messages import Message
+
+_FENCE = re.compile(r"^[ \t>]*(?:[-*+] +|\d+[.)] +)?(`{3,}(?!.*`)|~{3,})(.*)", re.M)
+
+
+def rejoined(messages: Sequence[Message]) -> tuple[Message, ...]:
+    """The rest of such a reply moves up to its start. Drawn apart, its closing fence would open a block."""
+    joined = list(messages)
+    start = None  # of the reply that a continuation would add to
+    for at, message in enumerate(messages):
+        if message.role == "assistant":
+            if (
+                start is not None
+                and messages[at - 1].role == "continuation"
+                and _is_in_code(joined[start].text)
+            ):
+                joined[start] = replace(
+                    joined[start], text=joined[start].text + message.text, finish=message.finish
+                )
+                joined[at] = replace(message, text="", finish=None)
+            else:
+                start = at
+        elif message.role == "user":
+            start = None
+    return tuple(joined)
+
+
+@lru_cache(maxsize=8)
+def _is_in_code(text: str) -> bool:
+    opener = ""
+    for fence, rest in _FENCE.findall(text):
+        if not opener:
+            opener = fence
+        elif fence.startswith(opener) and not rest.strip():
+            opener = ""
+    return bool(opener)
