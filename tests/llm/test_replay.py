@@ -84,6 +84,25 @@ async def test_a_recording_plays_back_to_the_same_conversation_and_runs_nothing(
     assert not (folder / "a").exists()
 
 
+async def test_a_stop_at_a_tool_ends_its_turn_in_the_replay_too(start_chat, server, tmp_path):
+    server.plan(Say("", calls=[("list_files", {})]))
+    live = await start_chat(record=tmp_path / "r.json")
+    await live.do(Send, "first")
+    await live.until(events.ApprovalRequested)
+    await live.stop()
+    await live.ask("next")
+    replay = await start_chat(base_url=None, options=Options(), replies=str(tmp_path / "r.json"), speed=50)
+    await replay.do(Play)
+    assert [(await replay.finish()).reason for _ in range(2)] == ["cancelled", "stop"]
+    assert [message.text for message in replay.state.messages] == ["first", "", "next", "ok"]
+
+
+def test_a_file_that_is_no_recording_is_not_recorded_over(tether, flags, folder):
+    (folder / "notes").write_text("precious")
+    assert tether(*flags, "--record", "notes", "--send", "hi").returncode == 2
+    assert (folder / "notes").read_text() == "precious"
+
+
 async def test_a_recording_holds_no_key_even_if_the_model_repeats_it(start_chat, server, tmp_path):
     server.plan(Say([KEY[:9], KEY[9:]]))
     await (await start_chat(record=tmp_path / "r.json", environ={"TETHER_API_KEY": KEY})).ask()

@@ -15,7 +15,7 @@ from httpx_sse import aconnect_sse
 
 from tests.support.chat import Chat, eventually
 from tests.support.dialects import Say
-from tests.support.terminal import TETHER, Terminal, environment
+from tests.support.terminal import TETHER, Terminal, environment, wait_until
 from tether_tui.core import events, protocol
 from tether_tui.core.errors import NotFoundError, TetherError
 from tether_tui.core.events import Envelope
@@ -172,6 +172,7 @@ async def test_bad_requests_get_a_reason(served):
     ):
         response = await served.post(f"{served.path}/messages", content=body)
         assert (response.status_code, bool(response.json()["error"]["message"])) == (status, True)
+    assert (await served.post("/nowhere")).json()["error"]["message"] == "Not Found."
     async with RemoteRuntime(served.url, served.token) as remote:
         with pytest.raises(NotFoundError):
             await remote.call(protocol.Send("absent", "hi"))
@@ -226,12 +227,16 @@ def test_attach_outlives_a_server_restart_and_curl_gets_a_reset(flags, folder, s
         terminal.wait_for("m · custom")
         terminal.send("hi")
         terminal.wait_for("before the restart")
+        terminal.type("\x1bOQ")  # F2
+        terminal.wait_for("Inspector")
         process.terminate()
         assert process.wait() == 0
+        wait_until(lambda: "Inspector" not in terminal.text)
         process, _ = serve(url.rpartition(":")[2])
         terminal.wait_for("■ stopped")
         terminal.send("again")
         terminal.wait_for("after the restart")
+        terminal.wait_for("turn.completed")
         if shutil.which("curl"):
             curl = ["curl", "-sN", "--noproxy", "*", "-H", "Authorization: Bearer t"]
             (summary,) = json.loads(

@@ -39,7 +39,7 @@ def with_role(role, text):
         ("$$\na\n+ b \\times c\n$$", "  a + b × c"),
         (r"$\madeup{x}$ and \[1\]", r"\madeup{x} and [1]"),
         ("| a | 你好 |\n|--:|:-:|\n| 100 | x<br>y |", "  a │ 你好\n────┼─────\n100 │  x\n    │  y"),
-        ("| a | b |\n|-|-|\n| `x|y` | z |", "a  │ b\n───┼───────\n`x │ y` | z"),
+        ("| a | b |\n|-|-|\n| x | y | z |", "a │ b\n──┼──────\nx │ y | z"),
         ("a\x1b[2J&#27;\x9b\u202e", "a␛[2J���"),
     ],
 )
@@ -62,6 +62,12 @@ def test_what_models_write_looks_right(source, expected):
         (r"90^\circ + 1^{\circ}", "90° + 1°"),
         (r"\left. x \right|", "x |"),
         (r"\neg a \land b \implies \gcd(a, b)", "¬ a ∧ b ⇒ gcd(a, b)"),
+        (r"\lfloor x\rfloor + \lVert y\rVert", "⌊x⌋ + ‖y‖"),
+        (r"\binom{n}{k} \pmod{7}", "C(n, k) (mod 7)"),
+        (r"\underbrace{a+b}_{n}", r"\underbrace{a+b}_{n}"),
+        (r"\begin{cases} 1 & x>0 \\ 0, & \text{otherwise} \end{cases}", "{ 1, x>0; 0, otherwise }"),
+        ("2 + xy", "2 + xy"),
+        ("(0, 1]", "(0, 1]"),
     ],
 )
 def test_a_formula_keeps_its_meaning(latex, expected):
@@ -84,6 +90,19 @@ def test_display_maths_is_recognised_as_models_write_it(source, expected):
 @pytest.mark.parametrize("text", ["2*3*4", "a*b + c*d", "x**2 + y**2", "(a+b)*(c+d)*e", "edit __init__.py"])
 def test_arithmetic_and_python_names_are_not_emphasis(text):
     assert drawn(text) == drawn(text, is_finished=False) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Costs $10 (about R$ 50)", "$20/month, and Pro is 30$ flat", "$5 (or US$).", "Tiers: $, $$, $$$."],
+)
+def test_dollars_around_words_are_money(text):
+    assert drawn(text) == text
+
+
+def test_a_bar_inside_code_or_maths_is_no_border():
+    rows = drawn("| a | b | c |\n|-|-|-|\n| `str | None` | $5 | $P(A|B)$ |").splitlines()
+    assert [cell.strip() for cell in rows[-1].split("│")] == ["str | None", "$5", "P(A|B)"]
 
 
 def test_emphasis_may_still_end_inside_a_word():

@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from itertools import repeat
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from tests.support.chat import assert_provenance_is_exact
 from tests.support.dialects import Say
 from tether_tui.core import events
 from tether_tui.core.errors import TetherError
-from tether_tui.core.protocol import Open, Search, Send, SwitchBranch
+from tether_tui.core.protocol import Open, SaveDraft, Search, Send, SwitchBranch
 from tether_tui.sessions.migrations import MIGRATIONS
 
 
@@ -78,6 +79,34 @@ async def test_a_message_that_cannot_be_saved_is_not_sent(chat, server, home):
             await chat.do(Send, "first try")
     await chat.ask("second try")
     assert len(server.exchanges) == 1 and "first try" not in str(await chat.log())
+
+
+async def test_a_lock_is_reported_while_the_reply_arrives_and_waited_out_only_once(chat, server, home):
+    def patience(db):
+        return db.execute("PRAGMA busy_timeout").fetchone()[0]
+
+    await chat.runtime.database.read(lambda db: db.execute("PRAGMA busy_timeout = 200").fetchall())
+    server.plan(Say(repeat("word "), interval=0.01))
+    await chat.do(Send, "hi")
+    with closing(sqlite3.connect(home / "tether.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        assert "locked" in (await chat.until(events.Notice)).text
+        assert await chat.runtime.database.read(patience) == 100
+    assert (await chat.stop()).reason == "cancelled"
+    assert await chat.runtime.database.read(patience) == 10_000
+    assert_provenance_is_exact(await chat.log())
+
+
+async def test_what_cannot_be_saved_by_the_end_is_handed_over(chat, server, stack):
+    reply, draft = "word " * 50_000, "draft " * 50_000
+    await chat.runtime.database.read(lambda db: db.execute("PRAGMA max_page_count = 30").fetchall())
+    server.plan(Say(reply))
+    await chat.ask()
+    with pytest.raises(TetherError):
+        await chat.do(SaveDraft, draft)
+    with pytest.raises(TetherError, match="could not be saved") as ending:
+        await stack.aclose()
+    assert f"{reply}\n\n{draft}".strip() in str(ending.value)
 
 
 def test_no_save_leaves_nothing_on_disk(tether, flags, home):

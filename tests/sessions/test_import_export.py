@@ -15,6 +15,8 @@ def test_an_export_imports_back_whole_and_only_once(tether, home, tmp_path):
     home.mkdir()
     shutil.copy(HERE / "version-1.db", home / "tether.db")
     tether("export", "-o", exported := tmp_path / "out.json")
+    assert "already exists" in tether("export", "--format", "markdown", "-o", exported).stderr
+    assert tether("export", "-o", exported, "--force").returncode == 0
     elsewhere = ("--home", tmp_path / "elsewhere")
     assert "Imported 4 messages in 1 conversation" in tether(*elsewhere, "import", exported).stdout
     assert "nothing new" in tether(*elsewhere, "import", exported).stdout

@@ -86,7 +86,7 @@ STATES = {
         *(event for name in ENDED_CALLS for event in call(name, path="a.py")),
         completed("", "tool_calls"),
         *(
-            e.ToolCallResult(name, "", outcome, 0.012 * (outcome != "denied"))
+            e.ToolCallResult(name, "There is no a.py.", outcome, 0.012 * (outcome != "denied"))
             for name, outcome in ENDED_CALLS.items()
         ),
         e.TurnCompleted("cancelled"),

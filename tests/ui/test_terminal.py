@@ -61,7 +61,8 @@ def test_a_resize_during_a_reply_redraws_it_and_escape_still_stops_it(open_termi
         wait_until(
             lambda width=columns: (
                 "─" * width in terminal.text and terminal.text.split("\n")[-1].startswith(" ● streaming")
-            )
+            ),
+            lambda: terminal.text,
         )
     terminal.type("\x1b")
     wait_until(server.exchanges[0].hung_up.is_set)

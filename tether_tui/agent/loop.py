@@ -48,6 +48,9 @@ async def answer(turn: Turn) -> Outcome:
             skip_calls(turn, "the turn reached its step limit")
         else:
             await run_calls(turn, tools)
+            results = (call.result for call in turn.path[-1].calls if not call.by_provider)
+            if any(result and result.outcome == "cancelled" for result in results):
+                return Outcome("cancelled")  # in a replay, this is the only trace of the stop
     message = f"The turn reached its limit of {counted(steps, 'model request')}."
     return Outcome("step_limit", Failure("limit", message, "Continue it, or raise --max-steps."))
 

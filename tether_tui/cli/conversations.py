@@ -89,11 +89,19 @@ def show_log(invocation: Invocation, conversation: str | None) -> None:
     type=click.Path(path_type=Path, dir_okay=False),
     help="A file instead of standard output.",
 )
+@click.option("--force", is_flag=True, help="Replace that file if there is one.")
 @click.pass_obj
 def export(
-    invocation: Invocation, conversation: str | None, form: str | None, everything: bool, target: Path | None
+    invocation: Invocation,
+    conversation: str | None,
+    form: str | None,
+    everything: bool,
+    target: Path | None,
+    force: bool,
 ) -> None:
     """Export a conversation, by default the latest, as Markdown or JSON."""
+    if target and target.is_file() and target.stat().st_size and not force:
+        raise UsageError(f"{target} already exists.", "Name another file, or replace it with --force.")
     is_json_file = target is not None and target.suffix.lower() == ".json"
     as_json = form == "json" if form else is_json_file
 

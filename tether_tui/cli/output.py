@@ -28,6 +28,10 @@ def write_json(text: str) -> None:
     write(text)
 
 
+def erase(columns: int) -> None:
+    print("\b \b" * columns, end="", flush=True)
+
+
 def complain(text: object) -> None:
     write(f"{text}\n", sys.stderr)
 

@@ -1,14 +1,14 @@
 """`--plain`: a chat made of lines, for screen readers and dumb terminals."""
 
 import asyncio
+import re
 import sys
-import threading
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
 from pathlib import Path
 from typing import Any
 
-from tether_tui.cli import output
+from tether_tui.cli import lines, output
 from tether_tui.cli.invocation import on_signals
 from tether_tui.cli.send import with_a_model
 from tether_tui.config.attachments import mentioned_files
@@ -38,6 +38,7 @@ class PlainChat:
         self._interrupted = asyncio.Event()
         self._stop: asyncio.Task[object] | None = None
         self._is_mid_line = False
+        self._is_leaving = False
 
     async def run(self, first: Prompt) -> str | None:
         """Returns the conversation's id if there is anything in it."""
@@ -48,8 +49,11 @@ class PlainChat:
             for message in self._store.state.messages[-10:]:
                 self._say(f"{'You' if message.role == 'user' else message.role.capitalize()}: {message.text}")
             text, files = first.text, first.attachments
-            with on_signals(self._interrupt, "SIGINT"):
-                while (line := text or await self._read_message()) not in (None, "/quit"):
+            with on_signals(self._interrupt, "SIGINT"), on_signals(self._leave, "SIGTERM", "SIGHUP"):
+                while not self._is_leaving and (line := text or await self._read_message()) not in (
+                    None,
+                    "/quit",
+                ):
                     text = ""
                     try:
                         if line and await self._obey(Prompt(line, files)):
@@ -69,7 +73,7 @@ class PlainChat:
             return False
         if prompt.text in _TURNS:
             await self._runtime.call(_TURNS[prompt.text](self._id))
-        elif word.startswith("/") and word[1:].isalpha() and not Path(word).exists():
+        elif re.fullmatch("/[a-z]{1,20}", word) and not Path(word).exists():
             self._say(_HELP)
             return False
         else:
@@ -98,34 +102,35 @@ class PlainChat:
 
     async def _ask(self, question: events.ApprovalRequested) -> None:
         self._say(revealed(f"{question.title}?\n{question.preview}".strip()))
-        if sys.platform != "win32" and sys.stdin.isatty():
-            import termios
-
-            termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed ahead is no answer
         always = f", always to allow {question.covers} in this conversation" if question.covers else ""
-        answer = await self._read_line(f"Type yes to allow it{always}, or anything else to deny it: ") or ""
+        label = f"Type yes to allow it{always}, or anything else to deny it: "
+        answer = await self._read_line(label, is_fresh=True) or ""  # what was typed ahead is no answer
         decision = _DECISIONS.get(answer.strip().lower(), "deny")
         reason = "" if answer in ("n", "no") else answer
         with suppress(TetherError):  # it was stopped meanwhile
             await self._runtime.call(commands.Approve(self._id, question.id, decision, reason))
 
     async def _read_message(self) -> str | None:
-        lines: list[str] = []
-        while (line := await self._read_line("... " if lines else "You: ")) and line.endswith("\\"):
-            lines.append(line[:-1])
-        return None if line is None else "\n".join([*lines, line]).strip()
+        earlier: list[str] = []
+        while (line := await self._read_line("... " if earlier else "You: ")) and line.endswith("\\"):
+            earlier.append(line[:-1])
+        return None if line is None else "\n".join([*earlier, line]).strip()
 
-    async def _read_line(self, label: str) -> str | None:
+    async def _read_line(self, label: str, *, is_fresh: bool = False) -> str | None:
         """None at the end of input, or on Ctrl+C."""
         self._say(label, end="")
         self._interrupted.clear()
-        self._reading = self._reading or _next_line()
+        self._reading = self._reading or asyncio.create_task(lines.read_line(is_fresh=is_fresh))
         interruption: asyncio.Future[Any] = asyncio.ensure_future(self._interrupted.wait())
         await asyncio.wait([self._reading, interruption], return_when=asyncio.FIRST_COMPLETED)
         interruption.cancel()
         line = ""
         if self._reading.done():
             line, self._reading = self._reading.result(), None
+        elif lines.is_editable():  # a read from a pipe cannot be taken back, so it serves the next line
+            self._reading.cancel()
+            await asyncio.wait([self._reading])
+            self._reading = None
         self._is_mid_line = not (line and sys.stdin.isatty())
         if not line:
             self._say("", end="")
@@ -134,6 +139,10 @@ class PlainChat:
     def _interrupt(self) -> None:
         self._interrupted.set()
         self._stop = asyncio.create_task(self._runtime.call(commands.Cancel(self._id)))
+
+    def _leave(self) -> None:
+        self._is_leaving = True
+        self._interrupt()
 
     def _say(self, text: str, end: str = "\n") -> None:
         output.write(("\n" if self._is_mid_line else "") + text + end)
@@ -163,16 +172,3 @@ def _remark(event: events.Event) -> str:
         case events.Notice(text):
             return text
     return ""
-
-
-def _next_line() -> asyncio.Future[str]:
-    """Read on a daemon thread, unbuffered, so that a read still waiting cannot hold up the exit."""
-    loop = asyncio.get_running_loop()
-    line: asyncio.Future[str] = loop.create_future()
-
-    def read() -> None:
-        with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stream, suppress(RuntimeError):
-            loop.call_soon_threadsafe(line.set_result, stream.readline().decode(errors="replace"))
-
-    threading.Thread(target=read, daemon=True).start()
-    return line

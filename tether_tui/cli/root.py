@@ -154,7 +154,8 @@ def _refuse_contradictions(flags: dict[str, Any], subcommand: str | None) -> Non
         "Give either --replies or --base-url.": flags["replies"] and flags["base_url"],
         "Give either --continue or --resume.": flags["latest"] and flags["resume"],
         "--no-save starts from nothing, so there is nothing to continue.": flags["no_save"] and resumes,
-        "--send takes its whole prompt as one argument. Put it in quotes.": sends and subcommand,
+        "--send takes its whole prompt as one argument. Put it in quotes.": sends and subcommand == "chat",
+        f"--send does not go with `{subcommand}`.": sends and subcommand,
     }
     for message, is_made in mistakes.items():
         if is_made:

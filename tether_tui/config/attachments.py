@@ -29,7 +29,8 @@ def load_attachment(path: Path, name: str | None = None) -> Attachment:
         if re.match(signature, data):
             return Attachment(name, media_type, len(data), data)
     if b"\0" in data:
-        raise UsageError(f"{path} is not UTF-8 text, a PDF, or a PNG, JPEG, GIF or WebP image.")
+        hint = "If it is text, save it as UTF-8."
+        raise UsageError(f"{path} is not UTF-8 text, a PDF, or a PNG, JPEG, GIF or WebP image.", hint)
     data = with_plain_newlines(decode(data, path)).encode()
     return Attachment(name, "text/plain", len(data), data)
 

@@ -107,6 +107,9 @@ def load_providers(settings: Settings, environ: Mapping[str, str]) -> dict[str, 
             raise UsageError(f"{place} needs another name: `{CUSTOM}` is the server of --base-url.")
         if "/" in name or (name not in providers and table.url is None):
             raise UsageError(f"{place} needs a `url`, and a name without a slash.")
+        for header, value in table.headers.items():
+            if not f"{header}{value}".isascii():
+                raise UsageError(f"{place}: the header {header} has a character that is not ASCII.")
         changes = msgspec.to_builtins(table)
         if table.key_env:
             changes["key_env"] = (table.key_env,)

@@ -101,16 +101,19 @@ DEMOS = {
             Step(
                 "Watch the channel fill. Then the agent stops reading, and the socket's buffers fill too.",
                 lambda scene: scene.server_blocked_for > 0.3,
+                needs_pause=True,
             ),
             Step(
                 "That is `wait`: the server itself is held up, so nothing is lost and nothing piles up. "
                 "Press **{policy}** to try `drop`.",
                 lambda scene: scene.report.settings.overflow != "wait",
+                needs_pause=True,
             ),
             Step(
                 "With `drop` the server runs free. What does not fit is counted, and still goes to the log. "
                 "Press **{policy}** for `abort`.",
                 lambda scene: scene.report.settings.overflow == "abort",
+                needs_pause=True,
             ),
             Step(
                 "With `abort` a full channel ends the request. Press **{pause}** to let the screen catch up.",

@@ -20,6 +20,7 @@ from tether_tui.ui.actions import ACTIONS
 from tether_tui.ui.app import TetherApp
 
 _LOOK_SECONDS = 0.1
+_PAUSE_AGAIN = "The screen has caught up, and nothing was lost. Press **{pause}** to pause it again."
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Step:
     until: Callable[[Scene], object] = lambda _: False
     offers: str = ""  # a prompt to put in the composer
     sends: str = ""  # or to send
+    needs_pause: bool = False  # what it says is true only while the consumer is paused
 
 
 @dataclass(frozen=True)
@@ -87,11 +89,15 @@ class Stage:
             pane.text = step.text.format(**keys)
             if step.sends:
                 await app.session.call(Send(app.session.id, step.sends))
-            if step.offers:
+            if step.offers and not app.draft.editor.text:
                 app.draft.editor.set(step.offers)
             app.invalidate()
-            while not step.until(await self._next_scene(app)):
-                pass
+            while True:
+                scene = await self._next_scene(app)
+                is_astray = step.needs_pause and not scene.report.pace.paused
+                pane.text = (_PAUSE_AGAIN if is_astray else step.text).format(**keys)
+                if not is_astray and step.until(scene):
+                    break
 
     async def _next_scene(self, app: TetherApp) -> Scene:
         await asyncio.sleep(_LOOK_SECONDS)

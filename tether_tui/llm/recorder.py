@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from tether_tui.config.files import write_private
 from tether_tui.core import jsontext
+from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import Message, ToolCall, ToolResult, Usage
 from tether_tui.core.request import Request
 from tether_tui.core.updates import (
@@ -25,7 +26,16 @@ from tether_tui.core.updates import (
     Update,
 )
 from tether_tui.llm.client import Client
-from tether_tui.llm.script import CitationStep, ErrorStep, Reply, Step, TextStep, ThinkingStep, ToolCallStep
+from tether_tui.llm.script import (
+    CitationStep,
+    ErrorStep,
+    Reply,
+    Step,
+    TextStep,
+    ThinkingStep,
+    ToolCallStep,
+    load_script,
+)
 
 
 class Recorder:
@@ -38,6 +48,13 @@ class Recorder:
         self._last_prompt = ""
         if not path.exists():
             self._write([])  # so that a bad path is refused before anything is asked
+        elif path.is_file() and path.stat().st_size:
+            try:
+                load_script(str(path.absolute()))
+            except UsageError:
+                raise UsageError(
+                    f"{path} is not a recording, so it was left alone.", "Name a new file."
+                ) from None
 
     def __call__(self, client: Client) -> Client:
         async def recording(request: Request) -> AsyncGenerator[Update]:

@@ -53,7 +53,7 @@ class RemoteRuntime:
             await self._check(response)
             return cast(Answer, msgspec.json.decode(response.content, type=answer_type(type(command))))
         except httpx.HTTPError as error:
-            message = f"Cannot reach {self._url}: {str(error) or 'no answer'}."
+            message = f"Cannot reach {self._url}: {str(error).rstrip('.') or 'no answer'}."
             raise TetherError("connection", message, "Is `tether serve` running?") from None
         except msgspec.DecodeError:
             raise self._not_understood() from None

@@ -8,13 +8,14 @@ from typing import Any
 import msgspec
 from sse_starlette import EventSourceResponse
 from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import Response
 from starlette.routing import Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from tether_tui.core import jsontext, limits
-from tether_tui.core.errors import NotFoundError, TetherError, UsageError
+from tether_tui.core.errors import Failure, NotFoundError, TetherError, UsageError
 from tether_tui.core.protocol import Command, ConversationCommand, New, command_types
 from tether_tui.remote.schema import AnyCommand, protocol_schema
 from tether_tui.runtime import LocalRuntime
@@ -41,7 +42,7 @@ def make_app(runtime: LocalRuntime, stall_seconds: float = STALL_SECONDS) -> Sta
             Route("/commands", routes.command, methods=["POST"]),
             Route("/schema", lambda _: _json(protocol_schema())),
         ],
-        exception_handlers={TetherError: _refusal},
+        exception_handlers={TetherError: _refusal, HTTPException: _no_such_route},
     )
 
 
@@ -165,6 +166,11 @@ def _command(fields: dict[str, Any]) -> Command[Any]:
 
 def _json(value: object, status: int = 200) -> Response:
     return Response(msgspec.json.encode(value), status, media_type="application/json")
+
+
+async def _no_such_route(_: HTTPConnection, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    return _json({"error": Failure("usage", f"{error.detail}.")}, error.status_code)
 
 
 async def _refusal(_: HTTPConnection, error: Exception) -> Response:

@@ -161,7 +161,18 @@ class Source:
         if len(table.rows) > 1 and line.strip(" |").count("|") >= columns:
             cells = escapedSplit(re.sub(r"^[\s>]*\|?|(?<!\\)\|\s*$", "", line))
             if len(cells) > columns:
-                table.rows[-1] = (*table.rows[-1][:-1], "|".join(cells[columns - 1 :]).strip())
+                table.rows[-1] = _merged(cells, columns)
+
+
+def _merged(cells: list[str], columns: int) -> Cells:
+    """A `|` inside code or maths is the likeliest to be no border; after those, the last ones."""
+    at = 0
+    while len(cells) > columns and at < len(cells) - 1:
+        if cells[at].count("`") % 2 or re.search(r"\A[^$]*\$[^\d\s$][^$]*\Z", cells[at]):
+            cells[at] += "|" + cells.pop(at + 1)
+        else:
+            at += 1
+    return tuple(map(str.strip, [*cells[: columns - 1], "|".join(cells[columns - 1 :])]))
 
 
 def _alignment(header_cell: Token) -> str:

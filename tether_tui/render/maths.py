@@ -20,10 +20,12 @@ _SYMBOLS = {
     r"^\circ": "°", r"^{\circ}": "°", r"^\prime": "′", r"^{\prime}": "′",
 }  # fmt: skip
 _SYMBOL = re.compile(r"\\\\|\^\\(?:circ|prime)\b|\^\{\\(?:circ|prime)\}|\\[A-Za-z]+|\\\|")
+_AFTER_OPENER = re.compile(r"(\\(?:l[Vv]ert|lfloor|lceil|langle)) +")
+_CASES = re.compile(r"(?s)\\begin\{cases\}(.*?)\\end\{cases\}")
 _SIZING = re.compile(
     r"\\(?:(?:left|right)\.|(?:left|right|displaystyle|limits|[bB]igg?[lr]?|boxed|operatorname)(?![A-Za-z]))"
 )
-_LOSES_MEANING = re.compile(r"\\sqrt\s*\[|\\(?:overline|underline|cancel)(?![A-Za-z])")
+_LOSES_MEANING = re.compile(r"\\sqrt\s*\[|\\(?:overline|underline|overbrace|underbrace|cancel)(?![A-Za-z])")
 _ROOTS = {"3": "∛", "4": "∜"}
 _GROUP = r"\{((?:[^{}]|\{[^{}]*\})*)\}"
 _SCRIPT = re.compile(rf"(?<!\\)([_^])(?:{_GROUP}|([A-Za-z0-9]))")
@@ -43,7 +45,10 @@ def to_unicode(latex: str) -> str:
     if len(latex) > _LONGEST:
         return latex
     text = _SIZING.sub("", latex)
-    text = _SYMBOL.sub(_symbol, text)
+    text = _SYMBOL.sub(_symbol, _AFTER_OPENER.sub(r"{\1}", text))
+    text = _CASES.sub(_cases, text)
+    text = re.sub(rf"\\binom\s*{_GROUP}\s*{_GROUP}", r"{C}(\1, \2)", text)
+    text = re.sub(rf"\\pmod\s*{_GROUP}", r"(mod \1)", text)
     text = _ROOT.sub(lambda root: f"{{{_ROOTS[root[1]]}}}({root[2]})", text)
     if _LOSES_MEANING.search(text) or not _is_known(text):
         return latex
@@ -66,6 +71,11 @@ def _is_known(text: str) -> bool:
 
 def _symbol(found: re.Match[str]) -> str:
     return f"{{{_SYMBOLS[found[0]]}}}" if found[0] in _SYMBOLS else found[0]
+
+
+def _cases(found: re.Match[str]) -> str:
+    cases = (re.sub(r"[\s,]*&\s*", ", ", case.strip()) for case in found[1].split(r"\\") if case.strip())
+    return rf"\{{ {'; '.join(cases)} \}}"
 
 
 def _fraction(found: re.Match[str]) -> str:

@@ -151,7 +151,7 @@ def _call(call: ToolCall, name: str, is_open: bool, *, has_gap: bool) -> list[Pa
         parts += plain_pieces(arguments, _PANE, hanging=_PANE, roles="muted")
         if output := (call.result.content if call.result else call.output):
             parts += plain_pieces(output.replace("\r\n", "\n"), _PANE, hanging=_PANE, gap=_PANE)
-    elif call.result and call.result.outcome == "error":
+    elif call.result and call.result.outcome == "error" and call.result.content.strip():
         last_line = call.result.content.strip().rpartition("\n")[2]
         parts.append(Label(((f"  {one_line(last_line)}", "muted"),), has_gap=False))
     return parts

@@ -41,6 +41,7 @@ class Conversation:
         self.title = record.title
         self.options = options
         self.head = page[-1].id if page else None
+        self.unsaved_draft = ""
         self.trace = Trace()
         self.cancellation = Cancellation()
         self._services = services
@@ -69,11 +70,16 @@ class Conversation:
     @property
     def is_in_use(self) -> bool:
         has_audience = self.outlet.channel is not None or self.outlet.router.viewers > 0
-        return has_audience or self._is_working or bool(self._queue) or self.journal.has_unsaved
+        return (
+            has_audience
+            or self._is_working
+            or bool(self._queue or self.unsaved_draft)
+            or self.journal.has_unsaved
+        )
 
     def keep_in(self, database: Database) -> None:
         self.database = database
-        self.journal = Journal(database, self.id)
+        self.journal = Journal(database, self.id, lambda warning: self.outlet.put(Notice(warning)))
 
     async def send(self, prompt: Prompt, after: Awaitable[None] | None = None) -> None:
         """A stop that comes while it waits for `after` holds for the turn too."""
@@ -168,12 +174,14 @@ class Conversation:
             if task:
                 await asyncio.wait([task])
 
-    async def close(self) -> None:
+    async def close(self) -> list[str]:
+        """Returns the words that could not be saved."""
         self.cancel()
         await self.until_idle()
-        with suppress(TetherError):  # already reported, when the turn ended
+        with suppress(TetherError):
             await self.journal.commit()
         self.outlet.close()
+        return list(filter(None, [*self.journal.unsaved_replies, self.unsaved_draft]))
 
     @property
     def _is_working(self) -> bool:

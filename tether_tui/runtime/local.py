@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, Coroutine
 from contextlib import aclosing, suppress
+from itertools import chain
 from typing import Any, Self, cast
 
 from msgspec.structs import replace
@@ -59,9 +60,11 @@ class LocalRuntime:
         for conversation in self._open.values():
             conversation.cancel()
         await asyncio.gather(*self._errands, *self._commands, return_exceptions=True)
-        await asyncio.gather(*(conversation.close() for conversation in self._open.values()))
+        unsaved = await asyncio.gather(*(conversation.close() for conversation in self._open.values()))
         await asyncio.gather(self.services.toolbox.close(), self.services.catalog.close())
         await asyncio.gather(self.database.close(), self._scratch.close())
+        if self._launch.is_attended and (words := "\n\n".join(chain.from_iterable(unsaved))):
+            raise TetherError("storage", f"This could not be saved in {self.database.path}:\n\n{words}")
 
     async def call(self, command: Command[Answer]) -> Answer:
         if not isinstance(command, ConversationCommand):
@@ -160,8 +163,9 @@ class LocalRuntime:
             case commands.Delete():
                 await self._delete(conversation)
             case commands.SaveDraft(_, text):
-                writers = self.database.writers
+                conversation.unsaved_draft, writers = text, self.database.writers
                 await self.database.write(conversations.save_draft, conversation.id, text, writers)
+                conversation.unsaved_draft = ""
             case commands.Tune(_, settings, pace, step):
                 conversation.outlet.change(settings or conversation.outlet.settings)
                 if (channel := conversation.outlet.channel) is not None:

@@ -20,6 +20,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _APPLICATION_ID = 0x54455448  # "TETH"
+_WRITE = "BEGIN IMMEDIATE"
+_IMPATIENT_MS = 100
 _HINTS = {
     sqlite3.SQLITE_FULL: "Free some disk space, then try again.",
     sqlite3.SQLITE_IOERR: "Check that the disk has space and is working, then try again.",
@@ -38,6 +40,7 @@ class Database:
         self.path = path
         self.writers = Writers(path and path.with_name("locks"))
         self._busy_seconds = busy_seconds
+        self._is_locked_out = False
         self._thread = ThreadPoolExecutor(1, "tether-database")
         self._connection: sqlite3.Connection | None = None
 
@@ -50,7 +53,7 @@ class Database:
         self, change: Callable[Concatenate[sqlite3.Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """All of `change` is committed, or none of it."""
-        return await self._submit("BEGIN IMMEDIATE", lambda db: change(db, *args, **kwargs))
+        return await self._submit(_WRITE, lambda db: change(db, *args, **kwargs))
 
     async def scrub(self) -> None:
         """Empties the write-ahead log, where deleted text would otherwise linger."""
@@ -67,9 +70,23 @@ class Database:
         with self._explained():
             db = self._connection = self._connection or self._open()
             with db:
-                if begin:
+                if begin == _WRITE:
+                    self._lock(db)
+                elif begin:
                     db.execute(begin)
                 return work(db)
+
+    def _lock(self, db: sqlite3.Connection) -> None:
+        """After one long wait in vain, the writes queued behind it do not each wait as long again."""
+        try:
+            db.execute(_WRITE)
+        except sqlite3.Error:
+            self._is_locked_out = True
+            db.execute(f"PRAGMA busy_timeout = {_IMPATIENT_MS}")
+            raise
+        if self._is_locked_out:
+            self._is_locked_out = False
+            db.execute(f"PRAGMA busy_timeout = {self._busy_seconds * 1000:.0f}")
 
     def _open(self) -> sqlite3.Connection:
         if self.path:
@@ -115,7 +132,7 @@ class Database:
 
     def _migrate(self, db: sqlite3.Connection) -> None:
         with db:
-            db.execute("BEGIN IMMEDIATE")
+            db.execute(_WRITE)
             for migration in MIGRATIONS[self._version(db) :]:
                 for statement in migration:
                     db.execute(statement)

@@ -1,20 +1,21 @@
 """A conversation's way into the log: batches chunks, and loses nothing when a write fails."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Literal
 
 from tether_tui.core.errors import TetherError
 from tether_tui.sessions import log
 from tether_tui.sessions.database import Database
-from tether_tui.sessions.entries import AssistantChunk, Entry
+from tether_tui.sessions.entries import AssistantChunk, AssistantMessage, Entry
 
 # Half of the 100 ms that a crash may cost, which leaves the other half for the write.
 COMMIT_SECONDS = 0.05
 
 
 class Journal:
-    def __init__(self, database: Database, conversation: str) -> None:
+    def __init__(self, database: Database, conversation: str, warn: Callable[[str], None]) -> None:
+        self._warn = warn
         self._database = database
         self._conversation = conversation
         self._unsaved: list[Entry] = []
@@ -26,6 +27,10 @@ class Journal:
     @property
     def has_unsaved(self) -> bool:
         return bool(self._unsaved or self._text)
+
+    @property
+    def unsaved_replies(self) -> list[str]:
+        return [entry.text for entry in self._unsaved if isinstance(entry, AssistantMessage)]
 
     def add_text(self, message_id: str, channel: Literal["text", "thinking"], content: str) -> None:
         if (message_id, channel) != self._run:
@@ -62,9 +67,14 @@ class Journal:
 
     async def _commit_while_text_arrives(self) -> None:
         await asyncio.sleep(COMMIT_SECONDS)
+        has_warned = False
         while self._text:
             due = asyncio.get_running_loop().time() + COMMIT_SECONDS
-            with suppress(TetherError):  # the reply goes on; the commit that ends it will report the fault
+            try:
                 await self.commit()
+            except TetherError as error:  # the reply goes on
+                if not has_warned:
+                    self._warn(f"Saving this reply is held up. {error.failure.message}")
+                has_warned = True
             await asyncio.sleep(due - asyncio.get_running_loop().time())
         self._timer = None

@@ -3,9 +3,11 @@
 import codecs
 import os
 import select
+import signal
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TextIO, cast
 
 from rich.text import Text
@@ -91,6 +93,10 @@ def driver_class() -> type[Driver] | None:
             super().start_application_mode()  # type: ignore[no-untyped-call]
             if self._writer_thread:
                 self.write("\x1b[22;2t")  # remember the title
+            # One signal's handler can interrupt another's, and then the older size is reported last.
+            if callable(report_size := signal.getsignal(signal.SIGWINCH)):
+                report_in_turn = partial(report_size, signal.SIGWINCH, None)
+                signal.signal(signal.SIGWINCH, lambda *_: self._loop.call_soon_threadsafe(report_in_turn))
 
         def stop_application_mode(self) -> None:
             self.write("\x1b]2;\x07\x1b[23;2t")

@@ -2,6 +2,7 @@
 
 import re
 import time
+from pathlib import Path
 
 from tether_tui.config.files import suggestion
 from tether_tui.core import protocol
@@ -43,7 +44,7 @@ def _command_in(text: str) -> tuple[str, str] | None:
             raise UsageError(f"/{name} takes nothing after it.")
         return name, argument
     hint = suggestion(f"/{name}", (f"/{known}" for known in commands))
-    is_a_typo = not argument and hint.startswith("Did you mean")
+    is_a_typo = not argument and hint.startswith("Did you mean") and not Path(text).exists()
     if is_a_typo:
         raise UsageError(f"There is no command /{name}.", hint)
     return None

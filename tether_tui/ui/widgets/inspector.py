@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from textual import events
 
+from tether_tui.core.errors import TetherError
 from tether_tui.core.inspection import Report, Sample, Stage
 from tether_tui.core.protocol import Inspect
 from tether_tui.core.text import duration, one_line, quantity
@@ -23,6 +24,7 @@ _BARS = "▁▂▃▄▅▆▇█"
 _LONG_GAP = 0.05  # seconds; or the jitter of a smooth stream would fill the chart
 _GAUGE = 16
 _TITLE = 8
+_LOWEST_SCREEN = 15  # rows, below which it would push the composer off
 _MOVES = {"left": (-1, 0), "right": (1, 0), "tab": (1, 0), "up": (0, 1), "down": (0, -1)}
 
 
@@ -80,7 +82,12 @@ class Inspector(Pane):
         return key in _MOVES or key == "escape"
 
     def rows(self, width: int, height: int) -> Sequence[Row]:
-        if not self.is_open or not (report := self.report) or self.tether.tray.sheet:
+        if (
+            not self.is_open
+            or not (report := self.report)
+            or self.tether.tray.sheet
+            or height < _LOWEST_SCREEN
+        ):
             return []
         samples = (self._picked or report).samples
         inner = width - 2
@@ -99,7 +106,12 @@ class Inspector(Pane):
     async def _poll(self) -> None:
         self._counts.clear()
         while True:
-            self.show(await self.tether.session.call(Inspect(self.tether.session.id)))
+            try:
+                self.show(await self.tether.session.call(Inspect(self.tether.session.id)))
+            except TetherError:  # a lost connection, which the transcript reports; old figures would mislead
+                self.report = None
+                self._counts.clear()
+                self.invalidate()
             await asyncio.sleep(_POLL_SECONDS)
 
     def _verdict(self, report: Report) -> Span:
@@ -166,6 +178,7 @@ def _flow(report: Report, width: int) -> Iterator[Row]:
     if report.pace.delay:
         yield line("Slowed", (f"{duration(report.pace.delay)} before each envelope", "warning"))
     if report.stop_timeline:
-        steps = " → ".join(f"{stage} {milliseconds:.1f}" for stage, milliseconds in report.stop_timeline)
-        for number, row in enumerate(wrap([(f"{steps} ms", "")], width - _TITLE)):
-            yield line("" if number else "Stop", *row.spans)
+        (first, _), *others = report.stop_timeline
+        steps = " → ".join([first, *(f"{stage} {milliseconds:.1f}" for stage, milliseconds in others)])
+        for number, row in enumerate(wrap([(steps, "")], width - _TITLE)):
+            yield line("" if number else "Stop ms", *row.spans)
