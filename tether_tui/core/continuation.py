@@ -16,21 +16,25 @@ def rejoined(messages: Sequence[Message]) -> tuple[Message, ...]:
     joined = list(messages)
     start = None  # of the reply that a continuation would add to
     for at, message in enumerate(messages):
-        if message.role == "assistant":
-            if (
-                start is not None
-                and messages[at - 1].role == "continuation"
-                and _is_in_code(joined[start].text)
-            ):
-                joined[start] = replace(
-                    joined[start], text=joined[start].text + message.text, finish=message.finish
-                )
+        if message.role == "user":
+            start = None
+        elif message.role == "assistant":
+            is_continued = messages[at - 1].role == "continuation"
+            if start is not None and is_continued and _goes_on_in_code(joined[start].text, message.text):
+                text = joined[start].text + message.text
+                joined[start] = replace(joined[start], text=text, finish=message.finish)
                 joined[at] = replace(message, text="", finish=None)
             else:
                 start = at
-        elif message.role == "user":
-            start = None
     return tuple(joined)
+
+
+def _goes_on_in_code(before: str, after: str) -> bool:
+    """Some models open the block afresh, and then their text stands on its own."""
+    if not _is_in_code(before):
+        return False
+    first_fence = _FENCE.search(after)
+    return not (first_fence and first_fence[2].strip())
 
 
 @lru_cache(maxsize=8)
