@@ -59,8 +59,9 @@ def test_a_home_that_cannot_be_written_is_named_with_a_way_out(tether, server, f
 async def test_a_full_disk_leaves_the_reply_on_screen_and_it_is_saved_once_there_is_room(chat, server):
     database, text = chat.runtime.database, "word " * 50_000
     await database.read(lambda db: db.execute("PRAGMA max_page_count = 30").fetchall())
-    server.plan(Say(text))
+    server.plan(Say([text[:-15], "word ", "word ", "word "], interval=0.15))
     assert "disk is full" in (await chat.ask()).error.message
+    assert len(chat.state.notices) <= 1
     assert chat.state.messages[-1].text == text
     await database.read(lambda db: db.execute("PRAGMA max_page_count = 100000").fetchall())
     assert (await chat.ask()).reason == "stop"

@@ -16,6 +16,7 @@ COMMIT_SECONDS = 0.05
 class Journal:
     def __init__(self, database: Database, conversation: str, warn: Callable[[str], None]) -> None:
         self._warn = warn
+        self._has_warned = False
         self._database = database
         self._conversation = conversation
         self._unsaved: list[Entry] = []
@@ -57,6 +58,7 @@ class Journal:
             if batch := list(self._unsaved):
                 await self._database.write(log.append, self._conversation, batch, self._database.writers)
                 del self._unsaved[: len(batch)]
+                self._has_warned = False
 
     async def settle(self) -> None:
         if self._timer:
@@ -67,14 +69,13 @@ class Journal:
 
     async def _commit_while_text_arrives(self) -> None:
         await asyncio.sleep(COMMIT_SECONDS)
-        has_warned = False
         while self._text:
             due = asyncio.get_running_loop().time() + COMMIT_SECONDS
             try:
                 await self.commit()
             except TetherError as error:  # the reply goes on
-                if not has_warned:
+                if not self._has_warned:
                     self._warn(f"Saving this reply is held up. {error.failure.message}")
-                has_warned = True
+                self._has_warned = True
             await asyncio.sleep(due - asyncio.get_running_loop().time())
         self._timer = None
