@@ -49,6 +49,7 @@ def test_a_paste_is_one_message_however_long_and_waits_for_enter(open_terminal, 
 def test_a_command_that_it_does_not_have_is_not_sent(tether, flags, server):
     assert tether(*flags, "--plain", stdin="/system x\n").stdout.count("Commands:") == 2
     assert not server.exchanges
+    assert "Assistant: ok" in tether(*flags, "--plain", stdin="/health returns 500\n").stdout
 
 
 def test_it_reads_a_pipe_to_its_end(tether, flags):

@@ -12,6 +12,8 @@ from tether_tui.core.messages import Message
         ("````md\n```\n```\na", "b\n````", True),
         ("```py\nret", "```py\nreturn\n```", False),
         ("```py\nreturn\n```\nAnd", "so on", False),
+        ("```py\ny =", "The rest:\n```\ny = 2\n```\nDone.", False),
+        ("```py\ny =", " 2\n```\nThen:\n```sh\nrun\n```", True),
         ("```a``` is inline, and", "so on", False),
     ],
 )

@@ -66,7 +66,7 @@ def test_what_models_write_looks_right(source, expected):
         (r"\binom{n}{k} \pmod{7}", "C(n, k) (mod 7)"),
         (r"\underbrace{a+b}_{n}", r"\underbrace{a+b}_{n}"),
         (r"\begin{cases} 1 & x>0 \\ 0, & \text{otherwise} \end{cases}", "{ 1, x>0; 0, otherwise }"),
-        ("2 + xy", "2 + xy"),
+        *((same, same) for same in ("2 + xy", "2 sin(x)", "3 mod 4", "0 < x < max", "(0, 1[")),
         ("(0, 1]", "(0, 1]"),
     ],
 )
@@ -103,6 +103,8 @@ def test_dollars_around_words_are_money(text):
 def test_a_bar_inside_code_or_maths_is_no_border():
     rows = drawn("| a | b | c |\n|-|-|-|\n| `str | None` | $5 | $P(A|B)$ |").splitlines()
     assert [cell.strip() for cell in rows[-1].split("│")] == ["str | None", "$5", "P(A|B)"]
+    rows = drawn("| a | b | c |\n|-|-|-|\n| $HOME | `ls | wc` | $|x|$ |").splitlines()
+    assert [cell.strip() for cell in rows[-1].split("│")] == ["$HOME", "ls | wc", "|x|"]
 
 
 def test_emphasis_may_still_end_inside_a_word():

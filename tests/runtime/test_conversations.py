@@ -135,6 +135,14 @@ async def test_a_failure_is_still_shown_after_reopening_and_a_message_too_long_i
     assert (await start_chat(opening=Open())).state.outcome is None
 
 
+async def test_a_message_too_long_for_one_model_is_still_sent_to_another(chat, server):
+    server.plan(refusal(400, "context length"))
+    await chat.ask("far too long")
+    await chat.do(Configure, Options("larger"))
+    await chat.ask("try again")
+    assert server.exchanges[-1].mentions("far too long")
+
+
 async def test_a_conversation_never_moves_to_another_provider_unasked(chat, start_chat, server, configure):
     await chat.ask("private")
     configure(f'model = "paid/m"\n[providers.paid]\nurl = "{server.url()}"')

@@ -9,8 +9,7 @@ import threading
 import unicodedata
 from contextlib import suppress
 
-from tether_tui.cli import output
-from tether_tui.core.text import with_plain_newlines
+from tether_tui.core.text import printable, with_plain_newlines
 
 _KEY = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|O?.)?|[^\x00-\x08\x0b-\x1f\x7f]+|.", re.S)
 _ERASES = {"\x7f": r".\Z", "\b": r".\Z", "\x17": r"\S*[ \t]*\Z", "\x15": r".*\Z"}  # also Ctrl+W, Ctrl+U
@@ -59,17 +58,23 @@ async def _edited(reads: asyncio.Queue[bytes]) -> str:
                 burst += more
         typed = with_plain_newlines(decode(burst))
         for key in _KEY.findall(typed):
-            if key == "\x04" and not line:
+            if key in "\x04\0" and not line:  # a Ctrl+D that was typed ahead arrives as NUL
                 return ""
             if key in _ERASES and (erased := re.search(_ERASES[key], line.rpartition("\n")[2])):
                 line = line.removesuffix(erased[0])
-                output.erase(sum(map(_width, erased[0])))
+                _echo("\b \b" * sum(map(_width, erased[0])))
             elif key[0] in "\t\n" or " " <= key[0] != "\x7f":
                 line += key
-                output.write(key)
+                _echo(printable(key))
         if typed.endswith("\n") and typed.count("\n") == 1:
             return line
     return ""
+
+
+def _echo(text: str) -> None:
+    """To the terminal that is typed on, wherever the output goes."""
+    with suppress(OSError), open(sys.stdin.fileno(), "wb", closefd=False) as terminal:
+        terminal.write(text.encode())
 
 
 def _width(character: str) -> int:

@@ -28,10 +28,6 @@ def write_json(text: str) -> None:
     write(text)
 
 
-def erase(columns: int) -> None:
-    print("\b \b" * columns, end="", flush=True)
-
-
 def complain(text: object) -> None:
     write(f"{text}\n", sys.stderr)
 

@@ -1,7 +1,6 @@
 """`--plain`: a chat made of lines, for screen readers and dumb terminals."""
 
 import asyncio
-import re
 import sys
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
@@ -73,7 +72,7 @@ class PlainChat:
             return False
         if prompt.text in _TURNS:
             await self._runtime.call(_TURNS[prompt.text](self._id))
-        elif re.fullmatch("/[a-z]{1,20}", word) and not Path(word).exists():
+        elif word.startswith("/") and _is_a_command_of_the_app(word[1:]):
             self._say(_HELP)
             return False
         else:
@@ -147,6 +146,12 @@ class PlainChat:
     def _say(self, text: str, end: str = "\n") -> None:
         output.write(("\n" if self._is_mid_line else "") + text + end)
         self._is_mid_line = bool(text) and not end
+
+
+def _is_a_command_of_the_app(name: str) -> bool:
+    from tether_tui.ui.actions import ACTIONS
+
+    return name in ACTIONS and bool(ACTIONS[name].usage)
 
 
 def _last_word(ending: events.TurnCompleted) -> str:

@@ -34,7 +34,10 @@ def _goes_on_in_code(before: str, after: str) -> bool:
     if not _is_in_code(before):
         return False
     first_fence = _FENCE.search(after)
-    return not (first_fence and first_fence[2].strip())
+    if first_fence is None:
+        return True
+    pairs_up_only_alone = not _is_in_code(after) and _is_in_code(f"{before}\n{after}")
+    return not (first_fence[2].strip() or pairs_up_only_alone)
 
 
 @lru_cache(maxsize=8)

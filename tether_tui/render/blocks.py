@@ -17,6 +17,7 @@ _QUOTE_BAR = "┃ "
 _MOST_MATHS_LINES = 100
 _MATHS_OPENER = re.compile(r"(\$\$|\\\[) ?(\\begin\{\w+\*?\}(?:\{\w*\})?)?")
 _MATHS_CLOSERS = {"$$": "$$", "\\[": "\\]"}
+_CODE_OR_MATHS = re.compile(r"`[^`]*`|\$(?!\s)(?:(?! \| )[^$`])+(?<!\s)\$")
 _KINDS: dict[str, Kind] = {
     "paragraph_open": "paragraph", "heading_open": "heading", "fence": "code", "code_block": "code",
     "table_open": "table", "maths": "maths", "hr": "rule",
@@ -159,20 +160,18 @@ class Source:
         columns = len(table.info)
         line = self.lines[table.start + len(table.rows)]
         if len(table.rows) > 1 and line.strip(" |").count("|") >= columns:
-            cells = escapedSplit(re.sub(r"^[\s>]*\|?|(?<!\\)\|\s*$", "", line))
-            if len(cells) > columns:
-                table.rows[-1] = _merged(cells, columns)
+            row = re.sub(r"^[\s>]*\|?|(?<!\\)\|\s*$", "", line)
+            cells = escapedSplit(_CODE_OR_MATHS.sub(_with_bars_escaped, row))
+            if len(cells) < columns:
+                cells = escapedSplit(row)
+            if len(escapedSplit(row)) > columns:
+                table.rows[-1] = tuple(
+                    map(str.strip, [*cells[: columns - 1], "|".join(cells[columns - 1 :])])
+                )
 
 
-def _merged(cells: list[str], columns: int) -> Cells:
-    """A `|` inside code or maths is the likeliest to be no border; after those, the last ones."""
-    at = 0
-    while len(cells) > columns and at < len(cells) - 1:
-        if cells[at].count("`") % 2 or re.search(r"\A[^$]*\$[^\d\s$][^$]*\Z", cells[at]):
-            cells[at] += "|" + cells.pop(at + 1)
-        else:
-            at += 1
-    return tuple(map(str.strip, [*cells[: columns - 1], "|".join(cells[columns - 1 :])]))
+def _with_bars_escaped(span: re.Match[str]) -> str:
+    return re.sub(r"\\?\|", r"\\|", span[0])
 
 
 def _alignment(header_cell: Token) -> str:

@@ -26,8 +26,12 @@ URL = re.compile(
 )
 # Stars and underscores that are part of code: `a*b`, `x**2`, `__init__.py`.
 _LITERAL_MARK = re.compile(r"(?<=[\w)])(?:\*[\w(]|\*\*[\d(])|__[a-z_]{1,30}__(?:\.py|\()", re.A)
-# Words after an amount, or nothing at all.
-_PROSE = re.compile(r"\A\$[\d.,]+(?=.*\s).*[A-Za-z]{3}|\A[$\s,.;]*\Z")
+# Between two dollars of money: an amount and then words or an open bracket, or nothing at all.
+_MONEY = re.compile(
+    r"""\$\d (?=[^\\^_={]*\Z) .*? (?: [a-z]{2},?\ [A-Za-z]{2} | \ (?:or|to|and)\  | \([^()\]]*\Z ) .*
+    | [$\s,.;]*""",
+    re.X,
+)
 # As in Pandoc, a dollar closes a formula only straight after text and not before a digit: prices stay.
 _MATHS = re.compile(
     r"""\$\$ ([^`]+?) \$\$
@@ -122,19 +126,11 @@ def _bare_url(state: StateInline, silent: bool) -> bool:
     return True
 
 
-def _is_money(text: str) -> bool:
-    """Whether the dollars around `text` are more likely to be prices, as in `$10 (about R$`."""
-    if re.search(r"[\\^_={]", text):
-        return False
-    is_lopsided = text.count("(") > text.count(")") + text.count("]")
-    return is_lopsided or _PROSE.search(text) is not None
-
-
 def _maths(state: StateInline, silent: bool) -> bool:
     if state.src[state.pos] not in "$\\":
         return False
     found = _MATHS.match(state.src, state.pos, min(state.posMax, state.pos + _LONGEST_FORMULA))
-    if not found or (found[0].startswith("$") and _is_money(found[0])):
+    if not found or _MONEY.fullmatch(found[0]):
         return False
     if not silent:
         state.push("maths", "", 0).content = found[found.lastindex or 0].strip()

@@ -21,6 +21,8 @@ _SYMBOLS = {
 }  # fmt: skip
 _SYMBOL = re.compile(r"\\\\|\^\\(?:circ|prime)\b|\^\{\\(?:circ|prime)\}|\\[A-Za-z]+|\\\|")
 _AFTER_OPENER = re.compile(r"(\\(?:l[Vv]ert|lfloor|lceil|langle)) +")
+_BEFORE_CLOSER = re.compile(r" +(?=\\(?:r[Vv]ert|rfloor|rceil|rangle))")
+_ROW_END = re.compile(r"\\\\(?:\[\d\w*\])?")
 _CASES = re.compile(r"(?s)\\begin\{cases\}(.*?)\\end\{cases\}")
 _SIZING = re.compile(
     r"\\(?:(?:left|right)\.|(?:left|right|displaystyle|limits|[bB]igg?[lr]?|boxed|operatorname)(?![A-Za-z]))"
@@ -45,7 +47,7 @@ def to_unicode(latex: str) -> str:
     if len(latex) > _LONGEST:
         return latex
     text = _SIZING.sub("", latex)
-    text = _SYMBOL.sub(_symbol, _AFTER_OPENER.sub(r"{\1}", text))
+    text = _SYMBOL.sub(_symbol, _AFTER_OPENER.sub(r"{\1}", _BEFORE_CLOSER.sub("", text)))
     text = _CASES.sub(_cases, text)
     text = re.sub(rf"\\binom\s*{_GROUP}\s*{_GROUP}", r"{C}(\1, \2)", text)
     text = re.sub(rf"\\pmod\s*{_GROUP}", r"(mod \1)", text)
@@ -74,7 +76,7 @@ def _symbol(found: re.Match[str]) -> str:
 
 
 def _cases(found: re.Match[str]) -> str:
-    cases = (re.sub(r"[\s,]*&\s*", ", ", case.strip()) for case in found[1].split(r"\\") if case.strip())
+    cases = (re.sub(r"[\s,]*&\s*", ", ", case.strip()) for case in _ROW_END.split(found[1]) if case.strip())
     return rf"\{{ {'; '.join(cases)} \}}"
 
 

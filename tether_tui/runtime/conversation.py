@@ -15,7 +15,7 @@ from tether_tui.core.events import ConversationChanged, Notice, TurnCompleted, T
 from tether_tui.core.inspection import Trace
 from tether_tui.core.messages import CONTINUATION, Branch, Message, Role, new_id
 from tether_tui.core.request import Options
-from tether_tui.core.text import one_line
+from tether_tui.runtime.prompts import prompt_to_continue, rejected_prompt, title_for
 from tether_tui.runtime.view import View
 from tether_tui.sessions import conversations, tree
 from tether_tui.sessions.database import Database
@@ -23,15 +23,13 @@ from tether_tui.sessions.entries import Entry, TurnEnd, TurnStart, UserMessage
 from tether_tui.sessions.journal import Journal
 from tether_tui.tools.approval import Approvals
 
-_TITLE_LENGTH = 60
-
 
 class Conversation:
     def __init__(
         self,
         record: conversations.Record,
         page: tuple[Message, ...],
-        outcome: Outcome | None,
+        last_end: TurnEnd | None,
         options: Options,
         services: Services,
         database: Database,
@@ -46,6 +44,7 @@ class Conversation:
         self.cancellation = Cancellation()
         self._services = services
         self._after_turn = after_turn
+        self._last_end = last_end  # of the turn that led to the head
         self._queue: list[Prompt] = []
         self._refused: set[Feature] = set()
         self._task: asyncio.Task[None] | None = None
@@ -54,6 +53,7 @@ class Conversation:
         self.keep_in(database)
         state = ConversationState(self.id, self.title, options, self._context_limit, page, cost=record.cost)
         first_seq = record.openings * conversations.ENVELOPES_PER_OPENING
+        outcome = Outcome(last_end.reason, last_end.error) if last_end else None
         self.view = View(state, outcome, services.settings.stream, first_seq)
         self.outlet = self.view.outlet
         self.approvals = Approvals(services.toolbox, self.outlet.put)
@@ -92,11 +92,8 @@ class Conversation:
                     self._queue.append(prompt)
                     self.announce()
                     await self._save_queue()
-                elif rejected := _rejected_prompt(self.view.state):
-                    await self._start(loop.answer, cancellation, rejected.parent, prompt)
-                    self.outlet.put(Notice("The message that was refused stays on a branch of its own."))
                 else:
-                    await self._start(loop.answer, cancellation, self.head, prompt)
+                    await self._answer(prompt, cancellation)
 
     async def edit(self, message: str, prompt: Prompt) -> None:
         with self._preparing() as cancellation:
@@ -125,7 +122,7 @@ class Conversation:
             async with self._starting:
                 await self.journal.commit()
                 page = await self.database.read(tree.page, self.id, self.head, PAGE_SIZE)
-                await self._start(loop.answer, cancellation, self.head, _prompt_to_continue(page))
+                await self._start(loop.answer, cancellation, self.head, prompt_to_continue(page))
 
     async def compact(self) -> None:
         with self._preparing() as cancellation:
@@ -138,7 +135,7 @@ class Conversation:
             await self.journal.commit()
             await self.database.write(conversations.move_head, self.id, head)
             await self._show(head)
-            self.head = head
+            self.head, self._last_end = head, None
 
     def cancel(self, key_age: float = 0) -> tuple[Prompt, ...]:
         if self.is_busy:
@@ -241,6 +238,12 @@ class Conversation:
     async def _show(self, head: str | None) -> None:
         self.view.show(await self.database.read(tree.page, self.id, head, PAGE_SIZE))
 
+    async def _answer(self, prompt: Prompt, cancellation: Cancellation) -> None:
+        rejected = rejected_prompt(self.view.state.messages, self._last_end, self._model())
+        await self._start(loop.answer, cancellation, rejected.parent if rejected else self.head, prompt)
+        if rejected:
+            self.outlet.put(Notice("The message that was refused stays on a branch of its own."))
+
     async def _start(
         self, work: loop.Work, cancellation: Cancellation, parent: str | None, prompt: Prompt | None = None
     ) -> None:
@@ -270,7 +273,7 @@ class Conversation:
             role: Role = "continuation" if prompt.text == CONTINUATION else "user"
             message = UserMessage(new_id(), role, prompt.text, parent, attachments=prompt.attachments)
             turn.path.append(message)
-            await self._save(self.title or _title_for(prompt), TurnStart(turn.id), message)
+            await self._save(self.title or title_for(prompt), TurnStart(turn.id), message)
             (shown,) = await self.database.read(tree.page, self.id, message.id, 1)
             started = TurnStarted(self.id, prompt.text, shown)
         if parent != self.head:
@@ -291,11 +294,12 @@ class Conversation:
     async def _run(self, work: loop.Work, turn: Turn, parent: str | None) -> None:
         outcome = await loop.outcome_of(work, turn)
         head = self.head if turn.head == parent else turn.head
+        self._last_end = end = TurnEnd(turn.id, outcome.reason, outcome.error, turn.model)
         try:
             if head != turn.head:  # a regeneration that got no reply must not hide the old one
                 await self._show(head)
             await self.journal.settle()
-            await self.journal.commit(TurnEnd(turn.id, outcome.reason, outcome.error))
+            await self.journal.commit(end)
             await self._after_turn()
         except Exception as error:  # whatever it is, viewers are waiting for the turn to end
             outcome = Outcome("error", failure_of(error))
@@ -310,36 +314,8 @@ class Conversation:
         prompt = self._queue.pop(0)
         try:
             with self._preparing() as cancellation:
-                await self._start(loop.answer, cancellation, self.head, prompt)
+                await self._answer(prompt, cancellation)
             await self._save_queue()
         except TetherError as error:
             self._queue.insert(0, prompt)
             self.outlet.put(Notice(f"A queued message was not sent: {error}"))
-
-
-def _title_for(prompt: Prompt) -> str:
-    return one_line(prompt.text.strip() or prompt.attachments[0].name, _TITLE_LENGTH)
-
-
-def _rejected_prompt(state: ConversationState) -> Message | None:
-    """The last message, if the provider would not take it. Sent again, it would sink the next one too."""
-    error = state.outcome and state.outcome.error
-    if not error or not state.messages or (last := state.messages[-1]).role != "user":
-        return None
-    may_be_its_files = error.kind == "provider" and not error.retryable and last.attachments
-    return last if error.kind == "context" or may_be_its_files else None
-
-
-def _prompt_to_continue(page: tuple[Message, ...]) -> Prompt | None:
-    """None if the model already has something to answer: a message, or the results of its calls."""
-    last = next(filter(_says_something, reversed(page)), None)
-    if last is None:
-        raise UsageError("There is nothing to continue yet.")
-    awaits_answer = last.role != "assistant" or any(not call.by_provider for call in last.calls)
-    return None if awaits_answer else Prompt(CONTINUATION)
-
-
-def _says_something(message: Message) -> bool:
-    if message.role == "assistant":
-        return bool(message.text.strip() or message.calls)
-    return message.role != "summary"

@@ -190,13 +190,13 @@ class LocalRuntime:
         await self.recover()
         record = await self.database.write(conversations.begin_opening, conversation_id)
         page = await self.database.read(tree.page, record.id, record.head, PAGE_SIZE)
-        outcome = await self.database.read(log.last_failure, record.id, record.head)
+        last_end = await self.database.read(log.last_failure, record.id, record.head)
         idle = [conversation for conversation in self._open.values() if not conversation.is_in_use]
         for conversation in idle[:-_IDLE_CONVERSATIONS]:
             del self._open[conversation.id]
         options = self._choices.options_for(record.options)
         self._open[record.id] = Conversation(
-            record, page, outcome, options, self.services, self.database, self._after_turn
+            record, page, last_end, options, self.services, self.database, self._after_turn
         )
 
     async def _opened(self, conversation: Conversation) -> OpenedConversation:

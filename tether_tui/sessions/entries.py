@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import asdict
 
 from tether_tui.core.conversation import TurnReason
@@ -61,6 +61,7 @@ class TurnEnd(Struct, frozen=True):
     turn: str
     reason: TurnReason
     error: Failure | None = None
+    model: str | UnsetType = UNSET  # recovery does not know it
 
 
 Entry = (

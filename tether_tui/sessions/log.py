@@ -9,7 +9,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tether_tui.core import jsontext
-from tether_tui.core.conversation import Outcome
 from tether_tui.core.errors import NotFoundError
 from tether_tui.core.messages import Message
 from tether_tui.sessions import search
@@ -73,14 +72,14 @@ def events(db: Connection, conversation: str, start: int = 1) -> list[SessionEve
     return [SessionEvent(seq, kind, msgspec.Raw(data), at) for seq, kind, data, at in rows]
 
 
-def last_failure(db: Connection, conversation: str, head: str | None) -> Outcome | None:
+def last_failure(db: Connection, conversation: str, head: str | None) -> TurnEnd | None:
     """How the latest turn ended, if it failed and `head` is where it left off."""
     query = """SELECT data FROM events WHERE conversation = :conversation AND type = :type
         AND seq = (SELECT max(seq) FROM events WHERE conversation = :conversation)
         AND :head = (SELECT id FROM messages WHERE conversation = :conversation ORDER BY seq DESC LIMIT 1)"""
     row = db.execute(query, {"conversation": conversation, "type": TurnEnd.type, "head": head}).fetchone()
-    outcome = msgspec.json.decode(row[0], type=Outcome) if row else None
-    return outcome if outcome and outcome.error else None
+    end = msgspec.json.decode(row[0], type=TurnEnd) if row else None
+    return end if end and end.error else None
 
 
 def _advance_head(db: Connection, conversation: str, message: Message, now: float) -> None:

@@ -41,8 +41,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             turn TEXT PRIMARY KEY,
             conversation TEXT NOT NULL,
             seq INTEGER NOT NULL,
-            writer TEXT NOT NULL,
-            queue TEXT NOT NULL DEFAULT ''
+            writer TEXT NOT NULL
         )""",
     ),
+    ("ALTER TABLE open_turns ADD COLUMN queue TEXT NOT NULL DEFAULT ''",),
 )

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tether_tui.config.files import read_text
+from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import Unqueue
 from tether_tui.core.text import one_line
@@ -92,7 +93,7 @@ async def prompts(app: App) -> None:
     choices = [Choice(text, one_line(text, 300)) for text in app.draft.earlier]
     if chosen := await app.ask(Picker("Earlier prompts", choices)):
         app.draft.take()
-        app.draft.editor.set(chosen.value)
+        app.draft.put_back(Prompt(chosen.value))
 
 
 @action("Writing", "Edit the draft in $EDITOR", "ctrl+g", usage="/editor")
