@@ -50,7 +50,7 @@ def test_how_text_is_cut_into_deltas_never_changes_what_is_drawn(text, seed):
     assert drawn(document) == drawn(parsed(text))
 
 
-@given(texts(FRAGMENTS), st.integers())
+@given(texts(FRAGMENTS).filter(lambda text: "\\[" not in text), st.integers())  # it knows no maths
 def test_finished_text_has_the_blocks_that_markdown_it_finds_in_the_whole(text, seed):
     parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable("table").disable("reference")
     kinds = {"paragraph_open": "prose", "heading_open": "prose", "fence": "code", "code_block": "code"}

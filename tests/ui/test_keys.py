@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from textual import events
 
@@ -45,6 +45,7 @@ def test_lines_that_arrive_at_once_are_a_paste_even_unmarked():
 
 
 @given(st.lists(st.text("\x1b[O;:0129~uAM<\r a你", max_size=12)))
+@example(["\x1b[:A", "\x1b[9999999u", "\x1b[99999999999999999999u"])
 def test_no_input_can_wedge_the_keyboard(reads):
     keyboard = Keyboard(sequence_parser(), 0.01)
     for data in reads:

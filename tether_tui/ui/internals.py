@@ -27,8 +27,12 @@ def sequence_parser() -> Callable[[str], Iterable[Message]]:
     vars(constants)["ESCAPE_DELAY"] = 1e-9
 
     def parse(sequence: str) -> Iterable[Message]:
-        parsed = list(parser.feed(sequence))
-        list(parser.tick())
+        nonlocal parser
+        try:
+            parsed = list(parser.feed(sequence))
+            list(parser.tick())
+        except (ValueError, OverflowError):  # a number that is no key, after which it parses no more
+            parser, parsed = XTermParser(), []
         return parsed
 
     return parse
