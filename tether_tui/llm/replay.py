@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tether_tui.core import jsontext
 from tether_tui.core.errors import Failure
 from tether_tui.core.messages import Citation, ToolCall, new_id
-from tether_tui.core.request import Request
+from tether_tui.core.request import TOUR, Request
 from tether_tui.core.text import counted
 from tether_tui.core.updates import (
     CallFragment,
@@ -56,6 +56,9 @@ class ReplayClient:
         if (reply := self.upcoming) is None:
             message = f"The replay script is used up: it had {counted(self._played, 'answer')}."
             hint = "To chat freely, choose a real model with /model."
+            if request.model.id == TOUR:
+                message = "The tour is only a script, so it cannot answer."
+                hint = "Choose a real model with /model, or add an API key with /login."
             yield Finish("error", Failure("script", message, hint))
             return
         self._played += 1
