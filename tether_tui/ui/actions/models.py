@@ -21,7 +21,7 @@ from tether_tui.ui.sheets.sheet import Question
 _DEFAULT = "default"
 
 
-@action("Models and tools", "Choose a model", "ctrl+l", usage="/model [provider/name]")
+@action("Models and tools", "Choose a model", "ctrl+l", usage="/model [name]")
 async def choose_model(app: App, name: str) -> None:
     choices: list[Choice[str]] = []
 
