@@ -176,3 +176,11 @@ def test_output_that_cannot_be_written_is_reported_in_one_line(flags):
         1,
         b"tether: Cannot write the output: No space left on device.\n",
     )
+
+
+def test_sources_go_to_standard_error_once_each(tether, folder):
+    source = {"kind": "citation", "url": "https://example.com", "title": "Example"}
+    steps = [{"kind": "text", "text": "So."}, source, source]
+    (folder / "s.json").write_text(json.dumps([{"kind": "reply", "steps": steps}]))
+    done = tether("--replies", "s.json", "--send", "hi")
+    assert (done.stdout, done.stderr) == ("So.\n", "Source: Example https://example.com\n")

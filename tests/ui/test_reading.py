@@ -147,7 +147,7 @@ async def test_a_code_block_that_was_cut_and_continued_is_one_block(open_app, se
         for text in ("hi", "", ""):
             await user.ask(text)
         await user.see("return 1\n\n Done.")
-        assert "interrupted" not in user.screen
+        assert "interrupted" not in user.screen and "continued" not in user.screen
         await user.send("/copy code")
         await eventually(lambda: clipboard == ["def f():\n    return 1"])
     assert tether("export").stdout.endswith("So:\n\n```python\ndef f():\n    return 1\n```\n\nDone.\n")

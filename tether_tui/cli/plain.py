@@ -9,7 +9,7 @@ from typing import Any
 
 from tether_tui.cli import lines, output
 from tether_tui.cli.invocation import on_signals
-from tether_tui.cli.send import with_a_model
+from tether_tui.cli.send import source_line, with_a_model
 from tether_tui.config.attachments import mentioned_files
 from tether_tui.core import events
 from tether_tui.core import protocol as commands
@@ -49,10 +49,7 @@ class PlainChat:
                 self._say(f"{'You' if message.role == 'user' else message.role.capitalize()}: {message.text}")
             text, files = first.text, first.attachments
             with on_signals(self._interrupt, "SIGINT"), on_signals(self._leave, "SIGTERM", "SIGHUP"):
-                while not self._is_leaving and (line := text or await self._read_message()) not in (
-                    None,
-                    "/quit",
-                ):
+                while (line := text or await self._read_message()) not in (None, "/quit"):
                     text = ""
                     try:
                         if line and await self._obey(Prompt(line, files)):
@@ -117,9 +114,12 @@ class PlainChat:
 
     async def _read_line(self, label: str, *, is_fresh: bool = False) -> str | None:
         """None at the end of input, or on Ctrl+C."""
-        self._say(label, end="")
+        if self._is_leaving:
+            return None
         self._interrupted.clear()
         self._reading = self._reading or asyncio.create_task(lines.read_line(is_fresh=is_fresh))
+        await asyncio.sleep(0)  # the terminal is made ready first, or a quick answer would be thrown away
+        self._say(label, end="")
         interruption: asyncio.Future[Any] = asyncio.ensure_future(self._interrupted.wait())
         await asyncio.wait([self._reading, interruption], return_when=asyncio.FIRST_COMPLETED)
         interruption.cancel()
@@ -168,8 +168,8 @@ def _remark(event: events.Event) -> str:
             return f"Calling {one_line(name)}."
         case events.ToolCallResult(_, content, outcome):
             return f"Result, {outcome}: {one_line(content)}"
-        case events.CitationAdded(url, title):
-            return one_line(f"Source: {title} {url or ''}", 500)
+        case events.CitationAdded():
+            return source_line(event)
         case events.RequestRetrying(_, delay, error):
             return f"{error.message} Trying again in {duration(delay)}."
         case events.CompactionFinished():

@@ -56,6 +56,10 @@ async def with_a_model(runtime: Runtime, conversation: str, options: Options) ->
     return model
 
 
+def source_line(citation: events.CitationAdded) -> str:
+    return one_line(f"Source: {citation.title} {citation.url or ''}", 2000)
+
+
 async def _one_turn(
     runtime: Runtime, opening: New | Open, prompt: Prompt, as_json: bool
 ) -> events.TurnCompleted:
@@ -80,7 +84,7 @@ async def _one_turn(
                 if isinstance(envelope.data, events.Notice) and not as_json:
                     output.complain(f"tether: {envelope.data.text}")
                 if isinstance(envelope.data, events.CitationAdded) and not as_json:
-                    sources[one_line(f"Source: {envelope.data.title} {envelope.data.url or ''}", 2000)] = None
+                    sources[source_line(envelope.data)] = None
                 if isinstance(envelope.data, events.TurnCompleted):
                     for source in sources:
                         output.complain(source)

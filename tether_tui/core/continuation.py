@@ -23,6 +23,7 @@ def rejoined(messages: Sequence[Message]) -> tuple[Message, ...]:
             if start is not None and is_continued and _goes_on_in_code(joined[start].text, message.text):
                 text = joined[start].text + message.text
                 joined[start] = replace(joined[start], text=text, finish=message.finish)
+                joined[at - 1] = replace(messages[at - 1], text="")
                 joined[at] = replace(message, text="", finish=None)
             else:
                 start = at
@@ -31,21 +32,23 @@ def rejoined(messages: Sequence[Message]) -> tuple[Message, ...]:
 
 def _goes_on_in_code(before: str, after: str) -> bool:
     """Some models open the block afresh, and then their text stands on its own."""
-    if not _is_in_code(before):
+    if not (opener := _opener_at_end(before)):
         return False
-    first_fence = _FENCE.search(after)
-    if first_fence is None:
-        return True
-    pairs_up_only_alone = not _is_in_code(after) and _is_in_code(f"{before}\n{after}")
-    return not (first_fence[2].strip() or pairs_up_only_alone)
+    fences = _FENCE.findall(after)
+    names_a_language = fences and fences[0][1].strip()
+    pairs_up_only_alone = fences and not _left_open(fences) and _left_open(fences, opener)
+    return not (names_a_language or pairs_up_only_alone)
 
 
-@lru_cache(maxsize=8)
-def _is_in_code(text: str) -> bool:
-    opener = ""
-    for fence, rest in _FENCE.findall(text):
+@lru_cache(maxsize=32)  # it is asked in every frame while the continuation arrives
+def _opener_at_end(text: str) -> str:
+    return _left_open(_FENCE.findall(text))
+
+
+def _left_open(fences: list[tuple[str, str]], opener: str = "") -> str:
+    for fence, rest in fences:
         if not opener:
             opener = fence
         elif fence.startswith(opener) and not rest.strip():
             opener = ""
-    return bool(opener)
+    return opener

@@ -161,13 +161,11 @@ class Source:
         line = self.lines[table.start + len(table.rows)]
         if len(table.rows) > 1 and line.strip(" |").count("|") >= columns:
             row = re.sub(r"^[\s>]*\|?|(?<!\\)\|\s*$", "", line)
-            cells = escapedSplit(_CODE_OR_MATHS.sub(_with_bars_escaped, row))
-            if len(cells) < columns:
-                cells = escapedSplit(row)
-            if len(escapedSplit(row)) > columns:
-                table.rows[-1] = tuple(
-                    map(str.strip, [*cells[: columns - 1], "|".join(cells[columns - 1 :])])
-                )
+            if len(cells := escapedSplit(row)) > columns:
+                with_spans_whole = escapedSplit(_CODE_OR_MATHS.sub(_with_bars_escaped, row))
+                cells = with_spans_whole if len(with_spans_whole) >= columns else cells
+                cells[columns - 1 :] = ["|".join(cells[columns - 1 :])]
+                table.rows[-1] = tuple(map(str.strip, cells))
 
 
 def _with_bars_escaped(span: re.Match[str]) -> str:

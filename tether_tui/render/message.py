@@ -58,7 +58,8 @@ class MessageView:
             case "user":
                 yield _prompt(message, self._folds)
             case "continuation":
-                yield [Label((("↳ continued", "muted"),))]
+                if message.text:  # it has none where the two replies are drawn as one
+                    yield [Label((("↳ continued", "muted"),))]
             case "summary":
                 name = f"{message.id}:summary"
                 is_open = self._folds.get(name, False)
