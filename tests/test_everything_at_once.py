@@ -17,9 +17,9 @@ from tests.support.dialects import WIRES, Say, refusal
 from tether_tui.core import events, protocol
 from tether_tui.core.errors import UsageError
 from tether_tui.core.request import Options
+from tether_tui.render.viewport import Viewport
 from tether_tui.runtime import Launch, LocalRuntime
 from tether_tui.sessions import conversations, tree
-from tether_tui.ui.viewport import Viewport
 
 WALKS = int(os.environ.get("WALKS", "5"))
 

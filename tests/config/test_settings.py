@@ -2,12 +2,12 @@ from pathlib import Path
 
 import pytest
 
-from tether_tui.config.attachments import dropped_files, load_attachment
 from tether_tui.config.files import write_private
 from tether_tui.config.providers import base_url, load_providers
 from tether_tui.config.schemas import load_schema, mismatch
 from tether_tui.config.settings import ProviderSettings, Settings, load_settings
 from tether_tui.core.errors import TetherError, UsageError
+from tether_tui.sources.attachments import dropped_files, load_attachment
 
 CONFIG = 'profile = "café"\n[profiles."café"]\nsystem = "Réponds."\ntemperature = 1\nstop = ["x"]\n'
 

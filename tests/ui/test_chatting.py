@@ -311,7 +311,7 @@ async def test_a_theme_is_previewed_live_and_kept_only_if_chosen(open_app, home)
     async with open_app() as user:
         for key, kept in (("escape", "dark"), ("enter", "mine")):
             await user.send("/theme min")
-            await eventually(lambda: user.app.palette.background == "#102030")
+            await eventually(lambda: user.app.colours.background == "#102030")
             await user.press(key)
             assert user.app.theme_name == kept
     async with open_app() as user:

@@ -14,7 +14,7 @@ from tether_tui.core.errors import root_cause
 from tether_tui.core.messages import CallOutcome, ToolCall, ToolResult
 from tether_tui.core.text import duration, encodable
 from tether_tui.sessions.entries import ToolResultEntry
-from tether_tui.tools.tool import Action, StaleError, Tool, ToolError, capped
+from tether_tui.tools.tool import Plan, StaleError, Tool, ToolError, capped
 
 _PROGRESS_SECONDS = 0.1
 
@@ -103,20 +103,20 @@ class _Call:
         if self._call.fault:
             raise ToolError(f"Invalid arguments: {self._call.fault}")
         while True:
-            action = await self._tool.prepare(self._call.arguments)
-            if objection := await self._turn.approvals.objection(self._call, action):
-                return ToolResult(objection, "denied")
+            plan = await self._tool.prepare(self._call.arguments)
+            if denial_reason := await self._turn.approvals.denial_reason(self._call, plan):
+                return ToolResult(denial_reason, "denied")
             try:
-                return await self._perform(action)
+                return await self._perform(plan)
             except StaleError:
                 notice = events.Notice("The file changed after it was shown, so nothing was done to it.")
                 self._turn.sink.put(notice)
 
-    async def _perform(self, action: Action) -> ToolResult:
+    async def _perform(self, plan: Plan) -> ToolResult:
         self._started = time.monotonic()
         self._turn.sink.put(events.ToolCallRunning(self._call.id))
         async with asyncio.timeout(self._turn.services.settings.timeouts.tool):
-            output = await action.run(self._note_progress)
+            output = await plan.run(self._note_progress)
         if output.data:
             jsontext.parse(output.data)  # refuses nesting past the limit
         return ToolResult(output.text, "error" if output.is_error else "ok", self._seconds, output.data)

@@ -10,13 +10,13 @@ from typing import Any
 from tether_tui.cli import lines, output
 from tether_tui.cli.invocation import on_signals
 from tether_tui.cli.send import source_line, with_a_model
-from tether_tui.config.attachments import mentioned_files
 from tether_tui.core import events
 from tether_tui.core import protocol as commands
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import TetherError
 from tether_tui.core.request import Options
 from tether_tui.core.text import duration, one_line, revealed
+from tether_tui.sources.attachments import mentioned_files
 from tether_tui.state.store import Store
 
 _HELP = (

@@ -10,7 +10,6 @@ from tether_tui import __version__
 from tether_tui.cli import conversations, output, providers, remote
 from tether_tui.cli.invocation import Invocation
 from tether_tui.cli.viewers import demo, open_locally
-from tether_tui.config.attachments import load_attachment
 from tether_tui.config.schemas import load_schema
 from tether_tui.config.settings import WireName
 from tether_tui.core.errors import TetherError, UsageError
@@ -18,6 +17,7 @@ from tether_tui.core.protocol import New, Open
 from tether_tui.core.request import Effort, Options
 from tether_tui.core.text import encodable
 from tether_tui.runtime import Launch
+from tether_tui.sources.attachments import load_attachment
 
 _EXAMPLES = """\b
 Examples:

@@ -7,7 +7,6 @@ from contextlib import aclosing
 
 from tether_tui.cli import output
 from tether_tui.cli.invocation import Invocation, on_signals
-from tether_tui.config.attachments import mentioned_files
 from tether_tui.config.files import decode
 from tether_tui.core import events, jsontext, limits
 from tether_tui.core.conversation import Prompt
@@ -15,6 +14,7 @@ from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import Cancel, Configure, FindModel, New, Open, Runtime, Send
 from tether_tui.core.request import Options
 from tether_tui.core.text import one_line
+from tether_tui.sources.attachments import mentioned_files
 
 _REASONS = {"length": "The reply stopped at the token limit.", "refusal": "The model refused to answer."}
 

@@ -10,25 +10,25 @@ from tether_tui.core.errors import Failure
 from tether_tui.core.messages import Branch, CallOutcome, FinishReason, Message, Timing, ToolCall, Usage
 from tether_tui.core.request import Options
 
-Channel = Literal["text", "thinking", "tool", "citation", "structured", "status"]
-Label = tuple[str, Channel]  # an envelope's `type` and `channel`
+Topic = Literal["text", "thinking", "tool", "citation", "structured", "status"]
+Address = tuple[str, Topic]  # an envelope's `type` and `channel`
 
 
 class ConversationReset(ConversationState, frozen=True):
     """Replaces all that the viewer knows."""
 
-    label: ClassVar[Label] = ("conversation.reset", "status")
+    address: ClassVar[Address] = ("conversation.reset", "status")
 
 
 class HistoryPage(Struct, frozen=True):
-    label: ClassVar[Label] = ("history.page", "status")
+    address: ClassVar[Address] = ("history.page", "status")
     before: str
     messages: tuple[Message, ...]
     has_older: bool
 
 
 class ConversationChanged(Struct, frozen=True):
-    label: ClassVar[Label] = ("conversation.changed", "status")
+    address: ClassVar[Address] = ("conversation.changed", "status")
     title: str
     options: Options
     context_limit: int | None
@@ -36,26 +36,26 @@ class ConversationChanged(Struct, frozen=True):
 
 
 class TurnStarted(Struct, frozen=True):
-    label: ClassVar[Label] = ("turn.started", "status")
+    address: ClassVar[Address] = ("turn.started", "status")
     conversation: str
     prompt: str
     message: Message | None = None  # None when the turn adds no message of the user's
 
 
 class RequestStarted(Struct, frozen=True):
-    label: ClassVar[Label] = ("request.started", "status")
+    address: ClassVar[Address] = ("request.started", "status")
     model: str
 
 
 class RequestRetrying(Struct, frozen=True):
-    label: ClassVar[Label] = ("request.retrying", "status")
+    address: ClassVar[Address] = ("request.retrying", "status")
     attempt: int
     delay: float
     error: Failure
 
 
 class MessageStarted(Struct, frozen=True):
-    label: ClassVar[Label] = ("message.started", "status")
+    address: ClassVar[Address] = ("message.started", "status")
     message_id: str
     parent: str | None
     model: str
@@ -63,36 +63,36 @@ class MessageStarted(Struct, frozen=True):
 
 
 class TextDelta(Struct, frozen=True):
-    label: ClassVar[Label] = ("message.delta", "text")
+    address: ClassVar[Address] = ("message.delta", "text")
     message_id: str
     content: str
 
 
 class ThinkingDelta(Struct, frozen=True):
-    label: ClassVar[Label] = ("message.delta", "thinking")
+    address: ClassVar[Address] = ("message.delta", "thinking")
     message_id: str
     content: str
 
 
 class ThinkingFinished(Struct, frozen=True):
-    label: ClassVar[Label] = ("thinking.finished", "thinking")
+    address: ClassVar[Address] = ("thinking.finished", "thinking")
     message_id: str
     seconds: float
 
 
 class CitationAdded(Struct, frozen=True):
-    label: ClassVar[Label] = ("citation.added", "citation")
+    address: ClassVar[Address] = ("citation.added", "citation")
     url: str | None
     title: str
 
 
 class StructuredUpdated(Struct, frozen=True):
-    label: ClassVar[Label] = ("structured.updated", "structured")
+    address: ClassVar[Address] = ("structured.updated", "structured")
     value: Any
 
 
 class ToolCallStarted(Struct, frozen=True):
-    label: ClassVar[Label] = ("tool_call.started", "tool")
+    address: ClassVar[Address] = ("tool_call.started", "tool")
     id: str
     name: str
 
@@ -101,7 +101,7 @@ class ToolCallStarted(Struct, frozen=True):
 class ToolCallDelta(Struct, frozen=True):
     """A fragment of a call's arguments."""
 
-    label: ClassVar[Label] = ("tool_call.delta", "tool")
+    address: ClassVar[Address] = ("tool_call.delta", "tool")
     id: str
     content: str
 
@@ -109,31 +109,31 @@ class ToolCallDelta(Struct, frozen=True):
 class ToolCallFinished(Struct, frozen=True):
     """The arguments are complete. Nothing has run yet."""
 
-    label: ClassVar[Label] = ("tool_call.finished", "tool")
+    address: ClassVar[Address] = ("tool_call.finished", "tool")
     id: str
     name: str
     arguments: dict[str, Any]
 
 
 class ApprovalRequested(Approval, frozen=True):
-    label: ClassVar[Label] = ("approval.requested", "tool")
+    address: ClassVar[Address] = ("approval.requested", "tool")
 
 
 class ToolCallRunning(Struct, frozen=True):
-    label: ClassVar[Label] = ("tool_call.running", "tool")
+    address: ClassVar[Address] = ("tool_call.running", "tool")
     id: str
 
 
 class ToolCallProgress(Struct, frozen=True):
     """The end of what a running tool has printed so far."""
 
-    label: ClassVar[Label] = ("tool_call.progress", "tool")
+    address: ClassVar[Address] = ("tool_call.progress", "tool")
     id: str
     output: str
 
 
 class ToolCallResult(Struct, frozen=True):
-    label: ClassVar[Label] = ("tool_call.result", "tool")
+    address: ClassVar[Address] = ("tool_call.result", "tool")
     id: str
     content: str
     outcome: CallOutcome
@@ -141,12 +141,12 @@ class ToolCallResult(Struct, frozen=True):
 
 
 class ProviderToolUpdated(Struct, frozen=True):
-    label: ClassVar[Label] = ("provider_tool.updated", "tool")
+    address: ClassVar[Address] = ("provider_tool.updated", "tool")
     call: ToolCall
 
 
 class MessageCompleted(Struct, frozen=True):
-    label: ClassVar[Label] = ("message.completed", "text")
+    address: ClassVar[Address] = ("message.completed", "text")
     message_id: str
     text: str
     thinking: str
@@ -156,30 +156,30 @@ class MessageCompleted(Struct, frozen=True):
 
 
 class CompactionProgress(Struct, frozen=True):
-    label: ClassVar[Label] = ("compaction.progress", "status")
+    address: ClassVar[Address] = ("compaction.progress", "status")
     piece: int
     pieces: int
 
 
 class CompactionFinished(Struct, frozen=True):
-    label: ClassVar[Label] = ("compaction.finished", "status")
+    address: ClassVar[Address] = ("compaction.finished", "status")
     message: Message
 
 
 class Notice(Struct, frozen=True):
-    label: ClassVar[Label] = ("notice", "status")
+    address: ClassVar[Address] = ("notice", "status")
     text: str
 
 
 class Gap(Struct, frozen=True):
     """The `drop` policy left out this many envelopes, up to and including this one's `seq`."""
 
-    label: ClassVar[Label] = ("stream.gap", "status")
+    address: ClassVar[Address] = ("stream.gap", "status")
     dropped: int
 
 
 class TurnCompleted(Struct, frozen=True):
-    label: ClassVar[Label] = ("turn.completed", "status")
+    address: ClassVar[Address] = ("turn.completed", "status")
     reason: TurnReason
     error: Failure | None = None
 
@@ -192,18 +192,18 @@ Event = (
     | ProviderToolUpdated | MessageCompleted | CompactionProgress | CompactionFinished | Notice | Gap
     | TurnCompleted
 )  # fmt: skip
-EVENT_TYPES: dict[tuple[str, str], type[Event]] = {event.label: event for event in get_args(Event)}
+EVENT_TYPES: dict[tuple[str, str], type[Event]] = {event.address: event for event in get_args(Event)}
 
 
 class Envelope(Struct, frozen=True):
     seq: int | None  # None for a `history.page`, which answers one viewer
     type: str
-    channel: Channel
+    channel: Topic
     data: Event
 
     @classmethod
     def around(cls, event: Event, seq: int | None) -> "Envelope":
-        return cls(seq, event.label[0], event.label[1], event)
+        return cls(seq, event.address[0], event.address[1], event)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Envelope":

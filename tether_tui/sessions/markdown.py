@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from sqlite3 import Connection
 
-from tether_tui.core.continuation import rejoined
 from tether_tui.core.messages import UNFINISHED, Message
+from tether_tui.render.continuation import rejoined
 from tether_tui.sessions import conversations, tree
 
 _HEADINGS = {"user": "You", "assistant": "Assistant", "summary": "Summary of earlier messages"}

@@ -11,11 +11,11 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tether_tui.core import jsontext
 from tether_tui.core.request import ToolSpec
-from tether_tui.tools.tool import Action, Output, Progress, Tool, ToolError
+from tether_tui.tools.tool import Output, Plan, Progress, Tool, ToolError
 from tether_tui.tools.workspace import Workspace
 
 
-class Surroundings(Struct, frozen=True):
+class ToolContext(Struct, frozen=True):
     workspace: Workspace
     environ: Mapping[str, str]  # without secrets
 
@@ -26,18 +26,18 @@ class Builtin(BaseModel):
     is_read_only: ClassVar[bool] = False
 
     @abstractmethod
-    def plan(self, around: Surroundings) -> Action:
+    def plan(self, context: ToolContext) -> Plan:
         """Runs on a thread, and changes nothing."""
 
     @classmethod
-    def as_tool(cls, around: Surroundings) -> Tool:
-        async def prepare(arguments: str) -> Action:
+    def as_tool(cls, context: ToolContext) -> Tool:
+        async def prepare(arguments: str) -> Plan:
             try:
                 call = cls.model_validate_json(arguments)
             except ValidationError as error:
                 problems = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors())
                 raise ToolError(f"Invalid arguments. {'; '.join(problems)}.") from None
-            return await asyncio.to_thread(call.plan, around)
+            return await asyncio.to_thread(call.plan, context)
 
         schema = cls.model_json_schema()
         description = schema.pop("description")

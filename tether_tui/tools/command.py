@@ -12,8 +12,8 @@ from typing import ClassVar
 from pydantic import Field
 
 from tether_tui.core import limits
-from tether_tui.tools.builtin import Builtin, Surroundings
-from tether_tui.tools.tool import Action, Output, Progress
+from tether_tui.tools.builtin import Builtin, ToolContext
+from tether_tui.tools.tool import Output, Plan, Progress
 
 _HALF = limits.TOOL_OUTPUT_CHARACTERS // 2
 _LIVE_BYTES = 2000
@@ -28,10 +28,10 @@ class RunCommand(Builtin):
     name: ClassVar = "run_command"
     command: str = Field(min_length=1, pattern=r"^[^\x00]*$")
 
-    def plan(self, around: Surroundings) -> Action:
-        return Action(
+    def plan(self, context: ToolContext) -> Plan:
+        return Plan(
             title="Run this command",
-            run=lambda progress: _run(self.command, around, progress),
+            run=lambda progress: _run(self.command, context, progress),
             preview=self.command,
             form="command",
             scope=self.command,
@@ -68,7 +68,7 @@ class _Capture(asyncio.SubprocessProtocol):
         return (self._start + cut + self._end).decode(errors="replace")
 
 
-async def _run(command: str, around: Surroundings, progress: Progress) -> Output:
+async def _run(command: str, context: ToolContext, progress: Progress) -> Output:
     if sys.platform == "win32":
         argv = ["cmd", "/c", command]
     else:
@@ -79,8 +79,8 @@ async def _run(command: str, around: Surroundings, progress: Progress) -> Output
             lambda: capture,
             *argv,
             stderr=subprocess.STDOUT,
-            cwd=around.workspace.root,
-            env={**around.environ, "TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat"},
+            cwd=context.workspace.root,
+            env={**context.environ, "TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat"},
             start_new_session=True,  # no terminal, and a process group of its own
         )
     )

@@ -21,7 +21,7 @@ from tether_tui.core import jsontext
 from tether_tui.core.errors import root_cause
 from tether_tui.core.request import ToolSpec
 from tether_tui.core.text import one_line
-from tether_tui.tools.tool import Action, Output, Progress, Tool, ToolError
+from tether_tui.tools.tool import Output, Plan, Progress, Tool, ToolError
 
 _START_SECONDS = 60
 _HEARTBEAT_SECONDS = 5
@@ -82,12 +82,12 @@ class Connection:
             cursors.append(page.next_cursor)
 
     def _tool(self, client: Client, offered: types.Tool) -> Tool:
-        async def prepare(arguments: str) -> Action:
+        async def prepare(arguments: str) -> Plan:
             values = jsontext.parse(arguments)
             if problem := await asyncio.to_thread(mismatch, values, offered.input_schema):
                 raise ToolError(f"Invalid arguments: {problem}.")
 
-            return Action(
+            return Plan(
                 title=f"Call {offered.name} on {self._name}",
                 run=partial(_call, client, offered.name, values),
                 preview=msgspec.json.format(arguments, indent=2),

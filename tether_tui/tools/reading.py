@@ -11,12 +11,12 @@ from typing import ClassVar
 import regex
 from pydantic import Field
 
-from tether_tui.config.tree import walk
 from tether_tui.core import limits
 from tether_tui.core.text import counted
-from tether_tui.tools.builtin import Builtin, Surroundings, on_a_thread
-from tether_tui.tools.tool import Action, ToolError
-from tether_tui.tools.workspace import Place, Workspace
+from tether_tui.sources.walk import walk
+from tether_tui.tools.builtin import Builtin, ToolContext, on_a_thread
+from tether_tui.tools.tool import Plan, ToolError
+from tether_tui.tools.workspace import Location, Workspace
 
 _SEARCH_SECONDS_PER_FILE = 5
 
@@ -48,14 +48,14 @@ def _as_many_as_fit(lines: Iterable[str], advice: str) -> str:
 
 
 def _ordinary_paths(
-    workspace: Workspace, place: Place, abandoned: threading.Event, depth: int | None
+    workspace: Workspace, location: Location, abandoned: threading.Event, depth: int | None
 ) -> Iterator[str]:
-    workspace.confirm(place)
-    if not place.path.exists():
-        raise ToolError(f"There is no {place.name}.")
-    if not place.path.is_dir():
-        return iter([place.name])
-    names = takewhile(lambda _: not abandoned.is_set(), walk(workspace.root, place.path, depth))
+    workspace.confirm(location)
+    if not location.path.exists():
+        raise ToolError(f"There is no {location.name}.")
+    if not location.path.is_dir():
+        return iter([location.name])
+    names = takewhile(lambda _: not abandoned.is_set(), walk(workspace.root, location.path, depth))
     return (name for name in names if not workspace.is_sensitive(name))
 
 
@@ -68,22 +68,22 @@ class ReadFile(Builtin):
     offset: int = Field(1, ge=1, description="The first line to read")
     limit: int = Field(2000, ge=1, description="How many lines to read")
 
-    def plan(self, around: Surroundings) -> Action:
-        place = around.workspace.locate(self.path)
+    def plan(self, context: ToolContext) -> Plan:
+        location = context.workspace.locate(self.path)
 
         def read(_: threading.Event) -> str:
-            around.workspace.confirm(place)
-            lines = regex.findall(r"[^\n]*\n|[^\n]+", _text(place.path, place.name))
+            context.workspace.confirm(location)
+            lines = regex.findall(r"[^\n]*\n|[^\n]+", _text(location.path, location.name))
             if self.offset > max(len(lines), 1):
-                raise ToolError(f"{place.name} has only {counted(len(lines), 'line')}.")
+                raise ToolError(f"{location.name} has only {counted(len(lines), 'line')}.")
             end = self.offset - 1 + self.limit
             text = _as_many_as_fit(islice(lines, self.offset - 1, end), "Use `offset` to read on.")
             if end < len(lines) and text.endswith("\n"):  # cut by `limit`, and not already by size
                 text += f"[Cut after line {end:,} of {len(lines):,}. Use `offset` to read on.]"
             return text
 
-        title = f"Read {place.name} and send it to the model"
-        return Action(title, on_a_thread(read), is_sensitive=place.is_sensitive)
+        title = f"Read {location.name} and send it to the model"
+        return Plan(title, on_a_thread(read), is_sensitive=location.is_sensitive)
 
 
 class ListFiles(Builtin):
@@ -94,15 +94,15 @@ class ListFiles(Builtin):
     path: str = "."
     depth: int = Field(2, ge=1, description="How many levels of folders to list")
 
-    def plan(self, around: Surroundings) -> Action:
-        place = around.workspace.locate(self.path)
+    def plan(self, context: ToolContext) -> Plan:
+        location = context.workspace.locate(self.path)
 
         def list_files(abandoned: threading.Event) -> str:
-            names = _ordinary_paths(around.workspace, place, abandoned, self.depth)
+            names = _ordinary_paths(context.workspace, location, abandoned, self.depth)
             return _as_many_as_fit((f"{name}\n" for name in names), "List a smaller folder.") or "No files."
 
-        title = f"List the files in {place.name} for the model"
-        return Action(title, on_a_thread(list_files), is_sensitive=place.is_sensitive)
+        title = f"List the files in {location.name} for the model"
+        return Plan(title, on_a_thread(list_files), is_sensitive=location.is_sensitive)
 
 
 class SearchFiles(Builtin):
@@ -114,23 +114,23 @@ class SearchFiles(Builtin):
     path: str = Field(".", description="A folder or a file")
     glob: str = Field("*", description="Search only files named like this, such as *.py")
 
-    def plan(self, around: Surroundings) -> Action:
-        place, root = around.workspace.locate(self.path), around.workspace.root
+    def plan(self, context: ToolContext) -> Plan:
+        location, root = context.workspace.locate(self.path), context.workspace.root
         try:
             pattern = regex.compile(self.pattern, regex.MULTILINE)
         except regex.error as error:
             raise ToolError(f"The pattern is not a valid regular expression: {error}.") from None
 
         def hits(abandoned: threading.Event) -> Iterator[str]:
-            for name in _ordinary_paths(around.workspace, place, abandoned, None):
+            for name in _ordinary_paths(context.workspace, location, abandoned, None):
                 if self._wants(name) and not (root / name).is_symlink():
                     yield from _hits(pattern, root / name, name)
 
         def search(abandoned: threading.Event) -> str:
             return _as_many_as_fit(hits(abandoned), "Narrow the search.") or "No matches."
 
-        title = f"Search {place.name} and send the matching lines to the model"
-        return Action(title, on_a_thread(search), self.pattern, is_sensitive=place.is_sensitive)
+        title = f"Search {location.name} and send the matching lines to the model"
+        return Plan(title, on_a_thread(search), self.pattern, is_sensitive=location.is_sensitive)
 
     def _wants(self, name: str) -> bool:
         return fnmatch(name, self.glob) or fnmatch(Path(name).name, self.glob.removeprefix("**/"))

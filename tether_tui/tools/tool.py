@@ -26,7 +26,7 @@ class Output(Struct, frozen=True):
     data: str | None = None  # JSON
 
 
-class Action(Struct, frozen=True):
+class Plan(Struct, frozen=True):
     title: str
     run: Callable[[Progress], Awaitable[Output]]
     preview: str = ""
@@ -37,7 +37,7 @@ class Action(Struct, frozen=True):
 
 class Tool(Struct, frozen=True):
     spec: ToolSpec
-    prepare: Callable[[str], Awaitable[Action]]  # takes the arguments as JSON
+    prepare: Callable[[str], Awaitable[Plan]]  # takes the arguments as JSON
     is_read_only: bool = False
 
 

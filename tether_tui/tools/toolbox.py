@@ -97,13 +97,13 @@ class Toolbox:
         return tools
 
     def _load_builtins(self) -> Iterator[Tool]:
-        from tether_tui.tools.builtin import Surroundings
+        from tether_tui.tools.builtin import ToolContext
         from tether_tui.tools.command import RunCommand
         from tether_tui.tools.reading import ListFiles, ReadFile, SearchFiles
         from tether_tui.tools.writing import EditFile, WriteFile
 
         for builtin in (ReadFile, ListFiles, SearchFiles, WriteFile, EditFile, RunCommand):
-            yield builtin.as_tool(Surroundings(self._workspace, self._environ))
+            yield builtin.as_tool(ToolContext(self._workspace, self._environ))
 
 
 def valid_name(name: str) -> str:

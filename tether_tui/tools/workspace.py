@@ -12,7 +12,7 @@ from tether_tui.tools.tool import StaleError, ToolError
 _SENSITIVE_NAME = re.compile(r"\.git|\.ssh|\.envrc|\.env([._-].*)?|.*\.env", re.I)
 
 
-class Place(Struct, frozen=True):
+class Location(Struct, frozen=True):
     asked: str
     path: Path  # with links resolved
     name: str  # relative to the workspace
@@ -32,7 +32,7 @@ class Workspace:
         )
         self._own_prefixes = tuple(str(path.resolve()).casefold() for path in own)
 
-    def locate(self, asked: str) -> Place:
+    def locate(self, asked: str) -> Location:
         try:
             written = self.root / Path(asked).expanduser()
             path = written.resolve()
@@ -43,11 +43,11 @@ class Workspace:
         name = path.relative_to(self.root).as_posix()
         name_as_written = Path(os.path.relpath(written, self.root)).as_posix()
         is_sensitive = any(map(self.is_sensitive, (name, name_as_written, self.root.name)))
-        return Place(asked, path, name, is_sensitive)
+        return Location(asked, path, name, is_sensitive)
 
-    def confirm(self, place: Place) -> None:
+    def confirm(self, location: Location) -> None:
         """A link may have been changed while the question was open."""
-        if self.locate(place.asked) != place:
+        if self.locate(location.asked) != location:
             raise StaleError
 
     def is_sensitive(self, name: str) -> bool:

@@ -11,10 +11,10 @@ from pydantic import Field
 
 from tether_tui.core.messages import new_id
 from tether_tui.core.text import counted
-from tether_tui.tools.builtin import Builtin, Surroundings, on_a_thread
+from tether_tui.tools.builtin import Builtin, ToolContext, on_a_thread
 from tether_tui.tools.reading import contents
-from tether_tui.tools.tool import Action, StaleError, ToolError
-from tether_tui.tools.workspace import Place, Workspace
+from tether_tui.tools.tool import Plan, StaleError, ToolError
+from tether_tui.tools.workspace import Location, Workspace
 
 
 class WriteFile(Builtin):
@@ -24,8 +24,8 @@ class WriteFile(Builtin):
     path: str
     content: str
 
-    def plan(self, around: Surroundings) -> Action:
-        return _change(around.workspace, self.path, lambda _: self.content)
+    def plan(self, context: ToolContext) -> Plan:
+        return _change(context.workspace, self.path, lambda _: self.content)
 
 
 class EditFile(Builtin):
@@ -37,8 +37,8 @@ class EditFile(Builtin):
     new_text: str
     replace_all: bool = False
 
-    def plan(self, around: Surroundings) -> Action:
-        return _change(around.workspace, self.path, self._edited)
+    def plan(self, context: ToolContext) -> Plan:
+        return _change(context.workspace, self.path, self._edited)
 
     def _edited(self, text: str | None) -> str:
         if text is None:
@@ -53,46 +53,46 @@ class EditFile(Builtin):
         return text.replace(old, new)
 
 
-def _change(workspace: Workspace, path: str, rewrite: Callable[[str | None], str]) -> Action:
-    place = workspace.locate(path)
-    before = _current(place)
-    if before is not None and not place.path.stat().st_mode & stat.S_IWUSR:
-        raise ToolError(f"{place.name} is read-only.")  # replacing it would get round that
+def _change(workspace: Workspace, path: str, rewrite: Callable[[str | None], str]) -> Plan:
+    location = workspace.locate(path)
+    before = _current(location)
+    if before is not None and not location.path.stat().st_mode & stat.S_IWUSR:
+        raise ToolError(f"{location.name} is read-only.")  # replacing it would get round that
     after = rewrite(before)
 
     def write(_: threading.Event) -> str:
-        workspace.confirm(place)
-        if _current(place) != before:
+        workspace.confirm(location)
+        if _current(location) != before:
             raise StaleError
-        _replace(place, after.encode())
-        return f"{'Created' if before is None else 'Changed'} {place.name}."
+        _replace(location, after.encode())
+        return f"{'Created' if before is None else 'Changed'} {location.name}."
 
-    return Action(
-        title=f"{'Create' if before is None else 'Change'} {place.name}",
+    return Plan(
+        title=f"{'Create' if before is None else 'Change'} {location.name}",
         run=on_a_thread(write),
         preview=_diff(before or "", after),
         form="diff",
-        is_sensitive=place.is_sensitive,
+        is_sensitive=location.is_sensitive,
     )
 
 
-def _current(place: Place) -> str | None:
+def _current(location: Location) -> str | None:
     try:
-        return contents(place.path, place.name).decode() if place.path.exists() else None
+        return contents(location.path, location.name).decode() if location.path.exists() else None
     except UnicodeDecodeError:
-        raise ToolError(f"{place.name} is not a UTF-8 text file.") from None
+        raise ToolError(f"{location.name} is not a UTF-8 text file.") from None
 
 
-def _replace(place: Place, data: bytes) -> None:
+def _replace(location: Location, data: bytes) -> None:
     """In one step, so that a full disk cannot leave half a file."""
-    place.path.parent.mkdir(parents=True, exist_ok=True)
-    draft = place.path.with_name(f".tether-{new_id()}")
+    location.path.parent.mkdir(parents=True, exist_ok=True)
+    draft = location.path.with_name(f".tether-{new_id()}")
     try:
         draft.touch()
-        if place.path.exists():
-            shutil.copymode(place.path, draft)
+        if location.path.exists():
+            shutil.copymode(location.path, draft)
         draft.write_bytes(data)
-        draft.replace(place.path)
+        draft.replace(location.path)
     finally:
         draft.unlink(missing_ok=True)
 

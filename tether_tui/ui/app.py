@@ -19,6 +19,7 @@ from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import failure_of
 from tether_tui.core.events import ApprovalRequested, Envelope, MessageCompleted, TurnCompleted
 from tether_tui.core.protocol import OpenedConversation, Runtime, Unqueue
+from tether_tui.render.colours import Colours
 from tether_tui.ui import desktop, internals
 from tether_tui.ui.actions import ACTIONS, startup
 from tether_tui.ui.completion import Completion
@@ -27,7 +28,6 @@ from tether_tui.ui.editor import Editor
 from tether_tui.ui.frames import Frames
 from tether_tui.ui.guide import Guide, GuidePane
 from tether_tui.ui.input import take_key, take_paste
-from tether_tui.ui.palette import Palette
 from tether_tui.ui.preferences import Preferences
 from tether_tui.ui.session import Session
 from tether_tui.ui.sheets.sheet import Sheet
@@ -85,7 +85,7 @@ class TetherApp(internals.DiscreetApp, inherit_bindings=False):
         self.last_interrupt = float("-inf")
         self.write_to_terminal = partial(internals.write_to_terminal, self)
         self.theme_name = preferences.theme
-        self.palette = self._palette_for(preferences.theme)
+        self.colours = self._colours_for(preferences.theme)
         self.header = Header()
         self.transcript = Transcript()
         self.side_panel = SidePanel()
@@ -104,7 +104,7 @@ class TetherApp(internals.DiscreetApp, inherit_bindings=False):
         yield from (self.guide, self.inspector, self.tray, Composer(), self.status_line)
 
     def on_mount(self) -> None:
-        self.screen.styles.background = self.palette.background
+        self.screen.styles.background = self.colours.background
         self._panes = list(self.query(Pane))
         for pane in self._panes:
             self.session.store.subscribe(pane.slice, partial(setattr, pane, "is_stale", True))
@@ -213,8 +213,8 @@ class TetherApp(internals.DiscreetApp, inherit_bindings=False):
 
     def use_theme(self, name: str) -> None:
         self.theme_name = name
-        self.palette = self._palette_for(name)
-        self.screen.styles.background = self.palette.background
+        self.colours = self._colours_for(name)
+        self.screen.styles.background = self.colours.background
         self.invalidate()
 
     async def copy(self, text: str) -> None:
@@ -234,8 +234,8 @@ class TetherApp(internals.DiscreetApp, inherit_bindings=False):
     def leave(self) -> None:
         self.exit(self.session.id if startup.is_worth_resuming(self.session.state) else None)
 
-    def _palette_for(self, theme: str) -> Palette:
-        return Palette(self.preferences.themes[theme], has_colour=not os.environ.get("NO_COLOR"))
+    def _colours_for(self, theme: str) -> Colours:
+        return Colours(self.preferences.themes[theme], has_colour=not os.environ.get("NO_COLOR"))
 
     def _on_envelope(self, envelope: Envelope) -> None:
         self.frames.request(is_urgent=isinstance(envelope.data, MessageCompleted))

@@ -6,7 +6,7 @@ import time
 from itertools import islice
 from pathlib import Path
 
-from tether_tui.config.attachments import mention
+from tether_tui.sources.attachments import mention
 from tether_tui.ui.actions import ACTIONS
 from tether_tui.ui.editor import Editor
 from tether_tui.ui.fuzzy import ranked
@@ -74,7 +74,7 @@ class Completion:
             self._editor.replace(stop - len(self.word), stop, text)
 
     def _list_files(self) -> list[str]:
-        from tether_tui.config.tree import walk
+        from tether_tui.sources.walk import walk
 
         files = sorted(filter(_can_be_typed, islice(walk(self._folder), _MOST_FILES)), key=len)
         self._listed_at = time.monotonic()

@@ -4,11 +4,11 @@ import asyncio
 from contextlib import suppress
 from pathlib import Path
 
-from tether_tui.config.attachments import dropped_files, mention, mentioned_files
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import TetherError
 from tether_tui.core.messages import Attachment
 from tether_tui.core.protocol import ListPrompts, SaveDraft
+from tether_tui.sources.attachments import dropped_files, mention, mentioned_files
 from tether_tui.ui.editor import Editor
 from tether_tui.ui.session import Session
 

@@ -6,13 +6,13 @@ from itertools import chain
 from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import Message
 from tether_tui.core.protocol import SwitchBranch
+from tether_tui.render.cursor import Stop
 from tether_tui.render.inline import inline_spans
 from tether_tui.render.layout import Label, Part
 from tether_tui.render.message import folded_texts
 from tether_tui.render.rows import value_of
 from tether_tui.ui.actions import chatting
 from tether_tui.ui.actions.table import App, action
-from tether_tui.ui.cursor import Stop
 from tether_tui.ui.sheets.choices import Choice
 from tether_tui.ui.sheets.picker import Picker
 

@@ -7,12 +7,12 @@ from tether_tui.core.text import one_line
 from tether_tui.render.layout import Label
 from tether_tui.render.pieces import Piece
 from tether_tui.render.tree import tree_rows
+from tether_tui.render.viewport import Place, Viewport
 from tether_tui.ui.actions.table import App, action
 from tether_tui.ui.sheets.choices import Choice
 from tether_tui.ui.sheets.find import FindBar
 from tether_tui.ui.sheets.picker import Picker
 from tether_tui.ui.sheets.sheet import Page
-from tether_tui.ui.viewport import Place, Viewport
 from tether_tui.ui.widgets.side_panel import sources_of
 
 _RECENT = 20  # messages that are looked through for a thinking pane or a code block

@@ -3,7 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from tether_tui.ui.finder import Finder
+from tether_tui.render.finder import Finder
 from tether_tui.ui.sheets.sheet import Sheet
 
 if TYPE_CHECKING:

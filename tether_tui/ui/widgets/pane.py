@@ -8,8 +8,8 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from tether_tui.core.conversation import ConversationState
+from tether_tui.render.colours import Colours
 from tether_tui.render.rows import BLANK, Row, Span, clipped, padded, value_of, width_of_spans
-from tether_tui.ui.palette import Palette
 
 if TYPE_CHECKING:
     from tether_tui.ui.app import TetherApp
@@ -23,8 +23,8 @@ class Pane(Widget):
         super().__init__()
         self.is_stale = True
         self.drawn: Sequence[Row] = ()
-        self._strips: dict[Row, Strip] = {}  # of recent rows, in this palette and at this width
-        self._palette: Palette | None = None
+        self._strips: dict[Row, Strip] = {}  # of recent rows, in this colours and at this width
+        self._colours: Colours | None = None
         self._lines: list[Strip] = []
         self._size_drawn = Size()
         self._changed: set[int] = set()
@@ -53,21 +53,24 @@ class Pane(Widget):
         self.is_stale = False
         size = self.app.size if self.fits_content else self.size
         rows = self.rows(size.width, size.height)
-        is_first = self._palette is None
+        is_first = self._colours is None
         if self.fits_content and (is_first or len(rows) != len(self.drawn)):
             self.styles.height = len(rows)
             self.display = bool(rows)
-        if self._palette is not self.tether.palette or size.width != self._size_drawn.width:
+        if self._colours is not self.tether.colours or size.width != self._size_drawn.width:
             self._strips = {}
-        self._palette = self.tether.palette
+        self._colours = self.tether.colours
         self._size_drawn = size
         self.drawn = rows
-        self._update_lines(rows if self.fits_content else padded(rows, size.height), self._palette)
+        self._update_lines(rows if self.fits_content else padded(rows, size.height), self._colours)
 
-    def _update_lines(self, rows: Sequence[Row], palette: Palette) -> None:
+    def _update_lines(self, rows: Sequence[Row], colours: Colours) -> None:
         """Equal rows share one strip, so an unchanged line is known by its identity."""
         strips, before, width = self._strips, self._lines, self._size_drawn.width
-        self._lines = [strips.get(row) or strips.setdefault(row, palette.strip(row, width)) for row in rows]
+        self._lines = [
+            strips.get(row) or strips.setdefault(row, Strip(colours.segments(row, width), width))
+            for row in rows
+        ]
         if len(strips) > 4 * len(rows):
             self._strips = dict(zip(rows, self._lines, strict=True))
         for y, line in enumerate(self._lines):
@@ -96,7 +99,7 @@ class Pane(Widget):
             self.tether.frames.request()
         lines = self._lines[crop.y : crop.bottom]
         if missing := crop.height - len(lines):
-            lines += [self.tether.palette.strip(BLANK, crop.right)] * missing
+            lines += [Strip(self.tether.colours.segments(BLANK, crop.right))] * missing
         if crop.x == 0 and crop.width == self._size_drawn.width:
             return lines
         return [line.crop_extend(crop.x, crop.right, None) for line in lines]

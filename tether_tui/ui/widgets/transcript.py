@@ -9,14 +9,14 @@ from textual.timer import Timer
 
 from tether_tui.core.conversation import ConversationState
 from tether_tui.render import code
+from tether_tui.render.cursor import Stop
+from tether_tui.render.finder import Finder
 from tether_tui.render.layout import Label
 from tether_tui.render.pieces import Piece
 from tether_tui.render.rows import Row, Span, spread, width_of_spans
-from tether_tui.ui.cursor import Stop
-from tether_tui.ui.finder import Finder
+from tether_tui.render.selection import Selection
+from tether_tui.render.viewport import Place, Point, Viewport
 from tether_tui.ui.footer import footer
-from tether_tui.ui.selection import Selection
-from tether_tui.ui.viewport import Place, Point, Viewport
 from tether_tui.ui.widgets.pane import Pane
 
 _WIDEST = 150  # longer lines are hard to read

@@ -11,9 +11,9 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate, islice, takewhile
 from typing import NamedTuple
 
-from tether_tui.core.continuation import rejoined
 from tether_tui.core.conversation import ConversationState
 from tether_tui.core.messages import Message
+from tether_tui.render.continuation import rejoined
 from tether_tui.render.layout import Part, rows_of
 from tether_tui.render.message import MessageView
 from tether_tui.render.pieces import Piece

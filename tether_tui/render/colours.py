@@ -1,10 +1,9 @@
-"""Gives the renderer's roles their colours, and turns rows into strips."""
+"""Gives the renderer's roles their colours, and turns rows into styled segments."""
 
 from functools import lru_cache
 
 from rich.segment import Segment
 from rich.style import Style
-from textual.strip import Strip
 
 from tether_tui.config.themes import Theme
 from tether_tui.render.rows import Row, shown
@@ -15,7 +14,7 @@ _COLOURS = (
 )  # fmt: skip
 
 
-class Palette:
+class Colours:
     def __init__(self, theme: Theme, *, has_colour: bool = True) -> None:
         def ink(colour: str, **attributes: bool) -> Style:
             return Style(color=colour if has_colour else None, **attributes)  # type: ignore[arg-type]
@@ -45,10 +44,10 @@ class Palette:
         }
         self._style = lru_cache(maxsize=2048)(self._combine)
 
-    def strip(self, row: Row, width: int) -> Strip:
+    def segments(self, row: Row, width: int) -> list[Segment]:
         """The one place where text becomes terminal output, and so where it is made safe."""
         segments = [Segment(shown(text), self._style(roles)) for text, roles in row.spans if text]
-        return Strip(segments).adjust_cell_length(width, self._style(row.fill))
+        return Segment.adjust_line_length(segments, width, self._style(row.fill))
 
     def _combine(self, roles: str) -> Style:
         styles = (self._roles[role] for role in roles.split() if role in self._roles)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tether_tui.render.rows import Row
-from tether_tui.ui.viewport import Place, Point, Viewport
+from tether_tui.render.viewport import Place, Point, Viewport
 
 
 class Selection(NamedTuple):

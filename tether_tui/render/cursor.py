@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tether_tui.render.layout import Label, Part
-from tether_tui.ui.viewport import Place, Viewport
+from tether_tui.render.viewport import Place, Viewport
 
 _WHOLE_MESSAGE = -1  # sorts before the message's parts
 

@@ -9,7 +9,7 @@ from tether_tui.core.messages import Message
 from tether_tui.render.layout import Label, Part, rows_of
 from tether_tui.render.message import folded_texts, searchable_text
 from tether_tui.render.rows import Row
-from tether_tui.ui.viewport import Place, Point, Viewport
+from tether_tui.render.viewport import Place, Point, Viewport
 
 _MARKUP = str.maketrans("", "", "*`\\")
 _BATCH = 500  # messages searched before other tasks get a turn

@@ -1,7 +1,7 @@
 import pytest
 
-from tether_tui.core.continuation import rejoined
 from tether_tui.core.messages import Message
+from tether_tui.render.continuation import rejoined
 
 
 @pytest.mark.parametrize(
