@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from tether_tui.render import code
 from tether_tui.render.document import Document
 from tether_tui.render.layout import rows_of
-from tether_tui.render.rows import shown, width_of, wrap
+from tether_tui.render.rows import roles_of, shown, width_of, wrap
+from tether_tui.render.targets import OpenLink
 
 
 def rows(text, width=60, is_finished=True):
@@ -21,7 +22,7 @@ def drawn(*arguments, **named):
 
 
 def with_role(role, text):
-    return "".join(part for row in rows(text) for part, roles in row.spans if role in roles.split())
+    return "".join(part for row in rows(text) for part, roles in row.spans if role in roles_of(roles).split())
 
 
 @pytest.mark.parametrize(
@@ -114,7 +115,8 @@ def test_emphasis_may_still_end_inside_a_word():
 @pytest.mark.parametrize("around", ["{}", "({}).", "[{}]", "**{}**的", "~~{}~~", "_{}_"])
 @pytest.mark.parametrize("url", ["https://x.org/__init__/_a_/b", "https://x.org/a_(b)?c[0]=1&copy=2"])
 def test_a_bare_address_is_shown_and_opened_as_it_was_written(around, url):
-    assert with_role(f"open={url}", around.format(url)) == url
+    row = rows(around.format(url))[0]
+    assert "".join(letter for x, letter in enumerate(row.text) if row.target_at(x) == OpenLink(url)) == url
 
 
 def test_bold_works_next_to_chinese_punctuation():

@@ -49,8 +49,8 @@ class Leaf(Struct):
     start: int  # lines
     end: int
     containers: tuple[Container, ...]
-    old: int  # how many of them hold an earlier leaf
-    earlier: int  # how many of them were opened on an earlier line
+    containers_with_prior_leaf: int  # counted from the outermost; their markers are already drawn
+    containers_opened_above: int  # on a line before the first of this leaf
     text: str = ""
     info: str = ""
     rows: list[Cells] = []
@@ -66,7 +66,7 @@ class _OpenContainer(Struct):
     line: int
 
 
-class Source:
+class ParsedBlocks:
     """Parsed text. Containers opened in its first `known_lines` lines are taken from `known`."""
 
     def __init__(self, text: str, known: tuple[Container, ...], known_lines: int) -> None:
@@ -78,7 +78,7 @@ class Source:
         self._known = known
         self._known_lines = known_lines
         self._open: list[_OpenContainer] = []
-        self._old = 0
+        self._with_prior_leaf = 0
         tokens: list[Token] = []
         _PARSER.block.parse(text, _PARSER, {"starts": self._starts}, tokens)
         self._flatten(tokens)
@@ -121,7 +121,7 @@ class Source:
                     if tokens[index - 1].nesting == 1:  # it is empty, but its marker still shows
                         self._add_leaf("plain", tokens[index - 1])
                     self._open.pop()
-                    self._old = min(self._old, len(self._open))
+                    self._with_prior_leaf = min(self._with_prior_leaf, len(self._open))
 
     def _enter(self, token: Token, first_child: Token, marker: str, number: int | None) -> Container:
         line = token.map[0] if token.map else 0
@@ -144,8 +144,8 @@ class Source:
             start,
             end,
             containers=tuple(opened.container for opened in self._open),
-            old=self._old,
-            earlier=sum(opened.line < start for opened in self._open),
+            containers_with_prior_leaf=self._with_prior_leaf,
+            containers_opened_above=sum(opened.line < start for opened in self._open),
             text=token.content,
         )
         if kind == "heading":
@@ -153,7 +153,7 @@ class Source:
         elif kind == "code" and (words := token.info.split()):
             leaf.info = words[0]
         self.leaves.append(leaf)
-        self._old = len(self._open)
+        self._with_prior_leaf = len(self._open)
 
     def _keep_excess_cells(self, table: Leaf) -> None:
         """GFM drops the cells that a row has too many of, as it does when a cell holds a bare `|`."""

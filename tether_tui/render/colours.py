@@ -6,7 +6,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from tether_tui.config.themes import Theme
-from tether_tui.render.rows import Row, shown
+from tether_tui.render.rows import Row, roles_of, shown
 
 _COLOURS = (
     "muted", "faint", "accent", "success", "warning", "error",
@@ -46,7 +46,7 @@ class Colours:
 
     def segments(self, row: Row, width: int) -> list[Segment]:
         """The one place where text becomes terminal output, and so where it is made safe."""
-        segments = [Segment(shown(text), self._style(roles)) for text, roles in row.spans if text]
+        segments = [Segment(shown(text), self._style(roles_of(style))) for text, style in row.spans if text]
         return Segment.adjust_line_length(segments, width, self._style(row.fill))
 
     def _combine(self, roles: str) -> Style:

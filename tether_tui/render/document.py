@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tether_tui.render.blocks import Container, Leaf, Source
+from tether_tui.render.blocks import Container, Leaf, ParsedBlocks
 from tether_tui.render.pieces import TABLE_ROWS, Piece, code_cuts, prose_cuts
 
 _SLICE = 8192  # characters parsed between looks at the clock
@@ -73,7 +73,7 @@ class Document:
         last_line = text.rfind("\n") + 1
         is_undecided = not self._is_finished and _UNDECIDED_LINE.fullmatch(text, last_line)
         context_lines = self._context.count("\n") + self._context.endswith(_STAND_IN)
-        source = Source(text[:last_line] if is_undecided else text, self._containers, context_lines)
+        source = ParsedBlocks(text[:last_line] if is_undecided else text, self._containers, context_lines)
         self.parsed += len(source.text)
 
         leaves, continued = source.leaves, self._continued
@@ -102,7 +102,10 @@ class Document:
 
     def _template(self, leaf: Leaf, before: Leaf | None) -> Piece:
         """All that the leaf's first piece has, but for its text."""
-        old, fresh = leaf.containers[: leaf.old], leaf.containers[leaf.old :]
+        old, fresh = (
+            leaf.containers[: leaf.containers_with_prior_leaf],
+            leaf.containers[leaf.containers_with_prior_leaf :],
+        )
         margin = self._gutter + "".join(container.hanging for container in old)
         if before is None:
             gap = self._first_gap
@@ -124,12 +127,12 @@ class Document:
         self._containers = leaf.containers
         self._continued = None
 
-    def _resume_inside(self, leaf: Leaf, source: Source, last_final: Piece) -> None:
+    def _resume_inside(self, leaf: Leaf, source: ParsedBlocks, last_final: Piece) -> None:
         if leaf.kind == "paragraph":
             head = f"{source.before_block(leaf.start, leaf.token.level)}{_STAND_IN}"
         else:
             head = source.text[source.offsets[leaf.start] : source.offsets[leaf.head_end]]
-        self._context = _openers(leaf.containers[: leaf.earlier]) + head
+        self._context = _openers(leaf.containers[: leaf.containers_opened_above]) + head
         self._containers = leaf.containers
         self._continued = last_final
 
@@ -148,7 +151,7 @@ def _is_in_list(leaf: Leaf) -> bool:
     return not all(container.is_quote for container in leaf.containers)
 
 
-def _is_settled(leaf: Leaf, source: Source) -> bool:
+def _is_settled(leaf: Leaf, source: ParsedBlocks) -> bool:
     """Whether a block starts here, whatever text is still to come."""
     if leaf.head_end < len(source.lines):
         return True
@@ -158,7 +161,7 @@ def _is_settled(leaf: Leaf, source: Source) -> bool:
     return len(line) > _SETTLED_LINE or bool("```" not in line and _LETTER.search(line))
 
 
-def _split(leaf: Leaf, template: Piece, source: Source) -> _Split:
+def _split(leaf: Leaf, template: Piece, source: ParsedBlocks) -> _Split:
     if template.kind != leaf.kind and leaf.kind != "heading":
         template = replace(template, kind=leaf.kind, info=leaf.info, continues=False)
     if leaf.kind == "code":
@@ -173,7 +176,7 @@ def _split(leaf: Leaf, template: Piece, source: Source) -> _Split:
     return _Split([piece for piece in pieces if piece.text or piece.rows or not piece.continues], points)
 
 
-def _split_code(leaf: Leaf, template: Piece, source: Source) -> _Split:
+def _split_code(leaf: Leaf, template: Piece, source: ParsedBlocks) -> _Split:
     lines = leaf.text.split("\n")
     first_line = leaf.start
     if leaf.token.type == "fence":
@@ -188,7 +191,7 @@ def _split_code(leaf: Leaf, template: Piece, source: Source) -> _Split:
     return _Split(pieces, [source.offsets[first_line + cut] for cut in cuts])
 
 
-def _split_table(leaf: Leaf, template: Piece, source: Source) -> _Split:
+def _split_table(leaf: Leaf, template: Piece, source: ParsedBlocks) -> _Split:
     header, *body = leaf.rows
     template = replace(template, sample=template.sample or (header, *body[:TABLE_ROWS]))
     starts = range(0, len(body) or 1, TABLE_ROWS)
@@ -196,14 +199,18 @@ def _split_table(leaf: Leaf, template: Piece, source: Source) -> _Split:
     return _Split(pieces, [source.offsets[leaf.head_end + start] for start in starts[1:]])
 
 
-def _split_prose(leaf: Leaf, template: Piece, source: Source) -> _Split:
+def _split_prose(leaf: Leaf, template: Piece, source: ParsedBlocks) -> _Split:
     text = leaf.text.removeprefix(_STAND_IN) if template.continues else leaf.text
     cuts = list(prose_cuts(text))
     if cuts:  # too long for a heading, whatever line comes under it
         template = replace(template, kind="paragraph", info="")
     bounds = pairwise([0, *cuts, len(text)])
     pieces = [replace(template, text=text[start:stop].strip()) for start, stop in bounds]
-    if not template.continues and leaf.old < len(leaf.containers) and _is_in_list(leaf):
+    if (
+        not template.continues
+        and leaf.containers_with_prior_leaf < len(leaf.containers)
+        and _is_in_list(leaf)
+    ):
         pieces[0] = _as_task(pieces[0])
     if leaf.kind != "paragraph":
         return _Split(pieces, [])

@@ -9,7 +9,8 @@ from markdown_it.rules_inline.state_inline import Scanned, StateInline
 from markdown_it.token import Token
 
 from tether_tui.render.maths import to_unicode
-from tether_tui.render.rows import Span
+from tether_tui.render.rows import Clickable, Span, with_role
+from tether_tui.render.targets import OpenLink
 
 _LONGEST = 8000
 _LONGEST_FORMULA = 2000
@@ -67,29 +68,30 @@ def _spans(tokens: list[Token], open_roles: list[str]) -> Iterator[Span]:
     target = label = ""  # of the link that is open
     for token in tokens:
         roles = " ".join(open_roles)
+        style = Clickable(roles, OpenLink(target)) if target else roles
         label += token.content
         match token.type:
             case "text":
-                yield _BREAK.sub("\n", token.content), roles
+                yield _BREAK.sub("\n", token.content), style
             case "url":
-                yield token.content, f"{roles} link open={token.content}"
+                yield token.content, Clickable(f"{roles} link", OpenLink(token.content))
             case "softbreak" | "hardbreak":
                 yield "\n", roles
             case "code_inline":
-                yield token.content, f"{roles} code"
+                yield from with_role([(token.content, style)], "code")
             case "maths":
-                yield to_unicode(token.content), f"{roles} maths"
+                yield from with_role([(to_unicode(token.content), style)], "maths")
             case "image":
                 yield f"[image: {token.content}]", roles
-                yield f" ({token.attrs['src']})", f"muted open={token.attrs['src']}"
+                yield f" ({token.attrs['src']})", Clickable("muted", OpenLink(str(token.attrs["src"])))
             case "link_open":
                 target = str(token.attrs["href"]) or "#"
                 label = ""
-                open_roles.append(f"link open={target}")
+                open_roles.append("link")
             case "link_close":
                 open_roles.pop()
                 if target not in (label, f"mailto:{label}"):  # a link never hides where it goes
-                    yield f" ({target})", f"muted open={target}"
+                    yield f" ({target})", Clickable("muted", OpenLink(target))
                 target = ""
             case _ if token.nesting == 1:
                 open_roles.append(_ROLES[token.tag])

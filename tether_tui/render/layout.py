@@ -13,8 +13,19 @@ from tether_tui.render.inline import inline_spans
 from tether_tui.render.maths import to_unicode
 from tether_tui.render.mend import mended
 from tether_tui.render.pieces import PLAIN_CHARACTERS, Piece
-from tether_tui.render.rows import Row, Span, clipped, spread, width_of_spans, with_role, wrap
+from tether_tui.render.rows import (
+    Clickable,
+    Row,
+    Span,
+    clipped,
+    spread,
+    width_of_spans,
+    with_role,
+    with_target,
+    wrap,
+)
 from tether_tui.render.tables import table_rows
+from tether_tui.render.targets import CopyCode, ToggleFold
 
 _HEADINGS = {"1": "heading underline", "2": "heading"}
 
@@ -47,7 +58,7 @@ def _rows(part: Part, width: int, lexer: Lexer | None) -> tuple[Row, ...]:
 def _label_rows(label: Label, width: int) -> tuple[Row, ...]:
     tail = clipped(label.tail, width * 2 // 3)
     spans = clipped(label.spans, width - width_of_spans(tail)) + tail
-    row = Row(with_role(spans, f"fold={label.fold}") if label.fold else spans)
+    row = Row(with_target(spans, ToggleFold(label.fold)) if label.fold else spans)
     return (Row(), row) if label.has_gap else (row,)
 
 
@@ -105,7 +116,9 @@ def _plain_rows(piece: Piece, width: int) -> list[Row]:
 
 def _code_rows(piece: Piece, width: int, lexer: Lexer | None) -> Iterable[Row]:
     if not piece.continues:
-        title = spread([(f" {piece.info}", "muted")], [("copy", "muted copy=code"), (" ", "")], width).spans
+        title = spread(
+            [(f" {piece.info}", "muted")], [("copy", Clickable("muted", CopyCode())), (" ", "")], width
+        ).spans
         yield Row(with_role(title, "block"), gutter=len(title), end="", fill="block")
     rows = wrap(code.highlighted(piece.text, lexer), max(width - 2, 2), at_words=False)
     if piece.text.endswith("\n"):

@@ -11,6 +11,8 @@ from tether_tui.render import calls
 from tether_tui.render.document import Document
 from tether_tui.render.layout import Label, Part
 from tether_tui.render.pieces import Piece, plain_pieces
+from tether_tui.render.rows import Clickable
+from tether_tui.render.targets import SwitchBranch
 
 _PANE = "│ "
 _LONG_PROMPT = 3000  # characters, past which a prompt starts folded
@@ -117,7 +119,9 @@ def _call_text(call: ToolCall) -> str:
 def _branch_arrows(branch: Branch, model: str) -> Label:
     position = (f"{branch.position}/{branch.count}", "muted")
     author = (f"  {one_line(model)}".rstrip(), "muted")
-    return Label((("‹ ", "accent branch=-1"), position, (" ›", "accent branch=1"), author))
+    earlier = ("‹ ", Clickable("accent", SwitchBranch(-1)))
+    later = (" ›", Clickable("accent", SwitchBranch(1)))
+    return Label((earlier, position, later, author))
 
 
 def _fold(name: str, title: str, is_open: bool, *, has_gap: bool = True) -> Label:

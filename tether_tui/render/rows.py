@@ -1,15 +1,24 @@
 """Rows of styled text, and fitting text into them."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 from rich.cells import cell_len, get_character_cell_size
 
 from tether_tui.core.text import printable
+from tether_tui.render.targets import CopyCode, OpenLink, SwitchBranch, ToggleFold
 
-# Text and its roles, such as "strong link". A role with `=` in it says what a click does.
-Span = tuple[str, str]
+
+class Clickable(Struct, frozen=True):
+    """The roles of a span that does something when it is clicked."""
+
+    roles: str
+    target: Hashable
+
+
+# Text and its roles, such as "strong link". Roles decide how the text looks, and nothing else.
+Span = tuple[str, str | Clickable]
 
 _DENSE = "\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef"
 _NEVER_FIRST = "，。、；：！？）」』》”’"
@@ -42,7 +51,11 @@ class Row(Struct, frozen=True, cache_hash=True):
         """How many characters of `text` come before this column."""
         return fit(self.text, 0, column - self.indent, at_least=0)
 
-    def roles_at(self, column: int) -> str:
+    def target_at(self, column: int) -> Hashable | None:
+        style = self.roles_at(column)
+        return style.target if isinstance(style, Clickable) else None
+
+    def roles_at(self, column: int) -> str | Clickable:
         for text, roles in self.spans:
             if (column := column - width_of(text)) < 0:
                 return roles
@@ -60,11 +73,39 @@ BLANK = Row()
 
 
 def with_role(spans: Iterable[Span], role: str) -> tuple[Span, ...]:
-    return tuple([(text, f"{roles} {role}") for text, roles in spans])
+    return tuple([(text, _plus_role(style, role)) for text, style in spans])
 
 
-def value_of(verb: str, roles: str) -> str | None:
-    """`value_of("branch", "accent branch=1")` is "1"."""
+def _plus_role(style: str | Clickable, role: str) -> str | Clickable:
+    return f"{style} {role}" if isinstance(style, str) else Clickable(f"{style.roles} {role}", style.target)
+
+
+def with_target(spans: Iterable[Span], target: Hashable) -> tuple[Span, ...]:
+    """`Row.target_at` gives the target back. A span that has one already keeps its own."""
+    return tuple(
+        (text, Clickable(style, target) if isinstance(style, str) else style) for text, style in spans
+    )
+
+
+def targets_in(spans: Iterable[Span]) -> list[Hashable]:
+    """Each target once, in order."""
+    return list(dict.fromkeys(style.target for _, style in spans if isinstance(style, Clickable)))
+
+
+def roles_of(style: str | Clickable) -> str:
+    return style if isinstance(style, str) else style.roles
+
+
+def value_of(verb: str, roles: str | Clickable) -> str | None:
+    if isinstance(roles, Clickable):
+        match verb, roles.target:
+            case ("open", OpenLink(value)) | ("fold", ToggleFold(value)):
+                return value
+            case "branch", SwitchBranch(step):
+                return str(step)
+            case "copy", CopyCode():
+                return "code"
+        return None
     return next((role.partition("=")[2] for role in roles.split() if role.startswith(f"{verb}=")), None)
 
 

@@ -24,7 +24,7 @@ def _branches(value: Any, stem: str, width: int, from_end: bool) -> Iterator[Row
         child = value[name]
         fork, trunk = ("└ ", "  ") if name == names[-1] else ("├ ", "│ ")
         below = (stem + trunk)[-(width // 2) :]
-        spans = [(str(name), "function" if isinstance(name, str) else "muted")]
+        spans: list[Span] = [(str(name), "function" if isinstance(name, str) else "muted")]
         children: Iterable[Row] = ()
         if _has_children(child):
             children = _branches(child, below, width, from_end)
