@@ -51,6 +51,10 @@ class ModelInfo(Struct, frozen=True, omit_defaults=True):
         return f"{self.provider}/{self.name}"
 
 
+class Refusals(set[Feature]):
+    """What one model's server has refused in a conversation, under the present options."""
+
+
 class ToolSpec(Struct, frozen=True):
     name: str
     description: str

@@ -3,15 +3,16 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from tether_tui.config.files import suggestion
 from tether_tui.config.keyring import Keyring
-from tether_tui.config.providers import CUSTOM, Provider
-from tether_tui.config.settings import Timeouts
+from tether_tui.config.paths import Paths
+from tether_tui.config.providers import CUSTOM, Provider, custom_provider, load_providers
+from tether_tui.config.settings import Settings, Timeouts, WireName
 from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.inspection import Trace
 from tether_tui.core.messages import Usage
@@ -40,6 +41,22 @@ class Catalog:
         self._timeouts = timeouts
         self._connections: Connections | None = None
         self._described: dict[str, ModelInfo] = {}
+
+    @classmethod
+    def open(
+        cls,
+        paths: Paths,
+        settings: Settings,
+        environ: Mapping[str, str],
+        base_url: str | None = None,
+        wire: WireName = "openai-chat",
+        *,
+        saves: bool = True,
+    ) -> Self:
+        """With a `base_url`, that server is the only provider."""
+        providers = load_providers(settings, environ)
+        custom = {CUSTOM: custom_provider(base_url, wire)} if base_url else {}
+        return cls(custom or providers, Keyring(paths.keys, environ, providers | custom), settings.timeouts)
 
     def resolve(self, name: str) -> str:
         """The full id of a model that a person has named."""

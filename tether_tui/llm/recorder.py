@@ -29,8 +29,8 @@ from tether_tui.llm.client import Client
 from tether_tui.llm.script import (
     CitationStep,
     ErrorStep,
-    Reply,
-    Step,
+    ScriptedReply,
+    ScriptStep,
     TextStep,
     ThinkingStep,
     ToolCallStep,
@@ -44,7 +44,7 @@ class Recorder:
     def __init__(self, path: Path, redact: Callable[[str], str]) -> None:
         self._path = path
         self._redact = redact
-        self._replies: list[Reply] = []
+        self._replies: list[ScriptedReply] = []
         self._last_prompt = ""
         if not path.exists():
             self._write([])  # so that a bad path is refused before anything is asked
@@ -86,7 +86,7 @@ class Recorder:
         error = take.finish.error
         if error and error.refused and not take.steps[:-1]:
             return  # it was asked again at once in another form, which a replay has no need of
-        reply = Reply(
+        reply = ScriptedReply(
             steps=_redacted(take.steps, self._redact),
             prompt=self._new_prompt(request.messages[-1]),
             finish=take.finish.reason,
@@ -102,11 +102,11 @@ class Recorder:
         self._last_prompt = last.id
         return last.text
 
-    def _write(self, replies: list[Reply]) -> None:
+    def _write(self, replies: list[ScriptedReply]) -> None:
         write_private(self._path, self._redact(msgspec.json.format(jsontext.dump(replies), indent=1)) + "\n")
 
 
-def _redacted(steps: list[Step], redact: Callable[[str], str]) -> tuple[Step, ...]:
+def _redacted(steps: list[ScriptStep], redact: Callable[[str], str]) -> tuple[ScriptStep, ...]:
     """A key that a model repeats is spread over several steps, so those are joined to strike it out."""
     for kind in (TextStep, ThinkingStep):
         spoken = [step for step in steps if isinstance(step, kind)]
@@ -121,7 +121,7 @@ def _redacted(steps: list[Step], redact: Callable[[str], str]) -> tuple[Step, ..
 
 class _Take:
     def __init__(self) -> None:
-        self.steps: list[Step] = []
+        self.steps: list[ScriptStep] = []
         self.usage: Usage | None = None
         self.finish = Finish("cancelled")  # unless the real one arrives
         self.stopwatch = Stopwatch()
@@ -145,7 +145,7 @@ class _Take:
                 if error:
                     self._add(ErrorStep(error.message, error.hint, error.retryable))
 
-    def _add(self, step: Step) -> None:
+    def _add(self, step: ScriptStep) -> None:
         delay = round(time.monotonic() - self._last, 3)
         self._last += delay
         self.steps.append(replace(step, delay=max(delay, 0)))

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Iterator, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from typing import assert_never
 
 from msgspec.structs import replace
@@ -29,9 +29,9 @@ from tether_tui.llm.script import (
     CitationStep,
     CutOffStep,
     ErrorStep,
-    Reply,
+    ScriptedReply,
+    ScriptStep,
     StallStep,
-    Step,
     TextStep,
     ThinkingStep,
     ToolCallStep,
@@ -43,13 +43,16 @@ _FOREVER = 1e9
 
 
 class ReplayClient:
-    def __init__(self, replies: Sequence[Reply], speed: float = 1) -> None:
+    def __init__(self, replies: Sequence[ScriptedReply], speed: float = 1) -> None:
         self._replies = replies
         self._speed = speed
         self._played = 0
+        # For snapshots: after the first update that this accepts, the replay waits until it is stopped.
+        self.hold_after: Callable[[Update], bool] | None = None
+        self.is_held = False
 
     @property
-    def upcoming(self) -> Reply | None:
+    def upcoming(self) -> ScriptedReply | None:
         return self._replies[self._played] if self._played < len(self._replies) else None
 
     async def __call__(self, request: Request) -> AsyncGenerator[Update]:
@@ -71,9 +74,18 @@ class ReplayClient:
             yield item
             if isinstance(item, Finish):
                 return
+            if self.hold_after and self.hold_after(item):
+                await self._hold()
+
+    async def _hold(self) -> None:
+        self.is_held = True
+        try:
+            await asyncio.Event().wait()
+        finally:
+            self.is_held = False
 
 
-def _timeline(reply: Reply) -> Iterator[Update | float]:
+def _timeline(reply: ScriptedReply) -> Iterator[Update | float]:
     """The reply's updates, with the seconds to wait between them."""
     yield reply.delay
     if not reply.steps or not isinstance(reply.steps[0], ErrorStep):
@@ -87,7 +99,7 @@ def _timeline(reply: Reply) -> Iterator[Update | float]:
     yield Finish(reply.finish or ("tool_calls" if has_calls else "stop"), timing=reply.timing)
 
 
-def _step(step: Step, reply: Reply) -> Iterator[Update | float]:
+def _step(step: ScriptStep, reply: ScriptedReply) -> Iterator[Update | float]:
     match step:
         case TextStep() | ThinkingStep():
             kind = Text if isinstance(step, TextStep) else Thinking

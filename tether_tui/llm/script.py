@@ -61,20 +61,20 @@ class CutOffStep(_Entry, frozen=True, tag="cutoff"):
     pass
 
 
-Step = TextStep | ThinkingStep | ToolCallStep | CitationStep | StallStep | ErrorStep | CutOffStep
+ScriptStep = TextStep | ThinkingStep | ToolCallStep | CitationStep | StallStep | ErrorStep | CutOffStep
 
 
-class Reply(_Entry, frozen=True, tag="reply"):
+class ScriptedReply(_Entry, frozen=True, tag="reply"):
     """Several steps in answer to one request."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[ScriptStep, ...]
     prompt: str | None = None  # what the app sends by itself to get this reply
     finish: FinishReason | None = None
     usage: Usage | None = None
     timing: Timing | None = None
 
 
-def load_script(name: str) -> tuple[Reply, ...]:
+def load_script(name: str) -> tuple[ScriptedReply, ...]:
     """`name` is a path, or the bare name of a shipped script."""
     path = Path(name)
     if path.name == name and not path.suffix:
@@ -86,6 +86,6 @@ def load_script(name: str) -> tuple[Reply, ...]:
     return tuple(_reply(entry, f"{path}, entry {number}") for number, entry in enumerate(entries, 1))
 
 
-def _reply(written: Any, place: str) -> Reply:
-    entry: Reply | Step = convert(written, Reply | Step, place)  # type: ignore[arg-type]
-    return entry if isinstance(entry, Reply) else Reply((entry,))
+def _reply(written: Any, place: str) -> ScriptedReply:
+    entry: ScriptedReply | ScriptStep = convert(written, ScriptedReply | ScriptStep, place)  # type: ignore[arg-type]
+    return entry if isinstance(entry, ScriptedReply) else ScriptedReply((entry,))

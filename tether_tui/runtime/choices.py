@@ -38,6 +38,12 @@ class Choices:
         self._flagged = self.resolved(flagged)
         self._configured = self.resolved(replace(configured, model=None) if flagged.model else configured)
 
+    async def starting_options(self, stored: Options) -> Options:
+        return self.options_for(stored)
+
+    async def with_full_name(self, options: Options) -> Options:
+        return self.resolved(options)
+
     def options_for(self, stored: Options) -> Options:
         last_used = self._usable(Options(model=self._memory.recall("model")))
         # Otherwise it keeps a model that is out of reach: its history must not go elsewhere unasked.
