@@ -26,6 +26,18 @@ class Paths(Struct, frozen=True):
         return self.config / "themes"
 
     @property
+    def prompts(self) -> Path:
+        return self.config / "prompts"
+
+    @property
+    def mcp_servers(self) -> Path:
+        return self.config / "mcp.json"
+
+    @property
+    def trusted_folders(self) -> Path:
+        return self.data / "trusted-folders.json"
+
+    @property
     def keys(self) -> Path:
         return self.data / "keys.json"
 
@@ -35,6 +47,13 @@ class Paths(Struct, frozen=True):
 
     def remembered(self, name: str) -> Path:
         return self.data / f"last-{name}"
+
+    @property
+    def own(self) -> tuple[Path, ...]:
+        """How the path of each of Tether's own files starts. `--home` may hold other files beside them."""
+        config = (self.settings, self.themes, self.prompts, self.mcp_servers)
+        data = (self.keys, self.database, self.trusted_folders, self.data / "locks", self.remembered(""))
+        return (*config, *data)
 
 
 def shipped(folder: str) -> Path:

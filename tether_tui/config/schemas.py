@@ -10,12 +10,16 @@ from tether_tui.core.text import one_line
 
 
 def load_schema(path: Path) -> str:
+    return checked_schema(read_json(path), str(path))
+
+
+def checked_schema(schema: Any, place: str) -> str:
+    """The schema as JSON, if it is a valid one. `place` names where it was written."""
     import jsonschema
 
-    schema = read_json(path)
     if not isinstance(schema, dict):
-        raise UsageError(f"{path} must hold a JSON Schema, which is an object.")
-    invalid = f"{path} is not a valid JSON Schema"
+        raise UsageError(f"{place} must hold a JSON Schema, which is an object.")
+    invalid = f"{place} is not a valid JSON Schema"
     if not isinstance(schema.get("$schema", ""), str):
         raise UsageError(f"{invalid}: `$schema` must be a URL.")
     try:

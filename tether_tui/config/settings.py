@@ -61,7 +61,10 @@ class Settings(Table, frozen=True):
     notify: bool = True
     retries: Annotated[int, Meta(ge=0)] = 3
     max_steps: Annotated[int, Meta(gt=0)] = 100
+    warm_up: bool = True  # connect, and load a local model, while a message is typed
+    preamble: bool = True  # tell the model the date and where it is
     allow: tuple[str, ...] = ()
+    pass_env: tuple[str, ...] = ()  # variables that commands get although they look secret
     stream: StreamSettings = StreamSettings()
     timeouts: Timeouts = Timeouts()
     providers: dict[str, ProviderSettings] = {}
