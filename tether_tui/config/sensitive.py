@@ -1,0 +1,43 @@
+"""Files that never go to a model unless the user names or approves each one."""
+
+import os
+import re
+from pathlib import Path
+
+from tether_tui.config.paths import Paths
+
+# Where common programs keep credentials. `.git` is here because its config can hold a token,
+# and its hooks run as the user.
+_NAMES = (
+    r"\.git|\.ssh|\.gnupg|\.aws|\.azure|\.kube|\.oci|\.password-store|\.?secrets?\.(json|ya?ml|toml|ini)",
+    r"\.envrc|\.env([._-][^/]*)?|[^/]*\.env|\.dev\.vars|\.secrets?",
+    r"[._]netrc|\.authinfo|\.git-credentials|\.npmrc|\.yarnrc\.yml|\.pypirc|\.dockercfg|\.htpasswd",
+    r"\.pgpass|pgpass\.conf|\.my(login)?\.cnf|\.s3cfg|\.boto|\.vault-token|\.vault_pass(\.txt)?|\.terraformrc",
+    r"\.?credentials(\.(json|toml|ya?ml|xml|db|tfrc\.json))?|kubeconfig|rclone\.conf|wp-config\.php",
+    r"client_secret[^/]*\.json|service[_-]?account([_-]?key)?\.json|application_default_credentials\.json",
+    r"id_(rsa|dsa|ecdsa|ed25519)(?![^/]*\.pub(/|$))[^/]*|ssh_host_\w+_key",
+    r"[^/]*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|keychain(-db)?|ovpn|tfvars|tfstate(\.backup)?)",
+    r"\.(bash|zsh|sh|python|psql|mysql|sqlite|node_repl)_history",
+    r"\.docker/config\.json|\.config/(gh|hub|gcloud|op|sops)|\.m2/settings\.xml|\.gradle/gradle\.properties",
+    r"huggingface/(token|stored_tokens)|\.(codex|composer)/auth\.json",
+)
+_BACKUP = r"(~|\.bak|\.old|\.orig)?"
+_SENSITIVE = re.compile(rf"(?:^|/)(?:{'|'.join(_NAMES)}){_BACKUP}(?:/|$)", re.IGNORECASE)
+
+
+def is_sensitive(name: str) -> bool:
+    """Whether a path, written with forward slashes, is or lies in a usual place for credentials."""
+    return _SENSITIVE.search(name) is not None
+
+
+class SensitiveFiles:
+    """The sensitive files under one folder, Tether's own among them."""
+
+    def __init__(self, root: Path, paths: Paths) -> None:
+        self._root = root.resolve()
+        self._own = tuple(str(path.resolve()).casefold() for path in paths.own)
+
+    def __contains__(self, name: str) -> bool:
+        """`name` is relative to the folder. The folder's own name counts too, since it may be `.ssh`."""
+        is_own = f"{self._root}{os.sep}{name}".casefold().startswith(self._own)
+        return is_own or is_sensitive(f"{self._root.name}/{name}")
