@@ -20,16 +20,24 @@ from tether_tui.runtime import LocalRuntime
 @click.option(
     "--allow-host", "names", metavar="NAME", multiple=True, help="Another name that clients reach it by."
 )
+@click.option(
+    "--allow-origin", "sites", metavar="ORIGIN", multiple=True, help="A site whose pages may call it."
+)
 @click.pass_obj
-def serve(invocation: Invocation, port: int, host: str, names: tuple[str, ...]) -> None:
+def serve(
+    invocation: Invocation, port: int, host: str, names: tuple[str, ...], sites: tuple[str, ...]
+) -> None:
     """Carry conversations over SSE and WebSocket."""
     import secrets
 
     try:
+        from tether_tui.remote.gate import parse_origin
         from tether_tui.remote.server import Server, listen
     except ImportError as error:
         hint = "Install Tether with its `serve` extra."
         raise UsageError(f"The server needs {error.name}.", hint) from None
+    origins = [parse_origin(site) for site in sites]
+    own_names = names if host in ("0.0.0.0", "::") else (host, *names)
     given = os.environ.get("TETHER_TOKEN", "").strip()
     token = given or secrets.token_urlsafe(24)
     with listen(host, port) as listener:
@@ -37,7 +45,7 @@ def serve(invocation: Invocation, port: int, host: str, names: tuple[str, ...]) 
         url = f"http://{address}:{listener.getsockname()[1]}"
 
         async def run(runtime: LocalRuntime) -> None:
-            server = Server(runtime, token, names if host in ("0.0.0.0", "::") else (host, *names))
+            server = Server(runtime, token, own_names, origins=origins)
             output.write(f"Listening on {url}\n" + ("" if given else f"TETHER_TOKEN={token}\n"))
             with on_signals(server.stop, "SIGINT", "SIGTERM"):
                 await server.serve([listener])

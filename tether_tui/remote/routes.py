@@ -17,19 +17,20 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from tether_tui.core import jsontext, limits
 from tether_tui.core.errors import Failure, NotFoundError, TetherError, UsageError
 from tether_tui.core.protocol import Command, ConversationCommand, New, command_types
+from tether_tui.remote.gate import Tickets
+from tether_tui.remote.replies import CommandDone, CommandFailed
 from tether_tui.remote.schema import AnyCommand, protocol_schema
 from tether_tui.runtime import LocalRuntime
 from tether_tui.stream.router import Router
 
-STALL_SECONDS = 15  # a viewer that takes nothing for this long is disconnected
 _BEFORE_ALL = -2  # a cursor older than anything that is retained, so the first envelope is a reset
 _STATUSES = {"usage": 400, "limit": 413}
 _SHORTHANDS = {"messages": "Send", "cancel": "Cancel", "approvals": "Approve"}
 _WITHIN_A_CONVERSATION = {one.__name__ for one in command_types() if issubclass(one, ConversationCommand)}
 
 
-def make_app(runtime: LocalRuntime, stall_seconds: float = STALL_SECONDS) -> Starlette:
-    routes = _Routes(runtime, stall_seconds)
+def make_app(runtime: LocalRuntime, tickets: Tickets) -> Starlette:
+    routes = _Routes(runtime, tickets)
     shorthands = [
         Route("/conversations/{id}/" + name, routes.shorthand, methods=["POST"]) for name in _SHORTHANDS
     ]
@@ -37,6 +38,7 @@ def make_app(runtime: LocalRuntime, stall_seconds: float = STALL_SECONDS) -> Sta
         routes=[
             Route("/conversations", routes.create, methods=["POST"]),
             Route("/conversations/{id}/events", routes.events),
+            Route("/conversations/{id}/ticket", routes.ticket, methods=["POST"]),
             WebSocketRoute("/conversations/{id}/ws", routes.socket),
             *shorthands,
             Route("/commands", routes.command, methods=["POST"]),
@@ -47,9 +49,9 @@ def make_app(runtime: LocalRuntime, stall_seconds: float = STALL_SECONDS) -> Sta
 
 
 class _Routes:
-    def __init__(self, runtime: LocalRuntime, stall_seconds: float) -> None:
+    def __init__(self, runtime: LocalRuntime, tickets: Tickets) -> None:
         self._runtime = runtime
-        self._stall_seconds = stall_seconds
+        self._tickets = tickets
 
     async def create(self, request: Request) -> Response:
         return _json({"id": (await self._runtime.call(New())).id})
@@ -64,6 +66,10 @@ class _Routes:
         queued = await self._runtime.call(_command(fields))
         return _json({"queued": queued} if kind == "Cancel" else {})
 
+    async def ticket(self, request: Request) -> Response:
+        conversation = await self._runtime.conversation(request.path_params["id"])
+        return _json({"ticket": self._tickets.issue(conversation.id)})
+
     async def events(self, request: Request) -> Response:
         router, after = await self._cursor(request)
 
@@ -72,7 +78,7 @@ class _Routes:
                 async for envelope in envelopes:
                     yield b"id: %d\ndata: %s\n\n" % (envelope.seq or 0, msgspec.json.encode(envelope))
 
-        return _Events(frames(), ping=10, sep="\n", send_timeout=self._stall_seconds)
+        return EventSourceResponse(frames(), ping=10, sep="\n")
 
     async def socket(self, socket: WebSocket) -> None:
         router, after = await self._cursor(socket)
@@ -89,11 +95,10 @@ class _Routes:
             await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _push(self, socket: WebSocket, router: Router, after: int | None) -> None:
-        with suppress(TimeoutError, WebSocketDisconnect):
+        with suppress(WebSocketDisconnect):
             async with aclosing(router.follow(after)) as envelopes:
                 async for envelope in envelopes:
-                    async with asyncio.timeout(self._stall_seconds):
-                        await socket.send_text(jsontext.dump(envelope))
+                    await _send(socket, envelope)
 
     async def _obey(self, socket: WebSocket) -> None:
         """A command is answered only if it fails, or if it carries a `ref` to be answered under."""
@@ -106,10 +111,10 @@ class _Routes:
                     fields.setdefault("conversation", socket.path_params["id"])
                 answer = await self._runtime.call(_command(fields))
             except TetherError as error:
-                await _send(socket, {"type": "command.failed", "ref": ref, "error": error.failure})
+                await _send(socket, CommandFailed(ref, error.failure))
             else:
                 if ref is not None:
-                    await _send(socket, {"type": "command.done", "ref": ref, "answer": answer})
+                    await _send(socket, CommandDone(ref, answer))
 
     async def _cursor(self, connection: HTTPConnection) -> tuple[Router, int | None]:
         router = (await self._runtime.conversation(connection.path_params["id"])).outlet.router
@@ -121,14 +126,6 @@ class _Routes:
         if written.isdecimal() and len(written) < 20:
             return router, int(written)
         raise UsageError("Last-Event-ID must be the `seq` of an envelope, or `now`.")
-
-
-class _Events(EventSourceResponse):
-    async def __call__(self, *args: Any) -> None:
-        try:
-            await super().__call__(*args)
-        except* TimeoutError:
-            pass  # the viewer stopped reading; leaving the response unfinished closes its connection
 
 
 async def _body(request: Request) -> bytes:

@@ -1,6 +1,9 @@
 """Runs the routes on a socket."""
 
+import asyncio
 import socket
+import struct
+import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
@@ -9,9 +12,12 @@ import websockets  # noqa: F401  # uvicorn would otherwise miss it only when a v
 
 from tether_tui.core import limits
 from tether_tui.core.errors import UsageError
-from tether_tui.remote.gate import Gate
-from tether_tui.remote.routes import STALL_SECONDS, make_app
+from tether_tui.remote.gate import Gate, Tickets, with_cors
+from tether_tui.remote.routes import make_app
 from tether_tui.runtime import LocalRuntime
+
+STALL_SECONDS = 15  # a viewer that takes nothing for this long is disconnected
+_RESET_ON_CLOSE = struct.pack("ii", 1, 0)  # SO_LINGER with no time to linger
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -29,9 +35,18 @@ def listen(host: str, port: int) -> socket.socket:
 
 class Server(uvicorn.Server):
     def __init__(
-        self, runtime: LocalRuntime, token: str, names: Collection[str], stall_seconds: float = STALL_SECONDS
+        self,
+        runtime: LocalRuntime,
+        token: str,
+        names: Collection[str],
+        stall_seconds: float = STALL_SECONDS,
+        origins: Collection[str] = (),
     ) -> None:
-        app = Gate(make_app(runtime, stall_seconds), token, names)
+        self._stall_seconds = stall_seconds
+        # For each connection that is behind: how many bytes wait for it, and when it last took some.
+        self._backlogs: dict[asyncio.Transport, tuple[int, float]] = {}
+        tickets = Tickets()
+        app = with_cors(Gate(make_app(runtime, tickets), token, tickets, names, origins), origins)
         super().__init__(
             uvicorn.Config(
                 app,
@@ -46,6 +61,26 @@ class Server(uvicorn.Server):
 
     def stop(self) -> None:
         self.should_exit = True
+
+    async def on_tick(self, counter: int) -> bool:
+        self._disconnect_stalled_viewers()
+        return await super().on_tick(counter)
+
+    def _disconnect_stalled_viewers(self) -> None:
+        """Ending the response is not enough: a polite close waits for the viewer to take what is unsent."""
+        now, before, self._backlogs = time.monotonic(), self._backlogs, {}
+        for transport in [connection.transport for connection in self.server_state.connections]:
+            if not (waiting := transport.get_write_buffer_size()):
+                continue
+            waited, since = before.get(transport, (waiting, now))
+            if waiting < waited:
+                since = now
+            if now - since < self._stall_seconds:
+                self._backlogs[transport] = (waiting, since)
+                continue
+            connection = transport.get_extra_info("socket")
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
+            transport.abort()
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
