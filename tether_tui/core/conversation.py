@@ -33,6 +33,8 @@ class Approval(Struct, frozen=True):
     preview: str
     form: Literal["command", "diff", "text"]
     covers: str | None  # what "for this conversation" would allow; None if that is not on offer
+    prefix: str | None = None  # a wider grant that is on offer, such as "pytest *"
+    path: str = ""  # of the file that a diff changes
 
 
 class Prompt(Struct, frozen=True, omit_defaults=True):

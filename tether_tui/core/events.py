@@ -7,7 +7,16 @@ from msgspec import Struct
 
 from tether_tui.core.conversation import Approval, ConversationState, TurnReason
 from tether_tui.core.errors import Failure
-from tether_tui.core.messages import Branch, CallOutcome, FinishReason, Message, Timing, ToolCall, Usage
+from tether_tui.core.messages import (
+    Branch,
+    CallOutcome,
+    FileChange,
+    FinishReason,
+    Message,
+    Timing,
+    ToolCall,
+    Usage,
+)
 from tether_tui.core.request import Options
 
 Topic = Literal["text", "thinking", "tool", "citation", "structured", "status"]
@@ -138,6 +147,8 @@ class ToolCallResult(Struct, frozen=True):
     content: str
     outcome: CallOutcome
     seconds: float = 0
+    summary: str = ""
+    changes: tuple[FileChange, ...] = ()
 
 
 class ProviderToolUpdated(Struct, frozen=True):

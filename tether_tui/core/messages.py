@@ -26,6 +26,9 @@ class Attachment(Struct, frozen=True, omit_defaults=True):
     media_type: str
     size: int
     data: bytes = b""
+    text: str = ""  # a PDF's text, for models that take no PDFs
+    detail: str = ""  # for its label, such as "12 pages"
+    mention: str = ""  # the @word that brought it, if one did
 
     @property
     def is_text(self) -> bool:
@@ -34,6 +37,18 @@ class Attachment(Struct, frozen=True, omit_defaults=True):
     @property
     def is_image(self) -> bool:
         return self.media_type.startswith("image/")
+
+
+class Briefing(Struct, frozen=True, omit_defaults=True):
+    """What the model is told about where it is. A user message carries one only when it has changed."""
+
+    date: str = ""
+    is_in_terminal: bool = False
+    folder: str = ""
+    system: str = ""
+    shell: str = ""
+    instructions_file: str = ""
+    instructions: str = ""
 
 
 class Citation(Struct, frozen=True):
@@ -59,11 +74,21 @@ class Timing(Struct, frozen=True):
     streaming: float = 0
 
 
+class FileChange(Struct, frozen=True, omit_defaults=True):
+    path: str
+    diff: str  # unified hunks
+    added: int
+    removed: int
+
+
 class ToolResult(Struct, frozen=True, omit_defaults=True):
     content: str
     outcome: CallOutcome
     seconds: float = 0
     data: str | None = None  # JSON
+    summary: str = ""  # such as "12 matches"
+    changes: tuple[FileChange, ...] = ()
+    citations: tuple[Citation, ...] = ()  # they become sources of the reply that follows
 
 
 class ToolCall(Struct, frozen=True, omit_defaults=True):
@@ -101,6 +126,8 @@ class Message(Struct, frozen=True, omit_defaults=True):
     usage: Usage | None = None
     timing: Timing | None = None
     covers: str | None = None  # a summary stands in for this message and all before it
+    spares: tuple[str, ...] = ()  # except these, which are still sent word for word
+    briefing: Briefing | None = None
     branch: Branch | None = None
     # The reply in its wire's own JSON, kept when it holds signed or encrypted reasoning.
     native: str | None = None
@@ -111,6 +138,6 @@ class Message(Struct, frozen=True, omit_defaults=True):
         return replace(self, calls=calls)
 
     def for_viewers(self) -> "Message":
-        """Without signatures, which are for the model alone, and without file contents."""
-        files = tuple(replace(attachment, data=b"") for attachment in self.attachments)
-        return replace(self, native=None, attachments=files)
+        """Without what is for the model alone: signatures, the briefing and the contents of files."""
+        files = tuple(replace(attachment, data=b"", text="") for attachment in self.attachments)
+        return replace(self, native=None, briefing=None, attachments=files)

@@ -11,11 +11,11 @@ from msgspec import Meta, Struct
 from tether_tui.core.conversation import PAGE_SIZE, Prompt
 from tether_tui.core.events import Envelope, HistoryPage
 from tether_tui.core.inspection import Pace, Report, StreamSettings
-from tether_tui.core.messages import Attachment, Message
+from tether_tui.core.messages import Attachment, FileChange, Message
 from tether_tui.core.request import ModelInfo, Options
 
 Answer = TypeVar("Answer")
-Decision = Literal["once", "conversation", "deny"]
+Decision = Literal["once", "conversation", "folder", "deny"]
 
 
 class ConversationSummary(Struct, frozen=True):
@@ -45,6 +45,7 @@ class ProviderStatus(Struct, frozen=True):
     key_source: str  # where its key comes from; empty if it has none
     models: tuple[ModelInfo, ...] = ()
     problem: str = ""
+    needs: str = ""  # a variable that its URL still lacks
 
 
 class ToolStatus(Struct, frozen=True):
@@ -52,6 +53,20 @@ class ToolStatus(Struct, frozen=True):
     description: str
     is_allowed: bool = False  # runs without asking
     problem: str = ""  # set when this stands for an MCP server that is not ready
+
+
+class Grant(Struct, frozen=True):
+    """A standing permission."""
+
+    label: str
+    lasts: Literal["conversation", "folder", "launch"]
+
+
+class BriefingStatus(Struct, frozen=True):
+    preamble: str
+    folder: str
+    instructions_file: str
+    is_trusted: bool | None  # None until the user has been asked
 
 
 class Welcome(Struct, frozen=True):
@@ -124,6 +139,7 @@ class Approve(ConversationCommand[None], frozen=True):
     id: str
     decision: Decision
     reason: str = ""
+    by_prefix: bool = False  # the grant is for the question's `prefix`
 
 
 class SwitchBranch(ConversationCommand[None], frozen=True):
@@ -147,6 +163,28 @@ class SaveDraft(ConversationCommand[None], frozen=True):
     text: str
 
 
+class Shell(ConversationCommand[None], frozen=True):
+    """Runs the user's own command. Its output goes to the model with the next message."""
+
+    command: str
+
+
+class Undo(ConversationCommand[None], frozen=True):
+    """Takes back the file edits of the last turn that made any."""
+
+
+class Withdraw(ConversationCommand[None], frozen=True):
+    grant: Grant
+
+
+class TrustFolder(ConversationCommand[None], frozen=True):
+    is_trusted: bool
+
+
+class Prepare(ConversationCommand[None], frozen=True):
+    """Says that a message is being typed, so that a local model can be loaded meanwhile."""
+
+
 class Tune(ConversationCommand[None], frozen=True):
     settings: StreamSettings | None = None
     pace: Pace | None = None
@@ -156,6 +194,7 @@ class Tune(ConversationCommand[None], frozen=True):
 class LogIn(Command[ProviderStatus], frozen=True):
     provider: str
     key: str
+    url: str | None = None
 
 
 class History(ConversationCommand[HistoryPage], frozen=True):
@@ -168,11 +207,23 @@ class Inspect(ConversationCommand[Report], frozen=True):
 
 
 class Export(ConversationCommand[str], frozen=True):
-    format: Literal["markdown", "json"] = "markdown"
+    format: Literal["markdown", "json", "html"] = "markdown"
 
 
 class LastRequest(ConversationCommand[str], frozen=True):
     """The latest request as a curl command, without secrets."""
+
+
+class ListGrants(ConversationCommand[tuple[Grant, ...]], frozen=True):
+    pass
+
+
+class ListChanges(ConversationCommand[tuple[FileChange, ...]], frozen=True):
+    whole_conversation: bool = False
+
+
+class GetBriefing(ConversationCommand[BriefingStatus], frozen=True):
+    pass
 
 
 class Preview(Command[tuple[Message, ...]], frozen=True):
@@ -197,6 +248,10 @@ class Search(Command[tuple[Hit, ...]], frozen=True):
 class ListProviders(Command[tuple[ProviderStatus, ...]], frozen=True):
     with_models: bool = True
     only: str | None = None  # one provider's name
+
+
+class ListRecentModels(Command[tuple[str, ...]], frozen=True):
+    pass
 
 
 class ListProfiles(Command[dict[str, Options]], frozen=True):

@@ -44,8 +44,8 @@ def reduce(state: ConversationState, event: events.Event) -> ConversationState:
             return _after_answer(state, call_id)
         case events.ToolCallProgress(call_id, output):
             return _change_call(state, call_id, lambda call: replace(call, output=output))
-        case events.ToolCallResult(call_id, content, outcome, seconds):
-            result = ToolResult(content, outcome, seconds)
+        case events.ToolCallResult(call_id, content, outcome, seconds, summary, changes):
+            result = ToolResult(content, outcome, seconds, summary=summary, changes=changes)
             state = _change_call(state, call_id, lambda call: _answered(call, result))
             return _after_answer(state, call_id)
 
