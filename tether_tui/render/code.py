@@ -24,14 +24,18 @@ lexers: dict[str, Lexer | None] = {"": None}
 
 
 def load_lexer(language: str) -> None:
+    lexers[language] = find_lexer(language)
+
+
+def find_lexer(language: str) -> Lexer | None:
     """Takes up to 200 ms the first time: call it on a thread."""
     from pygments.lexers import get_lexer_by_name
     from pygments.util import ClassNotFound
 
     try:
-        lexers[language] = get_lexer_by_name(language.lower())
+        return get_lexer_by_name(language.lower())
     except ClassNotFound:
-        lexers[language] = None
+        return None
 
 
 def highlighted(code: str, lexer: Lexer | None) -> list[Span]:

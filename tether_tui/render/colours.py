@@ -5,13 +5,14 @@ from functools import lru_cache
 from rich.segment import Segment
 from rich.style import Style
 
-from tether_tui.config.themes import Theme
+from tether_tui.config.themes import Theme, rgb
 from tether_tui.render.rows import Row, roles_of, shown
 
 _COLOURS = (
     "muted", "faint", "accent", "success", "warning", "error",
     "keyword", "string", "number", "function", "type",
 )  # fmt: skip
+_TINT = 0.12
 
 
 class Colours:
@@ -21,6 +22,8 @@ class Colours:
 
         # Without backgrounds of its own, a theme marks things by other means.
         is_painted = has_colour and theme.background != "default"
+        surface = theme.surface if has_colour and theme.surface != "default" else None
+        selection = theme.selection if has_colour and theme.selection != "default" else None
         self.background = theme.background if is_painted else "ansi_default"
         self._base = ink(theme.text) + Style(bgcolor=theme.background if is_painted else "default")
         self._roles = {name: ink(getattr(theme, name)) for name in _COLOURS} | {
@@ -36,9 +39,11 @@ class Colours:
             "link": ink(theme.function, underline=True),
             "code": ink(theme.number) if has_colour else Style(bold=True),
             "maths": ink(theme.type),
-            "block": Style(bgcolor=theme.surface if is_painted else None),
+            "block": Style(bgcolor=surface),
+            "added": Style(bgcolor=_tinted(surface, theme.success)),
+            "removed": Style(bgcolor=_tinted(surface, theme.error)),
             "cursor": Style(reverse=True),
-            "selected": Style(bgcolor=theme.selection) if is_painted else Style(reverse=True),
+            "selected": Style(bgcolor=selection) if selection else Style(reverse=True),
             "match": ink(theme.warning, underline=True, bold=True),
             "current": ink(theme.warning, reverse=True),
         }
@@ -52,3 +57,11 @@ class Colours:
     def _combine(self, roles: str) -> Style:
         styles = (self._roles[role] for role in roles.split() if role in self._roles)
         return Style.combine([self._base, *styles])
+
+
+def _tinted(ground: str | None, ink: str) -> str | None:
+    """The ground with a trace of the ink. The terminal's named colours cannot be mixed."""
+    if not (ground and ground.startswith("#") and ink.startswith("#")):
+        return ground
+    mixed = (round(old + (new - old) * _TINT) for old, new in zip(rgb(ground), rgb(ink), strict=True))
+    return f"#{bytes(mixed).hex()}"

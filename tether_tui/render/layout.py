@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from pygments.lexer import Lexer
 
-from tether_tui.render import code
+from tether_tui.render import assets, code
 from tether_tui.render.inline import inline_spans
 from tether_tui.render.maths import to_unicode
 from tether_tui.render.mend import mended
@@ -44,9 +44,15 @@ Part = Piece | Label
 
 
 def rows_of(part: Part, width: int) -> tuple[Row, ...]:
-    if isinstance(part, Piece) and part.kind == "code":
-        return _rows(part, width, code.lexers.get(part.info))
-    return _rows(part, width, None)
+    asset = asset_of(part, width)
+    return _rows(part, width, asset and (assets.ready.get(asset) or code.lexers.get(asset.language)))
+
+
+def asset_of(part: Part, width: int) -> assets.Asset | None:
+    """What the part needs before it can be drawn in full."""
+    if isinstance(part, Piece) and part.kind == "code" and part.info and part.text:
+        return assets.Highlighter(part.info)
+    return None
 
 
 @lru_cache(maxsize=256)

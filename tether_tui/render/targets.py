@@ -15,8 +15,13 @@ class OpenLink(Struct, frozen=True):
     url: str  # as the model wrote it, so check its scheme before opening it
 
 
+class OpenImage(Struct, frozen=True):
+    message: str  # its id
+    index: int  # among the message's attachments
+
+
 class SwitchBranch(Struct, frozen=True):
     step: int  # -1 for the earlier sibling, 1 for the later
 
 
-Target = ToggleFold | CopyCode | OpenLink | SwitchBranch
+Target = ToggleFold | CopyCode | OpenLink | OpenImage | SwitchBranch

@@ -13,11 +13,14 @@ from typing import NamedTuple
 
 from tether_tui.core.conversation import ConversationState
 from tether_tui.core.messages import Message
+from tether_tui.render import assets
 from tether_tui.render.continuation import rejoined
-from tether_tui.render.layout import Part, rows_of
+from tether_tui.render.inline import inline_spans
+from tether_tui.render.layout import Part, asset_of, rows_of
 from tether_tui.render.message import MessageView
 from tether_tui.render.pieces import Piece
-from tether_tui.render.rows import Row
+from tether_tui.render.rows import Row, targets_in
+from tether_tui.render.targets import OpenImage, OpenLink
 
 _KEPT_VIEWS = 300
 _PARSE_SECONDS = 0.02  # in one frame
@@ -58,6 +61,7 @@ class Viewport:
         self.generation = 0  # changes when every place has lost its meaning
         self.is_catching_up = False
         self.languages: set[str] = set()  # of the code that has been laid out
+        self._requested: set[assets.Asset] = set()
         self._state = ConversationState()
         self._messages: list[Message] = []  # as they are drawn, with the one that is still arriving
         self._footer: list[Part] = []
@@ -136,6 +140,32 @@ class Viewport:
         parts = self.parts(entry)
         rest = takewhile(lambda part: isinstance(part, Piece) and part.continues, parts[number + 1 : stop])
         return [*parts[number : number + 1], *rest]
+
+    def code_at(self, entry: int, number: int) -> str:
+        """The source of the code block that starts at this part."""
+        block = self.block(entry, number)
+        return "".join(part.text for part in block if isinstance(part, Piece)).removesuffix("\n")
+
+    async def links(self, entry: int) -> list[OpenLink | OpenImage]:
+        """All that can be opened from a message, in order."""
+        pieces = [part for part in await self.all_parts(entry) if isinstance(part, Piece)]
+        texts = (
+            text
+            for piece in pieces
+            if piece.kind != "code"
+            for text in (piece.text, *(cell for row in piece.rows for cell in row))
+        )
+        targets = targets_in(span for text in texts for span in inline_spans(text))
+        return [target for target in targets if isinstance(target, OpenLink | OpenImage)]
+
+    def missing_assets(self) -> list[assets.Asset]:
+        """What the last layout lacked, for `assets.prepare`. Each is given once while it is made."""
+        places = {place[:2] for place, _ in self.lines}
+        wanted = {asset_of(self.parts(entry)[number], self.width) for entry, number in places}
+        self._requested.difference_update(assets.ready.keys() & self._requested)
+        missing = [one for one in wanted if one and one not in assets.ready and one not in self._requested]
+        self._requested.update(missing)
+        return missing
 
     def walk(self, start: Place, step: int) -> Iterator[Line]:
         """The rows from `start` on, downwards (1) or upwards (-1)."""
