@@ -65,7 +65,7 @@ def restore(db: Connection, archived: Archived) -> int:
         if isinstance(entry, Message):
             _check(entry, messages)
             messages.add(entry.id)
-        log.insert(db, archived.id, entry, at)
+        log.insert(db, archived.id, [(entry, at)])
     if len(messages) > known:
         if archived.head not in messages:
             raise UsageError(f"Its head, {archived.head}, is not one of its messages.")

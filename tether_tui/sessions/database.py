@@ -5,29 +5,35 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import partial
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from itertools import chain, repeat
 from pathlib import Path
+from sqlite3 import Connection
 from typing import Concatenate, ParamSpec, TypeVar
 
 import msgspec
 
 from tether_tui.core.errors import TetherError
-from tether_tui.sessions.migrations import MIGRATIONS
+from tether_tui.sessions import damage, opening, upkeep
 from tether_tui.sessions.writers import Writers
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_Access = Callable[[], AbstractContextManager[Connection]]
 
-_APPLICATION_ID = 0x54455448  # "TETH"
-_WRITE = "BEGIN IMMEDIATE"
-_IMPATIENT_MS = 100
+SALVAGE_HINT = (
+    "To keep all that can be read: run `tether export --all -o saved.json`, move the database aside, "
+    "then run `tether import saved.json`."
+)
+
+_STEPS_BETWEEN_CHECKS = 50_000  # of SQLite's virtual machine: a few milliseconds
+_UPKEEP_DELAY_SECONDS = 2  # unfinished chores wait until start-up and a first request are over
 _HINTS = {
     sqlite3.SQLITE_FULL: "Free some disk space, then try again.",
     sqlite3.SQLITE_IOERR: "Check that the disk has space and is working, then try again.",
     sqlite3.SQLITE_BUSY: "Another program is holding it. Close that program, then try again.",
-    sqlite3.SQLITE_CORRUPT: "It is damaged, and was left as it is. Move it aside to start afresh.",
-    sqlite3.SQLITE_NOTADB: "It is damaged, and was left as it is. Move it aside to start afresh.",
+    sqlite3.SQLITE_CORRUPT: f"It is damaged, and was left as it is. {SALVAGE_HINT}",
+    sqlite3.SQLITE_NOTADB: "Its header is damaged, and it was left as it is. Restore it, or move it aside.",
 }
 _OTHER_HINT = "Check its permissions, choose another folder with --home, or use --no-save."
 
@@ -35,113 +41,142 @@ _OTHER_HINT = "Check its permissions, choose another folder with --home, or use 
 class Database:
     """Runs functions that take a connection, one at a time and in the order asked."""
 
-    def __init__(self, path: Path | None, *, busy_seconds: float = 10) -> None:
+    def __init__(self, path: Path | None) -> None:
         """With no `path`, it lives in memory."""
         self.path = path
         self.writers = Writers(path and path.with_name("locks"))
-        self._busy_seconds = busy_seconds
+        self.busy_seconds: float = 10  # how long a write waits for another program's lock
         self._is_locked_out = False
         self._thread = ThreadPoolExecutor(1, "tether-database")
-        self._connection: sqlite3.Connection | None = None
+        self._connection: Connection | None = None
+        self._damage: dict[str, bool] = {}  # each note, and whether it has been taken
+        self._has_chores = False
+        self._upkeep: asyncio.Task[None] | None = None
 
     async def read(
-        self, query: Callable[Concatenate[sqlite3.Connection, P], T], *args: P.args, **kwargs: P.kwargs
+        self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        return await self._submit("BEGIN", lambda db: query(db, *args, **kwargs))
+        """Works on a full or read-only disk too. Cancelling the caller ends the query."""
+        return await self._run_interruptibly(self._reading, lambda db: query(db, *args, **kwargs))
 
     async def write(
-        self, change: Callable[Concatenate[sqlite3.Connection, P], T], *args: P.args, **kwargs: P.kwargs
+        self, change: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """All of `change` is committed, or none of it."""
-        return await self._submit(_WRITE, lambda db: change(db, *args, **kwargs))
+        return await self._run(self._writing, lambda db: change(db, *args, **kwargs))
 
-    async def scrub(self) -> None:
-        """Empties the write-ahead log, where deleted text would otherwise linger."""
-        await self._submit(None, lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
+    async def scrub(self, patience: float | None = 0.5) -> None:
+        """Erases what was deleted, and frees its space. After `patience` seconds, that goes on unawaited."""
+        task = self._start_upkeep(delay=0)
+        if (await asyncio.wait([task], timeout=patience))[0] and not task.cancelled():
+            task.result()
+
+    def take_damage(self) -> list[str]:
+        """What reading has had to skip or rebuild. Each sentence is given once."""
+        notes = [note for note, is_taken in self._damage.items() if not is_taken]
+        self._damage = dict.fromkeys(self._damage, True)
+        return notes
+
+    def stop_waiting(self) -> None:
+        """For quitting: from now on, a write that finds the database locked soon gives up."""
+        self.busy_seconds = 0
 
     async def close(self) -> None:
+        if self._upkeep:
+            self._upkeep.cancel()
         await asyncio.wrap_future(self._thread.submit(self._close))
         self._thread.shutdown()
 
-    async def _submit(self, begin: str | None, work: Callable[[sqlite3.Connection], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, partial(self._run, begin, work))
+    async def _run(self, access: _Access, work: Callable[[Connection], T]) -> T:
+        notes: list[str] = []
 
-    def _run(self, begin: str | None, work: Callable[[sqlite3.Connection], T]) -> T:
-        with self._explained():
-            db = self._connection = self._connection or self._open()
-            with db:
-                if begin == _WRITE:
-                    self._lock(db)
-                elif begin:
-                    db.execute(begin)
+        def on_thread() -> T:
+            with self._explained(), damage.noted_in(notes), access() as db:
                 return work(db)
 
-    def _lock(self, db: sqlite3.Connection) -> None:
-        """After one long wait in vain, the writes queued behind it do not each wait as long again."""
+        result = await asyncio.get_running_loop().run_in_executor(self._thread, on_thread)
+        for note in notes:
+            self._damage.setdefault(note, False)
+        if self._has_chores and not self._upkeep:
+            self._start_upkeep(_UPKEEP_DELAY_SECONDS)
+        return result
+
+    async def _run_interruptibly(self, access: _Access, work: Callable[[Connection], T]) -> T:
+        is_abandoned = False
+
+        def watched(db: Connection) -> T:
+            db.set_progress_handler(lambda: is_abandoned, _STEPS_BETWEEN_CHECKS)
+            try:
+                return work(db)
+            finally:
+                db.set_progress_handler(None, 0)
+
         try:
-            db.execute(_WRITE)
-        except sqlite3.Error:
-            self._is_locked_out = True
-            db.execute(f"PRAGMA busy_timeout = {_IMPATIENT_MS}")
-            raise
-        if self._is_locked_out:
+            return await self._run(access, watched)
+        finally:
+            is_abandoned = True
+
+    def _start_upkeep(self, delay: float) -> asyncio.Task[None]:
+        async def work_through_chores() -> None:
+            for pause in chain([delay], repeat(upkeep.PAUSE_SECONDS)):
+                await asyncio.sleep(pause)
+                if not await self._run_interruptibly(self._writing, upkeep.step):
+                    return
+
+        if self._upkeep:
+            self._upkeep.cancel()
+        self._upkeep = asyncio.create_task(work_through_chores())
+        # A chore that fails, as on a full disk, stays on the list for the next process.
+        self._upkeep.add_done_callback(lambda task: task.cancelled() or task.exception())
+        return self._upkeep
+
+    def _connected(self) -> Connection:
+        if self._connection is None:
+            self._connection = self._patiently(lambda: opening.connect(self.path))
+            self._has_chores = upkeep.is_due(self._connection)
+        return self._connection
+
+    @contextmanager
+    def _reading(self) -> Iterator[Connection]:
+        with ExitStack() as cleanup:
+            try:
+                db = self._connected()
+            except (sqlite3.Error, OSError):
+                if not (self.path and self.path.is_file()):
+                    raise
+                db = cleanup.enter_context(closing(opening.connect_read_only(self.path)))
+            db.execute("BEGIN")
+            cleanup.callback(db.rollback)  # a commit would fail if the query had met a damaged page
+            # The first statement takes the snapshot, and can find the file locked for a moment.
+            self._patiently(lambda: db.execute("PRAGMA user_version").fetchall())
+            yield db
+
+    @contextmanager
+    def _writing(self) -> Iterator[Connection]:
+        with self._connected() as db:
+            self._patiently(lambda: db.execute("BEGIN IMMEDIATE"))
             self._is_locked_out = False
-            db.execute(f"PRAGMA busy_timeout = {self._busy_seconds * 1000:.0f}")
+            yield db
 
-    def _open(self) -> sqlite3.Connection:
-        if self.path:
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.path.touch(mode=0o600)  # SQLite gives its other files the same mode
-        db = sqlite3.connect(self.path or ":memory:", timeout=self._busy_seconds, isolation_level=None)
-        try:
-            is_current = self._version(db) == len(MIGRATIONS)
-            self._use_wal(db)
-            # NORMAL loses nothing when a process dies, only the last commits when the power does.
-            db.execute("PRAGMA synchronous = NORMAL")
-            db.execute("PRAGMA secure_delete = ON")
-            db.execute("PRAGMA temp_store = MEMORY")
-            if not is_current:
-                self._migrate(db)
-        except BaseException:
-            db.close()
-            raise
-        return db
-
-    def _version(self, db: sqlite3.Connection) -> int:
-        version, owner, tables = db.execute(
-            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
-        ).fetchone()
-        if version > len(MIGRATIONS):
-            hint = "Upgrade Tether to open it."
-            raise TetherError("storage", f"{self.path} was written by a newer Tether.", hint)
-        if tables and owner != _APPLICATION_ID:
-            raise TetherError("storage", f"{self.path} is not Tether's database.", "Move it aside.")
-        return int(version)
-
-    def _use_wal(self, db: sqlite3.Connection) -> None:
-        # When several processes switch a new file at once, SQLite fails at once instead of waiting.
-        deadline = time.monotonic() + self._busy_seconds
+    def _patiently(self, attempt: Callable[[], T]) -> T:
+        """Waits for a lock. After one long wait in vain, the work queued behind it does not wait as long."""
+        started = time.monotonic()
         while True:
             try:
-                db.execute("PRAGMA journal_mode = WAL").fetchall()
-                return
+                return attempt()
             except sqlite3.OperationalError as error:
-                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                if damage.result_code(error) != sqlite3.SQLITE_BUSY:
                     raise
-                time.sleep(0.01)
-
-    def _migrate(self, db: sqlite3.Connection) -> None:
-        with db:
-            db.execute(_WRITE)
-            for migration in MIGRATIONS[self._version(db) :]:
-                for statement in migration:
-                    db.execute(statement)
-            db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
-            db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                if self._is_locked_out or time.monotonic() - started > self.busy_seconds:
+                    self._is_locked_out = True
+                    raise
+                time.sleep(0.005)  # some conflicts fail at once, without SQLite's own short wait
 
     def _close(self) -> None:
-        if self._connection:
-            self._connection.close()
+        if db := self._connection:
+            with closing(db), suppress(sqlite3.Error):
+                if db.total_changes:  # packing a reply's chunks leaves the pages that they were on unused
+                    upkeep.give_back_space(db)
         self.writers.close()
 
     @contextmanager
@@ -149,13 +184,8 @@ class Database:
         try:
             yield
         except (sqlite3.Error, OSError, msgspec.DecodeError) as error:
+            is_bad_row = isinstance(error, msgspec.DecodeError)
+            code = sqlite3.SQLITE_CORRUPT if is_bad_row else damage.result_code(error)
             reason = getattr(error, "strerror", None) or error
             message = f"Cannot use {self.path or 'the database'}: {reason}."
-            raise TetherError("storage", message, _HINTS.get(_code(error), _OTHER_HINT)) from None
-
-
-def _code(error: Exception) -> int:
-    """SQLite's primary result code. A row that does not decode counts as damage."""
-    if isinstance(error, msgspec.DecodeError):
-        return sqlite3.SQLITE_CORRUPT
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+            raise TetherError("storage", message, _HINTS.get(code, _OTHER_HINT)) from None

@@ -45,4 +45,55 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )""",
     ),
     ("ALTER TABLE open_turns ADD COLUMN queue TEXT NOT NULL DEFAULT ''",),
+    (
+        "ALTER TABLE conversations ADD COLUMN folder TEXT",
+        "ALTER TABLE conversations ADD COLUMN pinned INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE conversations ADD COLUMN one_shot INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE conversations ADD COLUMN preamble TEXT",
+        "ALTER TABLE conversations ADD COLUMN runs TEXT NOT NULL DEFAULT '[]'",
+        """CREATE TABLE drafts (
+            conversation TEXT NOT NULL,
+            writer TEXT NOT NULL,
+            slot TEXT NOT NULL,
+            text TEXT NOT NULL,
+            updated REAL NOT NULL,
+            PRIMARY KEY (conversation, writer, slot)
+        )""",
+        """INSERT INTO drafts SELECT id, ifnull(draft_writer, ''), 'draft', draft, updated
+            FROM conversations WHERE length(draft) > 0""",
+        """INSERT INTO drafts SELECT conversation, writer, turn, queue, 0
+            FROM open_turns WHERE length(queue) > 0""",
+        """CREATE TABLE packed_chunks (
+            conversation TEXT NOT NULL,
+            message TEXT NOT NULL,
+            data BLOB NOT NULL,
+            PRIMARY KEY (conversation, message)
+        )""",
+        "CREATE TABLE files (hash BLOB PRIMARY KEY, data BLOB NOT NULL)",
+        """CREATE TABLE file_names (
+            conversation TEXT NOT NULL,
+            name TEXT NOT NULL,
+            hash BLOB NOT NULL,
+            PRIMARY KEY (conversation, name)
+        )""",
+        "CREATE INDEX file_names_by_hash ON file_names (hash)",
+        """CREATE TABLE edits (
+            number INTEGER PRIMARY KEY,
+            conversation TEXT NOT NULL,
+            turn TEXT NOT NULL,
+            message TEXT NOT NULL,
+            path TEXT NOT NULL,
+            undone INTEGER NOT NULL DEFAULT 0
+        )""",
+        "CREATE INDEX edits_by_turn ON edits (conversation, turn)",
+        "CREATE TABLE grants (folder TEXT NOT NULL, rule TEXT NOT NULL, PRIMARY KEY (folder, rule))",
+        """CREATE TABLE chores (
+            kind TEXT NOT NULL,
+            conversation TEXT NOT NULL DEFAULT '',
+            progress INTEGER NOT NULL DEFAULT 0,
+            PRIMARY KEY (kind, conversation)
+        )""",
+        "INSERT INTO chores (kind, conversation) SELECT 'repack', id FROM conversations",
+        "INSERT INTO chores (kind) SELECT 'vacuum' FROM pragma_auto_vacuum WHERE auto_vacuum = 0",
+    ),
 )

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Iterable
 from sqlite3 import Connection
 
 from tether_tui.core.protocol import Hit
@@ -13,18 +14,33 @@ _SEPARATOR = "\x1f"
 _DENSE_RUN = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+")
 _TERM = re.compile(r'"([^"]+)"(?!\S)|(\S+)')
 _CONTEXT = 60
+_PAGES_PER_MERGE = 100
 
 
-def index(db: Connection, number: int | None, text: str) -> None:
-    db.execute("INSERT INTO search (rowid, text) VALUES (?, ?)", (number, _spread(text)))
+def index(db: Connection, messages: Iterable[tuple[int, str]]) -> None:
+    """Each message is given as its number and its text."""
+    rows = [(number, _spread(text)) for number, text in messages]
+    db.executemany("INSERT INTO search (rowid, text) VALUES (?, ?)", rows)
+
+
+def mask(db: Connection, messages: Iterable[tuple[int, str]]) -> None:
+    """Hides the messages from searches. Merging the index is what removes them."""
+    rows = [(number, _spread(text)) for number, text in sorted(messages)]
+    db.executemany("INSERT INTO search (search, rowid, text) VALUES ('delete', ?, ?)", rows)
 
 
 def forget(db: Connection, conversation: str) -> None:
-    query = "SELECT number, text FROM messages WHERE conversation = ?"
-    rows = ((number, _spread(text)) for number, text in db.execute(query, (conversation,)).fetchall())
-    db.executemany("INSERT INTO search (search, rowid, text) VALUES ('delete', ?, ?)", rows)
-    # A deletion only masks entries. Merging the index is what removes them.
+    mask(db, db.execute("SELECT number, text FROM messages WHERE conversation = ?", (conversation,)))
     db.execute("INSERT INTO search (search) VALUES ('optimize')")
+
+
+def merge_some(db: Connection, *, is_first: bool) -> bool:
+    """Does a little towards merging the whole index into one segment. False once it is merged."""
+    before = db.total_changes
+    # A negative count starts a merge of every segment, and a positive one goes on with it.
+    pages = -_PAGES_PER_MERGE if is_first else _PAGES_PER_MERGE
+    db.execute("INSERT INTO search (search, rank) VALUES ('merge', ?)", (pages,))
+    return db.total_changes - before > 1
 
 
 def terms_of(query: str) -> list[str]:

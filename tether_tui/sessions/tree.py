@@ -1,47 +1,56 @@
 """Reading the tree of messages: a page or the whole of a branch, and the ways between branches."""
 
 import sys
-from sqlite3 import Connection
+from collections import defaultdict
+from sqlite3 import Connection, DatabaseError
 
 import msgspec
 from msgspec.structs import replace
 
 from tether_tui.core.errors import NotFoundError
 from tether_tui.core.messages import Branch, Message
-from tether_tui.sessions import log
+from tether_tui.sessions import attachments, damage, log, salvage
 from tether_tui.sessions.entries import ToolResultEntry
 
+# The test on `seq` ends the walk even if damage has made a message its own ancestor.
 _PATH = """
     WITH RECURSIVE path (parent, seq) AS (
         SELECT parent, seq FROM messages WHERE conversation = :conversation AND id = :head
         UNION ALL
         SELECT messages.parent, messages.seq FROM path
-        JOIN messages ON conversation = :conversation AND id = path.parent
+        JOIN messages ON conversation = :conversation AND id = path.parent AND messages.seq < path.seq
         LIMIT :limit
     )
-    SELECT data,
+    SELECT ifnull(data, ''),
         (SELECT count(*) FROM messages WHERE conversation = :conversation AND parent IS path.parent),
         (SELECT count(*) FROM messages
             WHERE conversation = :conversation AND parent IS path.parent AND seq <= path.seq)
-    FROM path JOIN events ON conversation = :conversation AND events.seq = path.seq
+    FROM path LEFT JOIN events ON conversation = :conversation AND events.seq = path.seq
     ORDER BY path.seq
 """
 
 
 def path(db: Connection, conversation: str, head: str | None, limit: int = -1) -> tuple[Message, ...]:
     """The messages that lead to `head`, oldest first: the last `limit` of them, or all."""
-    messages = []
-    values = {"conversation": conversation, "head": head, "limit": min(limit, sys.maxsize)}
-    for data, siblings, position in db.execute(_PATH, values):
-        message = msgspec.json.decode(data, type=Message)
-        if message.calls:
-            message = _with_results(db, conversation, message)
-        messages.append(replace(message, branch=Branch(position, siblings)) if siblings > 1 else message)
-    return tuple(messages)
+    return tuple(attachments.loaded(db, conversation, one) for one in _path(db, conversation, head, limit))
 
 
 def page(db: Connection, conversation: str, head: str | None, limit: int) -> tuple[Message, ...]:
-    return tuple(message.for_viewers() for message in path(db, conversation, head, limit))
+    """As `path`, but only what a viewer needs."""
+    return tuple(message.for_viewers() for message in _path(db, conversation, head, limit))
+
+
+def path_among(messages: dict[str, Message], head: str | None) -> list[Message]:
+    """As `path`, in a whole tree that has been read already."""
+    replies: dict[str | None, list[str]] = defaultdict(list)
+    for message in messages.values():
+        replies[message.parent].append(message.id)
+    found = []
+    while head in messages:
+        message, siblings = messages[head], replies[messages[head].parent]
+        found.append(_placed(message, siblings.index(head) + 1, len(siblings)))
+        head = message.parent
+    return found[::-1]
 
 
 def get(db: Connection, conversation: str, message: str) -> Message:
@@ -71,7 +80,7 @@ def tip(db: Connection, conversation: str, message: str) -> str:
 
 
 def leads_to(db: Connection, conversation: str, message: str, head: str | None) -> bool:
-    return any(step.id == message for step in path(db, conversation, head))
+    return any(step.id == message for step in _path(db, conversation, head, -1))
 
 
 def neighbour(db: Connection, conversation: str, message: str, step: int) -> str:
@@ -88,6 +97,35 @@ def prompt_of(db: Connection, conversation: str, message: str | None) -> Message
             return found
         message = found.parent
     return None
+
+
+def _path(db: Connection, conversation: str, head: str | None, limit: int) -> list[Message]:
+    try:
+        found = _indexed_path(db, conversation, head, limit)
+        if not found or len(found) == limit or found[0].parent is None:
+            return found
+    except (msgspec.DecodeError, TypeError):
+        pass
+    except DatabaseError as error:
+        damage.expect(error)
+    messages = salvage.messages_in(salvage.sound_log(db, conversation))
+    found = path_among(messages, head if head in messages else next(reversed(messages), None))
+    return found[-limit:] if limit > 0 else found
+
+
+def _indexed_path(db: Connection, conversation: str, head: str | None, limit: int) -> list[Message]:
+    messages = []
+    values = {"conversation": conversation, "head": head, "limit": min(limit, sys.maxsize)}
+    for data, siblings, position in db.execute(_PATH, values):
+        message = msgspec.json.decode(data, type=Message)
+        if message.calls:
+            message = _with_results(db, conversation, message)
+        messages.append(_placed(message, position, siblings))
+    return messages
+
+
+def _placed(message: Message, position: int, siblings: int) -> Message:
+    return replace(message, branch=Branch(position, siblings)) if siblings > 1 else message
 
 
 def _with_results(db: Connection, conversation: str, message: Message) -> Message:

@@ -1,0 +1,54 @@
+"""Moves the bytes of attachments out of an entry on its way into the log, and back in on its way out."""
+
+from collections.abc import Callable
+from sqlite3 import Connection, DatabaseError
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from tether_tui.core.messages import Attachment, Message
+from tether_tui.sessions import damage, files
+from tether_tui.sessions.entries import Entry
+
+E = TypeVar("E", bound=Entry | Message)
+
+_LOST = b"[This file was lost to damage in the database.]"
+
+
+def stored(db: Connection, conversation: str, entry: E) -> E:
+    def store(name: str, attachment: Attachment) -> Attachment:
+        if attachment.data:
+            files.put(db, conversation, name, attachment.data)
+        if attachment.text:
+            files.put(db, conversation, f"{name} text", attachment.text.encode())
+        return replace(attachment, data=b"", text="")
+
+    return _changed(entry, store)
+
+
+def loaded(db: Connection, conversation: str, entry: E) -> E:
+    def load(name: str, attachment: Attachment) -> Attachment:
+        if attachment.data:  # a row from an older schema, not yet repacked
+            return attachment
+        try:
+            data, text = files.get(db, conversation, name), files.get(db, conversation, f"{name} text")
+        except DatabaseError as error:
+            damage.expect(error)
+            data = text = None
+        if data is None and attachment.size:
+            damage.note(f"The attachment {attachment.name} in conversation {conversation} cannot be read.")
+            return Attachment(attachment.name, "text/plain", len(_LOST), _LOST)
+        return replace(attachment, data=data or b"", text=(text or b"").decode(errors="replace"))
+
+    return _changed(entry, load)
+
+
+def _changed(entry: E, change: Callable[[str, Attachment], Attachment]) -> E:
+    """`entry` itself if it has no attachments."""
+
+    def each(owner: str, attachments: tuple[Attachment, ...]) -> tuple[Attachment, ...]:
+        return tuple(change(f"{owner} {position}", one) for position, one in enumerate(attachments))
+
+    if isinstance(entry, Message) and entry.attachments:
+        return replace(entry, attachments=each(entry.id, entry.attachments))
+    return entry

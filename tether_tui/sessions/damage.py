@@ -1,0 +1,64 @@
+"""Reading around damaged rows and pages, and keeping a note of what could not be read."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+_notes: ContextVar[list[str]] = ContextVar("damage")
+
+
+@contextmanager
+def noted_in(notes: list[str]) -> Iterator[None]:
+    token = _notes.set(notes)
+    try:
+        yield
+    finally:
+        _notes.reset(token)
+
+
+def note(sentence: str) -> None:
+    _notes.get([]).append(sentence)
+
+
+def result_code(error: Exception) -> int:
+    """SQLite's primary result code, or 0 for an error from elsewhere."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def expect(error: sqlite3.DatabaseError) -> None:
+    """Raises `error` again unless it is about damage."""
+    if result_code(error) != sqlite3.SQLITE_CORRUPT:
+        raise error
+
+
+def readable_rows(
+    db: sqlite3.Connection, table: str, columns: str, condition: str = "1", values: Sequence[object] = ()
+) -> tuple[list[Any], bool]:
+    """The rows that meet `condition`, in no set order, and whether any may be missing."""
+    query = f"SELECT {columns} FROM {table} {{}} WHERE {condition}"
+    for index in ("", "NOT INDEXED"):  # the damage may be in an index alone
+        if (rows := attempt(db, query.format(index), values)) is not None:
+            return rows, False
+    one_row = query.format("NOT INDEXED") + " AND rowid = ?"
+    results = [attempt(db, one_row, (*values, rowid)) for rowid in _rowids(db, table, condition, values)]
+    return [result[0] for result in results if result], True
+
+
+def attempt(db: sqlite3.Connection, query: str, values: Sequence[object] = ()) -> list[Any] | None:
+    """The query's rows, or None if it meets a damaged page."""
+    try:
+        return db.execute(query, values).fetchall()
+    except sqlite3.DatabaseError as error:
+        expect(error)
+        return None
+
+
+def _rowids(db: sqlite3.Connection, table: str, condition: str, values: Sequence[object]) -> Iterable[int]:
+    """Every row that may meet `condition`: as the table's key lists them, or else all that there can be."""
+    from_key = f"SELECT rowid FROM {table} INDEXED BY sqlite_autoindex_{table}_1 WHERE {condition}"
+    if (rows := attempt(db, from_key, values)) is not None:
+        return [rowid for (rowid,) in rows]
+    last = attempt(db, f"SELECT max(rowid) FROM {table}")
+    return range(1, (last[0][0] or 0) + 1) if last else ()

@@ -1,0 +1,100 @@
+"""Slow work on the database, done in steps so short that no other process's save has to wait long.
+
+What is left to do is listed in the table `chores`, so whichever process comes next finishes it.
+"""
+
+import sqlite3
+import time
+from collections.abc import Callable
+from sqlite3 import Connection
+
+from tether_tui.sessions import damage, deletion, log, search
+
+# A process that waits for the lock tries again at least every 25 ms, so it cannot miss a pause this long.
+PAUSE_SECONDS = 0.03
+STEP_SECONDS = 0.08
+_PAGES_PER_STEP = 2000
+
+# Each does a little, and returns how far it has come, or None when it is done. The first goes first.
+_CHORES: dict[str, Callable[[Connection, str, int], int | None]] = {
+    "erase": lambda db, conversation, _: 0 if deletion.erase_some(db, conversation) else None,
+    "merge": lambda db, _, steps: steps + 1 if search.merge_some(db, is_first=not steps) else None,
+    "repack": log.repack_next,
+}
+
+
+def is_due(db: Connection) -> bool:
+    return bool(damage.attempt(db, "SELECT 1 FROM chores LIMIT 1"))
+
+
+def step(db: Connection) -> bool:
+    """Works for a moment, in a write transaction that it may end. False once there is nothing left to do."""
+    if _work_on_chores(db):
+        return True
+    db.commit()
+    if db.execute("SELECT 1 FROM chores WHERE kind = 'vacuum'").fetchone():
+        _vacuum(db)
+    if give_back_space(db):
+        return True
+    _empty_wal(db)
+    return False
+
+
+def give_back_space(db: Connection) -> bool:
+    """Shortens the file by some of its unused pages. False if it had none to give."""
+    before = _free_pages(db)
+    if before:
+        db.executescript(f"PRAGMA incremental_vacuum({_PAGES_PER_STEP})")
+    return _free_pages(db) < before
+
+
+def _work_on_chores(db: Connection) -> bool:
+    deadline = time.monotonic() + STEP_SECONDS
+    while chore := _next_chore(db):
+        kind, conversation, progress = chore
+        try:
+            _record(db, kind, conversation, _CHORES[kind](db, conversation, progress))
+        except sqlite3.DatabaseError as error:
+            damage.expect(error)
+            if kind != "repack":
+                raise
+            db.rollback()
+            _record(db, kind, conversation, None)  # it stays in its older form, which can be read as well
+            return True
+        if time.monotonic() > deadline:
+            return True
+    return False
+
+
+def _next_chore(db: Connection) -> tuple[str, str, int] | None:
+    query = "SELECT kind, conversation, progress FROM chores WHERE kind = ? LIMIT 1"
+    return next(filter(None, (db.execute(query, (kind,)).fetchone() for kind in _CHORES)), None)
+
+
+def _record(db: Connection, kind: str, conversation: str, progress: int | None) -> None:
+    if progress is None:
+        db.execute("DELETE FROM chores WHERE kind = ? AND conversation = ?", (kind, conversation))
+    else:
+        query = "UPDATE chores SET progress = ? WHERE kind = ? AND conversation = ?"
+        db.execute(query, (progress, kind, conversation))
+
+
+def _vacuum(db: Connection) -> None:
+    """A file made by an older schema has to be rewritten once before it can shrink bit by bit."""
+    db.execute("PRAGMA auto_vacuum = INCREMENTAL")
+    db.execute("PRAGMA temp_store = FILE")  # or the whole database would be copied into memory
+    try:
+        damage.attempt(db, "VACUUM")  # a damaged file stays as it is
+    finally:
+        db.execute("PRAGMA temp_store = MEMORY")
+    _record(db, "vacuum", "", None)
+
+
+def _empty_wal(db: Connection) -> None:
+    """Deleted text would linger in the write-ahead log. Only the second, quick pass holds up writers."""
+    for mode in ("PASSIVE", "TRUNCATE"):
+        db.execute(f"PRAGMA wal_checkpoint({mode})").fetchall()
+
+
+def _free_pages(db: Connection) -> int:
+    return int(db.execute("PRAGMA freelist_count").fetchone()[0])
