@@ -1,0 +1,81 @@
+"""The `@name` words of a message. Only `dropped_files` looks at the disk."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from tether_tui.core.conversation import Prompt
+from tether_tui.core.messages import Attachment, Message
+
+# An @ inside a word belongs to an address. Chinese and Japanese put no spaces between words.
+_MENTION = re.compile(
+    r'@(?<![^\s(\[\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef]@)(?:"([^"\n]+)"(:[\d-]+)?|(\S+))'
+)
+_CODE = re.compile(r"^ {0,3}(```|~~~)[^`\n]*\n.*?(?:^ {0,3}\1|\Z)|`[^`\n]+`", re.MULTILINE | re.DOTALL)
+_END_OF_CLAUSE = re.compile(r"[，。；：！？、）]|['’]s\b")
+_PUNCTUATION = ".,;:!?'\""
+_BRACKETS = {")": "(", "]": "["}
+_LONGEST_WORD = 4096
+_LONGEST_DROP = 8192
+
+
+def mentions_in(text: str) -> list[tuple[str, ...]]:
+    """For each `@word` outside code, what it may name: the whole word, then the word without punctuation."""
+    if "@" not in text:
+        return []
+    found = _MENTION.findall(_CODE.sub(" ", text))
+    readings = (
+        (quoted + lines,) if quoted else _readings(bare[:_LONGEST_WORD]) for quoted, lines, bare in found
+    )
+    return list(dict.fromkeys(filter(None, readings)))
+
+
+def mention(source: str) -> str:
+    return f'@"{source}"' if re.search(r"[\s`]", source) else f"@{source}"
+
+
+def is_url(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))
+
+
+def still_attached(original: Message, edited: Prompt) -> tuple[Attachment, ...]:
+    """What an edited message keeps: not a file whose `@name` was deleted, nor one that was read afresh."""
+    deleted = _names_in(original.text) - _names_in(edited.text)
+    gone = deleted | {one.mention or one.name for one in edited.attachments}
+    return tuple(one for one in original.attachments if (one.mention or one.name) not in gone)
+
+
+def dropped_files(pasted: str) -> list[str]:
+    """The paths in a paste, if it is what a terminal types when files or folders are dropped on it."""
+    if len(pasted) > _LONGEST_DROP:
+        return []
+    try:
+        words = shlex.split(pasted)
+    except ValueError:
+        words = []
+    for candidates in (words, [pasted.strip().strip('"')]):
+        names = [unquote(urlsplit(word).path) if word.startswith("file:///") else word for word in candidates]
+        if names and all(map(_could_be_dropped, names)):
+            return names
+    return []
+
+
+def _could_be_dropped(name: str) -> bool:
+    """A pasted `/` or `/tmp` is far more likely to be a word than a folder to send."""
+    path = Path(name)
+    return path.is_absolute() and (os.path.isfile(name) or (len(path.parts) > 2 and os.path.isdir(name)))  # noqa: PTH112, PTH113
+
+
+def _names_in(text: str) -> set[str]:
+    return {name for readings in mentions_in(text) for name in readings}
+
+
+def _readings(word: str) -> tuple[str, ...]:
+    trimmed = _END_OF_CLAUSE.split(word, 1)[0].rstrip(_PUNCTUATION)
+    while (opener := _BRACKETS.get(trimmed[-1:])) and trimmed.count(opener) < trimmed.count(trimmed[-1]):
+        trimmed = trimmed[:-1].rstrip(_PUNCTUATION)
+    if not trimmed:  # "@..." is only punctuation, and "@." would send the whole folder by a slip.
+        return ()
+    return (trimmed,) if is_url(word) or word == trimmed else (word, trimmed)
