@@ -3,12 +3,16 @@
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tether_tui.core.errors import Failure
 from tether_tui.core.messages import UNFINISHED, Attachment, FinishReason, Message
+from tether_tui.core.questions import Approval as Approval
+from tether_tui.core.questions import Form, Trust
 from tether_tui.core.request import Options
 
 PAGE_SIZE = 50
+MOST_COMPARED = 4
 
 TurnReason = FinishReason | Literal["step_limit"]
 
@@ -24,22 +28,10 @@ class Activity(Struct, frozen=True, omit_defaults=True):
     seconds: float = 0  # how long the wait will be, where that is known
 
 
-class Approval(Struct, frozen=True):
-    """Exactly what a tool call would do."""
-
-    id: str
-    name: str
-    title: str
-    preview: str
-    form: Literal["command", "diff", "text"]
-    covers: str | None  # what "for this conversation" would allow; None if that is not on offer
-    prefix: str | None = None  # a wider grant that is on offer, such as "pytest *"
-    path: str = ""  # of the file that a diff changes
-
-
 class Prompt(Struct, frozen=True, omit_defaults=True):
     text: str
     attachments: tuple[Attachment, ...] = ()
+    options: Options | None = None  # laid over the conversation's, for this message's turn only
 
 
 class Outcome(Struct, frozen=True):
@@ -47,17 +39,24 @@ class Outcome(Struct, frozen=True):
     error: Failure | None = None
 
 
-class ConversationState(Struct, frozen=True):
+class Contender(Struct, frozen=True):
+    """One of the models in a comparison."""
+
+    id: str  # of its run, and also of the first message on its branch
+    label: str
+    options: Options
+
+
+class BranchState(Struct, frozen=True):
+    """A line of messages, and the reply that is growing at its end."""
+
     id: str = ""
-    title: str = ""
     options: Options = Options()
     context_limit: int | None = None
     messages: tuple[Message, ...] = ()
-    has_older: bool = False
     streaming: Message | None = None
     activity: Activity | None = None  # None between turns
     approvals: tuple[Approval, ...] = ()
-    queue: tuple[str, ...] = ()
     data: Any = None  # the latest structured output, which may still be growing
     notices: tuple[str, ...] = ()
     outcome: Outcome | None = None
@@ -72,8 +71,50 @@ class ConversationState(Struct, frozen=True):
         last = next((message for message in reversed(self.messages) if message.role != "summary"), None)
         if self.is_busy or last is None:
             return False
-        return last.role != "assistant" or last.finish in (*UNFINISHED, "tool_calls")
+        if last.role != "assistant":
+            return not last.calls  # the user's own command asks for no answer
+        return last.finish in (*UNFINISHED, "tool_calls") or last.lacks_an_answer
 
     def recent(self, count: int = PAGE_SIZE) -> tuple[Message, ...]:
         """The latest messages, ending with the one that is still arriving."""
         return self.messages[-count:] + ((self.streaming,) if self.streaming else ())
+
+
+class RunState(BranchState, frozen=True):
+    """One column of a comparison. Its messages are those that follow the shared prompt."""
+
+    label: str = ""
+
+    @property
+    def can_continue(self) -> bool:
+        has_failed_to_start = not self.messages and self.outcome is not None
+        return has_failed_to_start or super().can_continue
+
+
+class ConversationState(BranchState, frozen=True):
+    """While comparing, `messages` is the part that all runs share, and `approvals` has those of every run."""
+
+    title: str = ""
+    folder: str = ""
+    has_older: bool = False
+    queue: tuple[str, ...] = ()  # messages that wait for the end of the turn
+    steering: tuple[str, ...] = ()  # messages that wait for its next step
+    questions: tuple[Form | Trust, ...] = ()
+    is_loading_model: bool = False
+    runs: tuple[RunState, ...] = ()  # empty unless comparing
+
+    @property
+    def can_continue(self) -> bool:
+        if self.runs:
+            return not self.is_busy and any(run.can_continue for run in self.runs)
+        return super().can_continue
+
+    def column(self, run_id: str, *, with_shared: bool = True) -> "ConversationState":
+        """The conversation as if that run were the only one."""
+        run = next((run for run in self.runs if run.id == run_id), None)
+        if run is None:
+            return self
+        own = {name: getattr(run, name) for name in BranchState.__struct_fields__} | {"id": self.id}
+        if with_shared:
+            own["messages"] = self.messages + run.messages
+        return replace(self, **own, has_older=self.has_older and with_shared, runs=())

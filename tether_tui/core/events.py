@@ -3,9 +3,9 @@
 from typing import Any, ClassVar, Literal, final, get_args
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
-from tether_tui.core.conversation import Approval, ConversationState, TurnReason
+from tether_tui.core.conversation import ConversationState, TurnReason
 from tether_tui.core.errors import Failure
 from tether_tui.core.messages import (
     Branch,
@@ -17,10 +17,17 @@ from tether_tui.core.messages import (
     ToolCall,
     Usage,
 )
+from tether_tui.core.questions import Approval, Form, Trust
 from tether_tui.core.request import Options
 
 Topic = Literal["text", "thinking", "tool", "citation", "structured", "status"]
 Address = tuple[str, Topic]  # an envelope's `type` and `channel`
+
+
+class PartOfMessage(Struct, frozen=True, kw_only=True):
+    """An event that names its message only in a comparison, where several arrive at once."""
+
+    message_id: str | UnsetType = UNSET
 
 
 class ConversationReset(ConversationState, frozen=True):
@@ -42,6 +49,8 @@ class ConversationChanged(Struct, frozen=True):
     options: Options
     context_limit: int | None
     queue: tuple[str, ...]
+    steering: tuple[str, ...] = ()
+    folder: str = ""
 
 
 class TurnStarted(Struct, frozen=True):
@@ -49,6 +58,22 @@ class TurnStarted(Struct, frozen=True):
     conversation: str
     prompt: str
     message: Message | None = None  # None when the turn adds no message of the user's
+
+
+class RunStarted(Struct, frozen=True):
+    """One column of a comparison has started work."""
+
+    address: ClassVar[Address] = ("run.started", "status")
+    label: str
+    model: str
+    message: Message | None = None  # the user's message, if it is on this run's branch alone
+
+
+class MessageAdded(Struct, frozen=True):
+    """A steering message has joined the running turn."""
+
+    address: ClassVar[Address] = ("message.added", "status")
+    message: Message
 
 
 class RequestStarted(Struct, frozen=True):
@@ -89,25 +114,25 @@ class ThinkingFinished(Struct, frozen=True):
     seconds: float
 
 
-class CitationAdded(Struct, frozen=True):
+class CitationAdded(PartOfMessage, frozen=True):
     address: ClassVar[Address] = ("citation.added", "citation")
     url: str | None
     title: str
 
 
-class StructuredUpdated(Struct, frozen=True):
+class StructuredUpdated(PartOfMessage, frozen=True):
     address: ClassVar[Address] = ("structured.updated", "structured")
     value: Any
 
 
-class ToolCallStarted(Struct, frozen=True):
+class ToolCallStarted(PartOfMessage, frozen=True):
     address: ClassVar[Address] = ("tool_call.started", "tool")
     id: str
     name: str
 
 
 @final
-class ToolCallDelta(Struct, frozen=True):
+class ToolCallDelta(PartOfMessage, frozen=True):
     """A fragment of a call's arguments."""
 
     address: ClassVar[Address] = ("tool_call.delta", "tool")
@@ -115,25 +140,26 @@ class ToolCallDelta(Struct, frozen=True):
     content: str
 
 
-class ToolCallFinished(Struct, frozen=True):
+class ToolCallFinished(PartOfMessage, frozen=True, omit_defaults=True):
     """The arguments are complete. Nothing has run yet."""
 
     address: ClassVar[Address] = ("tool_call.finished", "tool")
     id: str
     name: str
     arguments: dict[str, Any]
+    fault: str = ""  # why the arguments that arrived could not be read
 
 
 class ApprovalRequested(Approval, frozen=True):
     address: ClassVar[Address] = ("approval.requested", "tool")
 
 
-class ToolCallRunning(Struct, frozen=True):
+class ToolCallRunning(PartOfMessage, frozen=True):
     address: ClassVar[Address] = ("tool_call.running", "tool")
     id: str
 
 
-class ToolCallProgress(Struct, frozen=True):
+class ToolCallProgress(PartOfMessage, frozen=True):
     """The end of what a running tool has printed so far."""
 
     address: ClassVar[Address] = ("tool_call.progress", "tool")
@@ -141,7 +167,7 @@ class ToolCallProgress(Struct, frozen=True):
     output: str
 
 
-class ToolCallResult(Struct, frozen=True):
+class ToolCallResult(PartOfMessage, frozen=True):
     address: ClassVar[Address] = ("tool_call.result", "tool")
     id: str
     content: str
@@ -151,7 +177,7 @@ class ToolCallResult(Struct, frozen=True):
     changes: tuple[FileChange, ...] = ()
 
 
-class ProviderToolUpdated(Struct, frozen=True):
+class ProviderToolUpdated(PartOfMessage, frozen=True):
     address: ClassVar[Address] = ("provider_tool.updated", "tool")
     call: ToolCall
 
@@ -164,6 +190,7 @@ class MessageCompleted(Struct, frozen=True):
     finish: FinishReason
     usage: Usage | None = None
     timing: Timing | None = None
+    data: str | None = None  # JSON that was checked against a schema
 
 
 class CompactionProgress(Struct, frozen=True):
@@ -182,11 +209,34 @@ class Notice(Struct, frozen=True):
     text: str
 
 
+class QuestionAsked(Struct, frozen=True):
+    address: ClassVar[Address] = ("question.asked", "status")
+    question: Form | Trust
+
+
+class QuestionClosed(Struct, frozen=True):
+    """It was answered, or withdrawn."""
+
+    address: ClassVar[Address] = ("question.closed", "status")
+    id: str
+
+
+class ModelLoading(Struct, frozen=True):
+    address: ClassVar[Address] = ("model.loading", "status")
+    is_loading: bool
+
+
 class Gap(Struct, frozen=True):
     """The `drop` policy left out this many envelopes, up to and including this one's `seq`."""
 
     address: ClassVar[Address] = ("stream.gap", "status")
     dropped: int
+
+
+class RunCompleted(Struct, frozen=True):
+    address: ClassVar[Address] = ("run.completed", "status")
+    reason: TurnReason
+    error: Failure | None = None
 
 
 class TurnCompleted(Struct, frozen=True):
@@ -196,31 +246,36 @@ class TurnCompleted(Struct, frozen=True):
 
 
 Delta = TextDelta | ThinkingDelta | ToolCallDelta
-Event = (
-    ConversationReset | HistoryPage | ConversationChanged | TurnStarted | RequestStarted | RequestRetrying
-    | MessageStarted | Delta | ThinkingFinished | CitationAdded | StructuredUpdated | ToolCallStarted
-    | ToolCallFinished | ApprovalRequested | ToolCallRunning | ToolCallProgress | ToolCallResult
-    | ProviderToolUpdated | MessageCompleted | CompactionProgress | CompactionFinished | Notice | Gap
-    | TurnCompleted
+ConversationEvent = (
+    ConversationReset | HistoryPage | ConversationChanged | TurnStarted | QuestionAsked | QuestionClosed
+    | ModelLoading | Gap | TurnCompleted
 )  # fmt: skip
+RunEvent = (
+    RunStarted | MessageAdded | RequestStarted | RequestRetrying | MessageStarted | Delta | ThinkingFinished
+    | CitationAdded | StructuredUpdated | ToolCallStarted | ToolCallFinished | ApprovalRequested
+    | ToolCallRunning | ToolCallProgress | ToolCallResult | ProviderToolUpdated | MessageCompleted
+    | CompactionProgress | CompactionFinished | Notice | RunCompleted
+)  # fmt: skip
+Event = ConversationEvent | RunEvent
 EVENT_TYPES: dict[tuple[str, str], type[Event]] = {event.address: event for event in get_args(Event)}
 
 
-class Envelope(Struct, frozen=True):
+class Envelope(Struct, frozen=True, omit_defaults=True):
     seq: int | None  # None for a `history.page`, which answers one viewer
     type: str
     channel: Topic
     data: Event
+    run: str | None = None  # the column of a comparison that it belongs to
 
     @classmethod
-    def around(cls, event: Event, seq: int | None) -> "Envelope":
-        return cls(seq, event.address[0], event.address[1], event)
+    def around(cls, event: Event, seq: int | None, run: str | None = None) -> "Envelope":
+        return cls(seq, event.address[0], event.address[1], event, run)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Envelope":
         outer = msgspec.json.decode(text, type=_UnopenedEnvelope)
         event = msgspec.json.decode(outer.data, type=EVENT_TYPES[outer.type, outer.channel])
-        return cls.around(event, outer.seq)
+        return cls.around(event, outer.seq, outer.run)
 
 
 class _UnopenedEnvelope(Struct):
@@ -228,3 +283,4 @@ class _UnopenedEnvelope(Struct):
     type: str
     channel: str
     data: msgspec.Raw
+    run: str | None = None

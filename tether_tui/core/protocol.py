@@ -12,10 +12,11 @@ from tether_tui.core.conversation import PAGE_SIZE, Prompt
 from tether_tui.core.events import Envelope, HistoryPage
 from tether_tui.core.inspection import Pace, Report, StreamSettings
 from tether_tui.core.messages import Attachment, FileChange, Message
+from tether_tui.core.questions import Decision as Decision
+from tether_tui.core.questions import FormAction
 from tether_tui.core.request import ModelInfo, Options
 
 Answer = TypeVar("Answer")
-Decision = Literal["once", "conversation", "folder", "deny"]
 
 
 class ConversationSummary(Struct, frozen=True):
@@ -23,6 +24,7 @@ class ConversationSummary(Struct, frozen=True):
     title: str
     updated: float
     status: Literal["idle", "busy", "approval"] = "idle"
+    folder: str = ""
 
 
 class OpenedConversation(Struct, frozen=True):
@@ -86,12 +88,14 @@ class ConversationCommand(Command[Answer], frozen=True):
 
 class New(Command[OpenedConversation], frozen=True):
     options: Options | None = None
-    take_draft: bool = False  # start from a draft that an earlier run left unsent
+    take_draft: bool = False  # start from a draft that an earlier Tether left unsent
+    window: str = ""  # as in SaveDraft
 
 
 class Open(Command[OpenedConversation], frozen=True):
     conversation: str | None = None  # an id or the start of one; None is the latest
     message: str | None = None  # show the branch that holds this message
+    window: str = ""  # as in SaveDraft
 
 
 class Send(ConversationCommand[None], frozen=True):
@@ -99,6 +103,18 @@ class Send(ConversationCommand[None], frozen=True):
 
     text: str
     attachments: tuple[Attachment, ...] = ()
+    options: Options | None = None  # laid over the conversation's, for this turn only
+
+
+class Steer(ConversationCommand[None], frozen=True):
+    """Starts a turn, or reaches the running one at its next step. Calls not yet started are then not run.
+
+    It queues instead if it has options of its own, or if models are being compared.
+    """
+
+    text: str
+    attachments: tuple[Attachment, ...] = ()
+    options: Options | None = None
 
 
 class Edit(ConversationCommand[None], frozen=True):
@@ -114,7 +130,29 @@ class Regenerate(ConversationCommand[None], frozen=True):
 
 
 class Continue(ConversationCommand[None], frozen=True):
-    pass
+    run: str | None = None  # one column of a comparison; None is all that are unfinished
+
+
+class Compare(ConversationCommand[None], frozen=True):
+    """Sets up a column for each of `models`, so that the next message goes to all of them.
+
+    Each is MODEL, MODEL@EFFORT, MODEL@PROFILE or PROFILE.
+    """
+
+    models: tuple[str, ...]
+    again: bool = False  # ask them the last question now, with its answer as the first column
+
+
+class Keep(ConversationCommand[None], frozen=True):
+    """Ends a comparison. The conversation goes on from this run, with its model."""
+
+    run: str
+
+
+class ShowComparison(ConversationCommand[None], frozen=True):
+    """Shows the answers to one question side by side."""
+
+    message: str | None = None  # one of the answers; None is the latest that has alternatives
 
 
 class Play(ConversationCommand[None], frozen=True):
@@ -126,13 +164,14 @@ class Compact(ConversationCommand[None], frozen=True):
 
 
 class Cancel(ConversationCommand[tuple[Prompt, ...]], frozen=True):
-    """Stops the turn, and gives back what was queued."""
+    """Stops the turn, and gives back the messages that were waiting."""
 
     key_age: float = 0
+    run: str | None = None  # stop only this column of a comparison, and leave the queue alone
 
 
 class Unqueue(ConversationCommand[tuple[Prompt, ...]], frozen=True):
-    pass
+    """Takes back the steering and queued messages that have not reached the model."""
 
 
 class Approve(ConversationCommand[None], frozen=True):
@@ -142,12 +181,25 @@ class Approve(ConversationCommand[None], frozen=True):
     by_prefix: bool = False  # the grant is for the question's `prefix`
 
 
+class AnswerForm(ConversationCommand[None], frozen=True):
+    id: str
+    action: FormAction
+    values: dict[str, Any] = {}
+
+
+class AnswerTrust(ConversationCommand[None], frozen=True):
+    id: str
+    is_trusted: bool
+
+
 class SwitchBranch(ConversationCommand[None], frozen=True):
     message: str
     step: int
 
 
 class Configure(ConversationCommand[None], frozen=True):
+    """Only what differs from the conversation's present options is saved."""
+
     options: Options
 
 
@@ -161,6 +213,7 @@ class Delete(ConversationCommand[None], frozen=True):
 
 class SaveDraft(ConversationCommand[None], frozen=True):
     text: str
+    window: str = ""  # tells apart the viewers of one runtime, so that each has a draft of its own
 
 
 class Shell(ConversationCommand[None], frozen=True):
@@ -189,6 +242,7 @@ class Tune(ConversationCommand[None], frozen=True):
     settings: StreamSettings | None = None
     pace: Pace | None = None
     step: bool = False  # let one envelope through to a paused consumer
+    run: str | None = None  # the pace is for this column of a comparison alone
 
 
 class LogIn(Command[ProviderStatus], frozen=True):
@@ -203,7 +257,7 @@ class History(ConversationCommand[HistoryPage], frozen=True):
 
 
 class Inspect(ConversationCommand[Report], frozen=True):
-    pass
+    run: str | None = None  # one column of a comparison; None is the first
 
 
 class Export(ConversationCommand[str], frozen=True):
@@ -212,6 +266,8 @@ class Export(ConversationCommand[str], frozen=True):
 
 class LastRequest(ConversationCommand[str], frozen=True):
     """The latest request as a curl command, without secrets."""
+
+    run: str | None = None  # one column of a comparison; None is the first
 
 
 class ListGrants(ConversationCommand[tuple[Grant, ...]], frozen=True):
@@ -233,7 +289,7 @@ class Preview(Command[tuple[Message, ...]], frozen=True):
 
 
 class ListConversations(Command[tuple[ConversationSummary, ...]], frozen=True):
-    pass
+    folder: str | None = None  # only those that belong to this folder
 
 
 class ListPrompts(Command[tuple[str, ...]], frozen=True):

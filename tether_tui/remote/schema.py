@@ -9,14 +9,15 @@ import msgspec
 
 from tether_tui.core.events import EVENT_TYPES
 from tether_tui.core.protocol import answer_type, command_types
+from tether_tui.remote.replies import CommandDone, CommandFailed
 
 AnyCommand: Any = reduce(operator.or_, command_types())
 
 
 def protocol_schema() -> dict[str, Any]:
     commands = command_types()
-    (command, *rest), definitions = msgspec.json.schema_components(
-        [AnyCommand, *EVENT_TYPES.values(), *map(answer_type, commands)]
+    (command, done, failed, *rest), definitions = msgspec.json.schema_components(
+        [AnyCommand, CommandDone, CommandFailed, *EVENT_TYPES.values(), *map(answer_type, commands)]
     )
     envelopes = [
         {
@@ -27,6 +28,7 @@ def protocol_schema() -> dict[str, Any]:
                 "type": {"const": kind},
                 "channel": {"const": channel},
                 "data": data,
+                "run": {"type": "string"},
             },
         }
         for (kind, channel), data in zip(EVENT_TYPES, rest, strict=False)
@@ -38,7 +40,13 @@ def protocol_schema() -> dict[str, Any]:
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "Tether's protocol",
         "$ref": "#/$defs/Envelope",
-        "$defs": {"Envelope": {"oneOf": envelopes}, "Command": command, **answers, **definitions},
+        "$defs": {
+            "Envelope": {"oneOf": envelopes},
+            "SocketMessage": {"oneOf": [{"$ref": "#/$defs/Envelope"}, done, failed]},
+            "Command": command,
+            **answers,
+            **definitions,
+        },
     }
 
 

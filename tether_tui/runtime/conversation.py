@@ -51,7 +51,9 @@ class Conversation:
         self._starting = asyncio.Lock()
         self._in_preparation: set[Cancellation] = set()
         self.keep_in(database)
-        state = ConversationState(self.id, self.title, options, self._context_limit, page, cost=record.cost)
+        state = ConversationState(
+            self.id, options, self._context_limit, page, title=self.title, cost=record.cost
+        )
         first_seq = record.openings * conversations.ENVELOPES_PER_OPENING
         outcome = Outcome(last_end.reason, last_end.error) if last_end else None
         self.view = View(state, outcome, services.settings.stream, first_seq)

@@ -1,74 +1,25 @@
 """The only way that a conversation's state changes."""
 
-from collections.abc import Callable
-from typing import Any, assert_never
+from typing import Any, TypeVar, assert_never
 
 from msgspec.structs import asdict, replace
 
 from tether_tui.core import events, jsontext
-from tether_tui.core.conversation import Activity, Approval, ConversationState, Outcome
-from tether_tui.core.messages import Citation, Message, Timing, ToolCall, ToolResult
+from tether_tui.core.assembly import MessageEvent, begun, grown
+from tether_tui.core.conversation import Activity, BranchState, ConversationState, Outcome
+from tether_tui.core.messages import Message
+from tether_tui.core.questions import Approval
+
+S = TypeVar("S", bound=BranchState)
 
 _THINKING, _STREAMING = Activity("thinking"), Activity("streaming")
 
 
-def reduce(state: ConversationState, event: events.Event) -> ConversationState:
+def reduce(state: ConversationState, event: events.Event, run: str | None = None) -> ConversationState:
+    """`run` is the column of a comparison that the event belongs to."""
+    if not isinstance(event, events.ConversationEvent):
+        return _reduce_branch(state, event) if run is None else _reduce_column(state, event, run)
     match event:
-        case events.TextDelta(_, content):
-            return _grow(state, _STREAMING, lambda reply: replace(reply, text=reply.text + content))
-        case events.ThinkingDelta(_, content):
-            return _grow(state, _THINKING, lambda reply: replace(reply, thinking=reply.thinking + content))
-        case events.ThinkingFinished(_, seconds):
-            return _grow(state, state.activity, lambda reply: replace(reply, timing=Timing(thinking=seconds)))
-        case events.CitationAdded(url, title):
-            new = (Citation(url, title),)
-            return _grow(state, state.activity, lambda reply: replace(reply, citations=reply.citations + new))
-        case events.StructuredUpdated(value):
-            return replace(state, data=value)
-
-        case events.ToolCallStarted(call_id, name):
-            call = ToolCall(call_id, name, phase="receiving")
-            return _grow(state, Activity("arguments", name), lambda reply: _with_call(reply, call))
-        case events.ProviderToolUpdated(call):
-            return _grow(state, Activity("tool", call.name), lambda reply: _with_call(reply, call))
-        case events.ToolCallDelta(call_id, content):
-            size = len(content)
-            return _change_call(state, call_id, lambda call: replace(call, received=call.received + size))
-        case events.ToolCallFinished(call_id, name, arguments):
-            return _change_call(state, call_id, lambda _: ToolCall(call_id, name, jsontext.dump(arguments)))
-        case events.ApprovalRequested(call_id, name):
-            state = _change_call(state, call_id, lambda call: replace(call, phase="awaiting_approval"))
-            return replace(state, approvals=(Approval(**asdict(event)),), activity=Activity("approval", name))
-        case events.ToolCallRunning(call_id):
-            state = _change_call(state, call_id, lambda call: replace(call, phase="running"))
-            return _after_answer(state, call_id)
-        case events.ToolCallProgress(call_id, output):
-            return _change_call(state, call_id, lambda call: replace(call, output=output))
-        case events.ToolCallResult(call_id, content, outcome, seconds, summary, changes):
-            result = ToolResult(content, outcome, seconds, summary=summary, changes=changes)
-            state = _change_call(state, call_id, lambda call: _answered(call, result))
-            return _after_answer(state, call_id)
-
-        case events.TurnStarted(message=message):
-            messages = (*state.messages, message) if message else state.messages
-            return replace(state, messages=messages, activity=Activity("starting"), outcome=None, notices=())
-        case events.RequestStarted(model):
-            return replace(state, activity=Activity("connecting", model))
-        case events.RequestRetrying(attempt, delay, error):
-            detail = f"attempt {attempt + 1} · {error.message}"
-            return replace(state, activity=Activity("retry", detail, delay))
-        case events.MessageStarted(message_id, parent, model, branch):
-            reply = Message(message_id, "assistant", "", parent, model=model, branch=branch)
-            return replace(state, streaming=reply, activity=Activity("waiting", model))
-        case events.MessageCompleted():
-            return _complete(state, event)
-        case events.CompactionProgress(piece, pieces):
-            return replace(state, activity=Activity("compacting", f"{piece} of {pieces}"))
-        case events.CompactionFinished(message):
-            return replace(state, messages=(*state.messages, message), cost=state.cost + _cost(message))
-        case events.TurnCompleted(reason, error):
-            return replace(state, streaming=None, activity=None, approvals=(), outcome=Outcome(reason, error))
-
         case events.ConversationReset():
             return ConversationState(**asdict(event))
         case events.ConversationChanged():
@@ -77,8 +28,16 @@ def reduce(state: ConversationState, event: events.Event) -> ConversationState:
             if not state.messages or state.messages[0].id != before:
                 return state  # the view has moved since the page was asked for
             return replace(state, messages=messages + state.messages, has_older=has_older)
-        case events.Notice(text):
-            return replace(state, notices=(*state.notices, text))
+        case events.TurnStarted(message=message):
+            return replace(_started(state, message), is_loading_model=False)
+        case events.TurnCompleted(reason, error):
+            return _ended(state, Outcome(reason, error))
+        case events.QuestionAsked(question):
+            return replace(state, questions=(*state.questions, question))
+        case events.QuestionClosed(closed):
+            return replace(state, questions=tuple(one for one in state.questions if one.id != closed))
+        case events.ModelLoading(is_loading):
+            return replace(state, is_loading_model=is_loading)
         case events.Gap():
             return state  # the completed message will heal the view
         case _:
@@ -94,58 +53,101 @@ def latest_data(messages: tuple[Message, ...]) -> Any:
     return None
 
 
-def _grow(
-    state: ConversationState, activity: Activity | None, change: Callable[[Message], Message]
-) -> ConversationState:
-    return replace(state, streaming=change(state.streaming), activity=activity) if state.streaming else state
+def cost_of(message: Message) -> float:
+    return (message.usage and message.usage.cost) or 0
 
 
-def _with_call(message: Message, call: ToolCall) -> Message:
-    calls = {known.id: known for known in message.calls}
-    calls[call.id] = call
-    return replace(message, calls=tuple(calls.values()))
-
-
-def _answered(call: ToolCall, result: ToolResult) -> ToolCall:
-    return replace(call, result=result, phase="ready", output="", received=0)
-
-
-def _change_call(
-    state: ConversationState, call_id: str, change: Callable[[ToolCall], ToolCall]
-) -> ConversationState:
-    """Calls in progress belong to the newest message."""
-    for message in state.recent(1)[-1:]:
-        for call in message.calls:
-            if call.id == call_id:
-                changed = _with_call(message, change(call))
-                if state.streaming:
-                    return replace(state, streaming=changed)
-                return replace(state, messages=(*state.messages[:-1], changed))
+def _reduce_column(state: ConversationState, event: events.RunEvent, run_id: str) -> ConversationState:
+    for place, before in enumerate(state.runs):
+        if before.id == run_id:
+            after = _reduce_branch(before, event)
+            runs = (*state.runs[:place], after, *state.runs[place + 1 :])
+            if after.approvals is not before.approvals:
+                state = replace(state, approvals=tuple(one for run in runs for one in run.approvals))
+            return replace(
+                state, runs=runs, activity=_STREAMING, cost=state.cost + (after.cost - before.cost)
+            )
     return state
 
 
-def _after_answer(state: ConversationState, call_id: str) -> ConversationState:
-    approvals = tuple(approval for approval in state.approvals if approval.id != call_id)
+def _reduce_branch(state: S, event: events.RunEvent) -> S:
+    match event:
+        case events.TextDelta():
+            return _grow(state, event, _STREAMING)
+        case events.ThinkingDelta():
+            return _grow(state, event, _THINKING)
+        case events.ToolCallDelta() | events.ToolCallFinished() | events.ToolCallProgress():
+            return _grow(state, event, state.activity)
+        case events.ThinkingFinished() | events.CitationAdded():
+            return _grow(state, event, state.activity)
+        case events.ToolCallStarted(_, name):
+            return _grow(state, event, Activity("arguments", name))
+        case events.ProviderToolUpdated(call):
+            return _grow(state, event, Activity("waiting") if call.result else Activity("tool", call.name))
+        case events.ApprovalRequested():
+            state = _grow(state, event, Activity("approval", event.name))
+            return replace(state, approvals=(*_others(state, event.call_id), Approval(**asdict(event))))
+        case events.ToolCallRunning(call_id) | events.ToolCallResult(call_id):
+            return _after_answer(_grow(state, event, state.activity), call_id)
+        case events.StructuredUpdated(value):
+            return replace(state, data=value)
+
+        case events.RunStarted(message=message):
+            return _started(state, message)
+        case events.RequestStarted(model):
+            return replace(state, activity=Activity("connecting", model))
+        case events.RequestRetrying(attempt, delay, error):
+            detail = f"attempt {attempt + 1} · {error.message}"
+            return replace(state, activity=Activity("retry", detail, delay))
+        case events.MessageStarted():
+            return replace(state, streaming=begun(event), activity=Activity("waiting", event.model))
+        case events.MessageCompleted():
+            if state.streaming is None:
+                return state
+            return _with_message(replace(state, streaming=None), grown(state.streaming, event))
+        case events.CompactionProgress(piece, pieces):
+            return replace(state, activity=Activity("compacting", f"{piece} of {pieces}"))
+        case events.CompactionFinished(message) | events.MessageAdded(message):
+            return _with_message(state, message)
+        case events.Notice(text):
+            return replace(state, notices=(*state.notices, text))
+        case events.RunCompleted(reason, error):
+            return _ended(state, Outcome(reason, error))
+        case _:
+            assert_never(event)
+
+
+def _started(state: S, prompt: Message | None) -> S:
+    messages = (*state.messages, prompt) if prompt else state.messages
+    return replace(state, messages=messages, activity=Activity("starting"), outcome=None, notices=())
+
+
+def _ended(state: S, outcome: Outcome) -> S:
+    return replace(state, streaming=None, activity=None, approvals=(), outcome=outcome)
+
+
+def _with_message(state: S, message: Message) -> S:
+    return replace(state, messages=(*state.messages, message), cost=state.cost + cost_of(message))
+
+
+def _grow(state: S, event: MessageEvent, activity: Activity | None) -> S:
+    """Changes the newest message. Its calls go on changing after it is complete, but its words do not."""
+    if state.streaming:
+        return replace(state, streaming=grown(state.streaming, event), activity=activity)
+    if state.messages and state.messages[-1].calls:
+        messages = (*state.messages[:-1], grown(state.messages[-1], event))
+        return replace(state, messages=messages, activity=activity)
+    return state
+
+
+def _others(state: BranchState, call_id: str) -> tuple[Approval, ...]:
+    return tuple(approval for approval in state.approvals if approval.call_id != call_id)
+
+
+def _after_answer(state: S, call_id: str) -> S:
+    approvals = _others(state, call_id)
     if approvals or state.streaming:
         return replace(state, approvals=approvals)
     calls = state.messages[-1].calls if state.messages else ()
     running = (call.name for call in calls if call.phase == "running" and not call.result)
     return replace(state, approvals=(), activity=Activity("tool", ", ".join(running)))
-
-
-def _complete(state: ConversationState, event: events.MessageCompleted) -> ConversationState:
-    if state.streaming is None:
-        return state
-    reply = replace(
-        state.streaming,
-        text=event.text,
-        thinking=event.thinking,
-        finish=event.finish,
-        usage=event.usage,
-        timing=event.timing,
-    )
-    return replace(state, messages=(*state.messages, reply), streaming=None, cost=state.cost + _cost(reply))
-
-
-def _cost(message: Message) -> float:
-    return (message.usage and message.usage.cost) or 0

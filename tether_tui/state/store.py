@@ -17,7 +17,7 @@ class Store:
         self._subscriptions: dict[Callable[[], None], tuple[Selector, object]] = {}
 
     def apply(self, envelope: Envelope) -> None:
-        self.state = reduce(self.state, envelope.data)
+        self.state = reduce(self.state, envelope.data, envelope.run)
 
     def subscribe(self, select: Selector, listener: Callable[[], None]) -> None:
         """Calls `listener` whenever the slice that `select` picks has changed."""
