@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import signal
 import subprocess
 import sys
 import threading
@@ -124,6 +125,7 @@ class Sample(TerminalApp[None]):
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     app = Sample()
     app.run()
     sys.exit(app.return_code)

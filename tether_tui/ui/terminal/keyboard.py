@@ -96,7 +96,12 @@ class Keyboard:
             return [events.Paste(_from_code_points(committed[1] or committed[2]))]
         if token[0] != "\x1b":
             return [events.Paste(token)] if _UNMARKED_PASTE.fullmatch(token) else self._parse(token)
-        return self._parse(f"\x1b[{ord(token[1])};3u" if len(token) == 2 else token)  # Alt and a key
+        return self._parse(_with_alt(token[1]) if len(token) == 2 else token)
+
+
+def _with_alt(character: str) -> str:
+    """Esc and then a character, as the kitty protocol would have sent it."""
+    return f"\x1b[{ord(character.lower()[0])};{4 if character.isupper() else 3}u"
 
 
 def _from_code_points(written: str) -> str:

@@ -1,7 +1,8 @@
 """Knows what is on the terminal, and gives the escape sequences that turn it into the next frame. No I/O."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import chain, compress, count
+from itertools import accumulate, chain, compress, count, repeat
 from operator import attrgetter, is_not, ne
 
 from tether_tui.ui.terminal.cells import UNKNOWN, Cell, Piece, Row, blank
@@ -58,36 +59,31 @@ class Painter:
     def _paint_row(self, y: int, row: Row) -> None:
         old, new = _joined(self._shown[y]), _joined(row)
         differing = list(compress(count(), map(is_not, old, new)))
-        if not differing:
-            return
-        # A right half is one cell whatever its glyph, so a change must be painted from the left half.
-        start = differing[0] - (not new[differing[0]].glyph)
-        doubtful = min(_first_doubtful(old), _first_doubtful(new))
-        if doubtful < self._width:
-            start = min(start, doubtful)
-            self._rewrite_from(start - (not new[start].glyph), y, row)
-            return
-        tail = _start_of_blank_tail(new)
-        erases_tail = differing[-1] >= tail and self._can_erase(new[-1])
-        if erases_tail:
-            first_in_tail = next(x for x in differing if x >= tail)
-            erases_tail = differing[-1] - first_in_tail > 2
-        painted_to = 0
-        for x in differing:
-            if x < painted_to:
-                continue
-            if erases_tail and x >= tail:
-                self._cursor.move_to(tail if painted_to == tail else x, y)
-                self._cursor.erase(new[-1])
-                return
-            painted_to = self._paint_run(x, y, old, new, tail if erases_tail else self._width)
+        if (start := _start_of_doubt(self._shown[y], row, differing)) is not None:
+            self._rewrite_from(start, y, row)
+        elif differing:
+            self._paint_cells(y, old, new, differing)
 
-    def _paint_run(self, x: int, y: int, old: Piece, new: Piece, limit: int) -> int:
-        """Paints from `x` for as long as cells differ, and returns where it stopped."""
-        x -= not new[x].glyph
-        self._go_to(x, y, new)
+    def _paint_cells(self, y: int, old: Piece, new: Piece, differing: list[int]) -> None:
+        tail = _start_of_blank_tail(new) if self._can_erase(new[-1]) else self._width
+        in_tail = differing[bisect_left(differing, tail) :]
+        limit = tail if len(in_tail) > len("\x1b[K") else self._width
+        painted_to = None
+        for x in differing[: bisect_left(differing, limit)]:
+            if painted_to is not None:
+                if x < painted_to:
+                    continue
+                self._bridge(new[painted_to:x], painted_to)
+            self._cursor.move_to(x, y)
+            painted_to = self._paint_run(x, old, new, limit)
+        if limit < self._width:
+            self._cursor.move_to(tail if painted_to == tail else in_tail[0], y)
+            self._cursor.erase(new[-1])
+
+    def _paint_run(self, x: int, old: Piece, new: Piece, limit: int) -> int:
+        """Paints from `x`, where the cursor is, for as long as cells differ. Returns where it stopped."""
         cell, end = new[x], x + 1
-        if cell.is_blank and self._can_erase(cell):
+        if self._can_erase(cell):
             while end < limit and new[end] is cell:
                 end += 1
             while old[end - 1] is cell:
@@ -100,13 +96,11 @@ class Painter:
         self._cursor.write(new[x:end])
         return end
 
-    def _go_to(self, x: int, y: int, row: Piece) -> None:
+    def _bridge(self, cells: Piece, x: int) -> None:
+        """Writes a few cells that are already right, where that is shorter than jumping over them."""
         cursor = self._cursor
-        if cursor.y == y and cursor.x is not None and 0 < x - cursor.x <= _LONGEST_REWRITE:
-            between = row[cursor.x : x]
-            if between[0].glyph and all(map(cursor.can_write, between)):
-                cursor.write(between)
-        cursor.move_to(x, y)
+        if cursor.x == x and len(cells) <= _LONGEST_REWRITE and all(map(cursor.can_write, cells)):
+            cursor.write(cells)
 
     def _rewrite_from(self, start: int, y: int, row: Row) -> None:
         """For a row whose text the terminal may have measured differently, so that no cell is certain.
@@ -133,8 +127,21 @@ def _joined(row: Row) -> Piece:
     return row[0] if len(row) == 1 else tuple(chain.from_iterable(row))
 
 
-def _first_doubtful(cells: Piece) -> int:
-    return next(compress(count(), map(_has_doubtful_width, cells)), len(cells))
+def _start_of_doubt(shown: Row, wanted: Row, differing: list[int]) -> int | None:
+    """Where to rewrite from, if a change comes at or after a glyph that may have moved the cells after it."""
+    edges = list(accumulate(map(len, wanted), initial=0))
+    if edges != list(accumulate(map(len, shown), initial=0)):
+        start, end = 0, edges[-1]
+    elif differing:
+        start, end = edges[bisect_right(edges, differing[0]) - 1], differing[-1] + 1
+    else:
+        return None
+    doubtful = [
+        x
+        for row in (shown, wanted)
+        for x in compress(count(start), map(_has_doubtful_width, _joined(row)[start:end]))
+    ]
+    return min(doubtful + differing[:1]) if doubtful else None
 
 
 def _start_of_blank_tail(cells: Piece) -> int:
@@ -142,5 +149,5 @@ def _start_of_blank_tail(cells: Piece) -> int:
     last = cells[-1]
     if not last.is_blank:
         return len(cells)
-    others = compress(count(len(cells), -1), map(is_not, reversed(cells), [last] * len(cells)))
+    others = compress(count(len(cells), -1), map(is_not, reversed(cells), repeat(last)))
     return next(others, 0)
