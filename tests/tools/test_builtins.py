@@ -11,8 +11,9 @@ from tests.support.terminal import Terminal, environment, wait_until
 from tether_tui.config.paths import Paths
 from tether_tui.core import events
 from tether_tui.core.protocol import Send
-from tether_tui.tools.builtin import Surroundings
+from tether_tui.tools.builtin import ToolContext
 from tether_tui.tools.command import RunCommand
+from tether_tui.tools.secrets import Secrets
 from tether_tui.tools.workspace import Workspace
 
 ALL = ("read_file", "list_files", "search_files", "write_file", "edit_file", "run_command")
@@ -76,9 +77,10 @@ async def test_searches_and_lists_skip_secrets_links_and_what_git_ignores(use, f
         (folder / name).write_text("one\nneedle\n\nneedle needle")
     (folder / ".gitignore").write_text("build/\r\n*.log\r\n")
     (folder / "link").symlink_to(folder.parent / "outside")
-    assert (
-        await use("search_files", pattern="ne+dle")
-    ).content == "src/a.py:2: needle\nsrc/a.py:4: needle needle\n"
+    assert (await use("search_files", pattern="ne+dle")).content == (
+        "src/a.py:2: needle\nsrc/a.py:4: needle needle\n"
+        "[Not searched (may hold secrets): .env, .ssh/id, src/.ENV.local]\n[Not searched (a link): link]"
+    )
     assert (await use("list_files")).content.split() == [".gitignore", "link", "src/", "src/a.py"]
 
 
@@ -158,7 +160,7 @@ async def test_calls_that_change_things_run_in_order(start_chat, server):
 
 @pytest.mark.parametrize("loop_turns", range(8))
 async def test_a_stop_while_a_command_is_starting_ends_all_of_it(folder, home, loop_turns):
-    around = Surroundings(Workspace(folder, Paths.under(home)), environment())
+    around = ToolContext(Workspace(folder, Paths.under(home)), Secrets(environment()))
     running = asyncio.create_task(RunCommand(command="sleep 600 & sleep 600").plan(around).run(print))
     for _ in range(loop_turns + 1):
         await asyncio.sleep(0)

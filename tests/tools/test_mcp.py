@@ -39,7 +39,7 @@ async def test_tools_are_listed_named_called_watched_and_cancelled(
 ):
     chat = await start_chat(allow=("t_meet", "t_slow"))
     await chat.runtime.services.toolbox.settle()
-    names = [tool.name for tool in await chat.runtime.call(ListTools())][6:]
+    names = [tool.name for tool in await chat.runtime.call(ListTools())][7:]
     assert len(set(names)) == 5 and names[0] == "t_add_up" and names[1].startswith("t_add_up_")
 
     server.plan(

@@ -8,13 +8,14 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from tether_tui.agent.turn import Turn
-from tether_tui.core import events, jsontext
+from tether_tui.core import events, jsontext, limits
 from tether_tui.core.cancellation import StoppedError
 from tether_tui.core.errors import root_cause
 from tether_tui.core.messages import CallOutcome, ToolCall, ToolResult
 from tether_tui.core.text import duration, encodable
 from tether_tui.sessions.entries import ToolResultEntry
-from tether_tui.tools.tool import Plan, StaleError, Tool, ToolError, capped
+from tether_tui.tools.secrets import Secrets
+from tether_tui.tools.tool import Output, Plan, StaleError, Tool, ToolError
 
 _PROGRESS_SECONDS = 0.1
 
@@ -51,7 +52,7 @@ class _Call:
         self._turn = turn
         self._call = call
         self._tool = tool
-        self._redact = turn.services.catalog.keyring.redact
+        self._secrets = turn.services.toolbox.secrets
         self._started: float | None = None
         self._output = ""
         self._report: asyncio.TimerHandle | None = None
@@ -79,12 +80,15 @@ class _Call:
         if self._report:
             self._report.cancel()
         turn, call = self._turn, self._call
-        content = encodable(capped(self._redact(result.content)))
-        result = replace(result, content=content, data=result.data and self._redact(result.data))
+        result = _fit_to_keep(result, self._secrets)
         message = turn.path[-1]
         turn.path[-1] = message.with_results({call.id: result})
         turn.journal.add(ToolResultEntry(message.id, call.id, result))
-        turn.sink.put(events.ToolCallResult(call.id, result.content, result.outcome, result.seconds))
+        turn.sink.put(
+            events.ToolCallResult(
+                call.id, result.content, result.outcome, result.seconds, result.summary, result.changes
+            )
+        )
         if result.data:
             turn.sink.put(events.StructuredUpdated(jsontext.parse(result.data)))
         if turn.services.on_result:
@@ -102,24 +106,29 @@ class _Call:
             raise ToolError(f"There is no tool called {self._call.name}.")
         if self._call.fault:
             raise ToolError(f"Invalid arguments: {self._call.fault}")
-        while True:
-            plan = await self._tool.prepare(self._call.arguments)
-            if denial_reason := await self._turn.approvals.denial_reason(self._call, plan):
+        step: Plan | Output = await self._tool.prepare(self._call.arguments)
+        while isinstance(step, Plan):
+            if denial_reason := await self._turn.approvals.denial_reason(self._call, step):
                 return ToolResult(denial_reason, "denied")
             try:
-                return await self._perform(plan)
+                step = await self._perform(step)
             except StaleError:
                 notice = events.Notice("The file changed after it was shown, so nothing was done to it.")
                 self._turn.sink.put(notice)
+                self._started = None
+                step = await self._tool.prepare(self._call.arguments)
+        if step.data:
+            jsontext.parse(step.data)  # refuses nesting past the limit
+        outcome: CallOutcome = "error" if step.is_error else "ok"
+        return ToolResult(
+            step.text, outcome, self._seconds, step.data, step.summary, step.changes, step.citations
+        )
 
-    async def _perform(self, plan: Plan) -> ToolResult:
+    async def _perform(self, plan: Plan) -> Output | Plan:
         self._started = time.monotonic()
         self._turn.sink.put(events.ToolCallRunning(self._call.id))
         async with asyncio.timeout(self._turn.services.settings.timeouts.tool):
-            output = await plan.run(self._note_progress)
-        if output.data:
-            jsontext.parse(output.data)  # refuses nesting past the limit
-        return ToolResult(output.text, "error" if output.is_error else "ok", self._seconds, output.data)
+            return await plan.run(self._note_progress)
 
     def _note_progress(self, output: str) -> None:
         self._output = output
@@ -131,4 +140,22 @@ class _Call:
         if self._turn.sink.is_backed_up:
             self._note_progress(self._output)
         else:
-            self._turn.sink.put(events.ToolCallProgress(self._call.id, self._redact(self._output)))
+            self._turn.sink.put(
+                events.ToolCallProgress(self._call.id, encodable(self._secrets.redact(self._output)))
+            )
+
+
+def _fit_to_keep(result: ToolResult, secrets: Secrets) -> ToolResult:
+    """Redacted and within the limits, for the model and the log alike."""
+    return replace(
+        result,
+        content=encodable(secrets.fit_for_model(result.content)),
+        data=result.data and secrets.redact_json(result.data),
+        changes=tuple(replace(one, diff=_start_of(one.diff, secrets)) for one in result.changes),
+    )
+
+
+def _start_of(diff: str, secrets: Secrets) -> str:
+    """Whole lines only. `/diff` has the rest."""
+    start = secrets.redact_start(diff, limits.TOOL_OUTPUT_CHARACTERS)
+    return start if len(diff) <= limits.TOOL_OUTPUT_CHARACTERS else start.rpartition("\n")[0]

@@ -39,5 +39,7 @@ class SensitiveFiles:
 
     def __contains__(self, name: str) -> bool:
         """`name` is relative to the folder. The folder's own name counts too, since it may be `.ssh`."""
-        is_own = f"{self._root}{os.sep}{name}".casefold().startswith(self._own)
-        return is_own or is_sensitive(f"{self._root.name}/{name}")
+        return self.is_own(f"{self._root}{os.sep}{name}") or is_sensitive(f"{self._root.name}/{name}")
+
+    def is_own(self, path: Path | str) -> bool:
+        return str(path).casefold().startswith(self._own)

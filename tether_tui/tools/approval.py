@@ -7,6 +7,7 @@ from tether_tui.core.errors import NotFoundError
 from tether_tui.core.events import ApprovalRequested
 from tether_tui.core.messages import ToolCall
 from tether_tui.core.protocol import Approve
+from tether_tui.tools.rules import is_covered
 from tether_tui.tools.tool import Plan
 from tether_tui.tools.toolbox import Toolbox
 
@@ -23,7 +24,9 @@ class Approvals:
         """None if the call may run; otherwise what to tell the model."""
         async with self._one_at_a_time:
             grant = (call.name, plan.scope)
-            if not plan.is_sensitive and (call.name in self._toolbox.allowed or grant in self._granted):
+            if is_covered(call.name, plan, self._toolbox.rules) or (
+                not plan.is_sensitive and grant in self._granted
+            ):
                 return None
             if not self._toolbox.can_ask:
                 return "This file is protected, and nobody is there to approve the call."

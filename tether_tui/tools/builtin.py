@@ -1,23 +1,26 @@
 """Built-in tools are pydantic models: the fields are the schema, and the docstring tells the model."""
 
-import asyncio
 import threading
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Mapping
-from typing import ClassVar
+from collections.abc import Awaitable, Callable
+from typing import ClassVar, TypeVar
 
 from msgspec import Struct
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tether_tui.core import jsontext
 from tether_tui.core.request import ToolSpec
+from tether_tui.core.threads import stoppable
+from tether_tui.tools.secrets import Secrets
 from tether_tui.tools.tool import Output, Plan, Progress, Tool, ToolError
 from tether_tui.tools.workspace import Workspace
+
+Arguments = TypeVar("Arguments", bound=BaseModel)
 
 
 class ToolContext(Struct, frozen=True):
     workspace: Workspace
-    environ: Mapping[str, str]  # without secrets
+    secrets: Secrets
 
 
 class Builtin(BaseModel):
@@ -32,28 +35,27 @@ class Builtin(BaseModel):
     @classmethod
     def as_tool(cls, context: ToolContext) -> Tool:
         async def prepare(arguments: str) -> Plan:
-            try:
-                call = cls.model_validate_json(arguments)
-            except ValidationError as error:
-                problems = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors())
-                raise ToolError(f"Invalid arguments. {'; '.join(problems)}.") from None
-            return await asyncio.to_thread(call.plan, context)
+            return await stoppable(lambda _: validated(cls, arguments).plan(context))
 
-        schema = cls.model_json_schema()
-        description = schema.pop("description")
-        for titled in (schema, *schema["properties"].values()):
-            del titled["title"]
-        return Tool(ToolSpec(cls.name, description, jsontext.dump(schema)), prepare, cls.is_read_only)
+        return Tool(spec_of(cls.name, cls), prepare, cls.is_read_only)
 
 
-def on_a_thread(work: Callable[[threading.Event], str]) -> Callable[[Progress], Awaitable[Output]]:
+def spec_of(name: str, arguments: type[BaseModel]) -> ToolSpec:
+    schema = arguments.model_json_schema()
+    description = schema.pop("description", name)
+    for titled in (schema, *schema["properties"].values()):
+        titled.pop("title", None)
+    return ToolSpec(name, description, jsontext.dump(schema))
+
+
+def validated(model: type[Arguments], arguments: str) -> Arguments:
+    try:
+        return model.model_validate_json(arguments)
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors())
+        raise ToolError(f"Invalid arguments. {'; '.join(problems)}.") from None
+
+
+def on_a_thread(work: Callable[[threading.Event], Output]) -> Callable[[Progress], Awaitable[Output]]:
     """`work` is given an event that is set once nobody is waiting for it any more."""
-
-    async def run(_: Progress) -> Output:
-        abandoned = threading.Event()
-        try:
-            return Output(await asyncio.to_thread(work, abandoned))
-        finally:
-            abandoned.set()
-
-    return run
+    return lambda _: stoppable(work)

@@ -1,66 +1,57 @@
-"""The tools that look at files."""
+"""The tools that read a file and list a folder."""
 
+import re
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from fnmatch import fnmatch
 from itertools import islice, takewhile
-from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
-import regex
 from pydantic import Field
 
 from tether_tui.core import limits
 from tether_tui.core.text import counted
+from tether_tui.sources.disk import read_regular_file
+from tether_tui.sources.readers import text_of
 from tether_tui.sources.walk import walk
 from tether_tui.tools.builtin import Builtin, ToolContext, on_a_thread
-from tether_tui.tools.tool import Plan, ToolError
+from tether_tui.tools.tool import Output, Plan, ToolError
 from tether_tui.tools.workspace import Location, Workspace
 
-_SEARCH_SECONDS_PER_FILE = 5
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
-def contents(path: Path, name: str) -> bytes:
-    if not path.is_file():
-        raise ToolError(f"{name} is not a file." if path.exists() else f"There is no file {name}.")
-    if path.stat().st_size > limits.TOOL_FILE_BYTES:
-        raise ToolError(limits.too_large(name, limits.TOOL_FILE_BYTES))
-    if b"\0" in (data := path.read_bytes()):
-        raise ToolError(f"{name} is not a UTF-8 text file.")
-    return data
+class Fitted(NamedTuple):
+    text: str
+    lines: int
+    is_cut: bool
 
 
-def _text(path: Path, name: str) -> str:
-    return contents(path, name).decode("utf-8-sig", "replace").replace("\r\n", "\n")
-
-
-def _as_many_as_fit(lines: Iterable[str], advice: str) -> str:
+def as_many_as_fit(lines: Iterable[str], advice: str) -> Fitted:
+    """The lines must be redacted already, since the cut could split a secret."""
     kept: list[str] = []
     room = limits.TOOL_OUTPUT_CHARACTERS
     for line in lines:
         if len(line) > room:
             kept = kept or [line[:room] + "\n"]
-            return f"{''.join(kept)}[Cut after {len(kept):,} lines. {advice}]"
+            return Fitted(f"{''.join(kept)}[Cut after {len(kept):,} lines. {advice}]", len(kept), True)
         kept.append(line)
         room -= len(line)
-    return "".join(kept)
+    return Fitted("".join(kept), len(kept), False)
 
 
-def _ordinary_paths(
-    workspace: Workspace, location: Location, abandoned: threading.Event, depth: int | None
+def names_under(
+    workspace: Workspace, location: Location, abandoned: threading.Event, depth: int | None = None
 ) -> Iterator[str]:
     workspace.confirm(location)
     if not location.path.exists():
         raise ToolError(f"There is no {location.name}.")
     if not location.path.is_dir():
         return iter([location.name])
-    names = takewhile(lambda _: not abandoned.is_set(), walk(workspace.root, location.path, depth))
-    return (name for name in names if not workspace.is_sensitive(name))
+    return takewhile(lambda _: not abandoned.is_set(), walk(workspace.root, location.path, depth))
 
 
 class ReadFile(Builtin):
-    """Read a text file in the working directory."""
+    """Read a text file in the working directory, or the text of a PDF, Office document or notebook."""
 
     name: ClassVar = "read_file"
     is_read_only: ClassVar = True
@@ -71,19 +62,27 @@ class ReadFile(Builtin):
     def plan(self, context: ToolContext) -> Plan:
         location = context.workspace.locate(self.path)
 
-        def read(_: threading.Event) -> str:
+        def read(abandoned: threading.Event) -> Output:
             context.workspace.confirm(location)
-            lines = regex.findall(r"[^\n]*\n|[^\n]+", _text(location.path, location.name))
-            if self.offset > max(len(lines), 1):
-                raise ToolError(f"{location.name} has only {counted(len(lines), 'line')}.")
-            end = self.offset - 1 + self.limit
-            text = _as_many_as_fit(islice(lines, self.offset - 1, end), "Use `offset` to read on.")
-            if end < len(lines) and text.endswith("\n"):  # cut by `limit`, and not already by size
-                text += f"[Cut after line {end:,} of {len(lines):,}. Use `offset` to read on.]"
-            return text
+            data = read_regular_file(location.path, location.name, limits.TOOL_FILE_BYTES)
+            return self._excerpt(
+                context.secrets.redact(text_of(data, location.name, abandoned)), location.name
+            )
 
         title = f"Read {location.name} and send it to the model"
         return Plan(title, on_a_thread(read), is_sensitive=location.is_sensitive)
+
+    def _excerpt(self, text: str, name: str) -> Output:
+        total = text.count("\n") + (text[-1:] not in "\n")
+        if self.offset > max(total, 1):
+            raise ToolError(f"{name} has only {counted(total, 'line')}.")
+        end = min(self.offset - 1 + self.limit, total)
+        lines = (match[0] for match in islice(_LINE.finditer(text), self.offset - 1, end))
+        excerpt, count, is_cut = as_many_as_fit(lines, "Use `offset` to read on.")
+        if end < total and not is_cut:
+            excerpt += f"[Cut after line {end:,} of {total:,}. Use `offset` to read on.]"
+        part = f"lines {self.offset:,}–{self.offset - 1 + count:,} of {total:,}"
+        return Output(excerpt, summary=counted(total, "line") if count == total else part)
 
 
 class ListFiles(Builtin):
@@ -95,61 +94,18 @@ class ListFiles(Builtin):
     depth: int = Field(2, ge=1, description="How many levels of folders to list")
 
     def plan(self, context: ToolContext) -> Plan:
-        location = context.workspace.locate(self.path)
+        workspace = context.workspace
+        location = workspace.locate(self.path)
 
-        def list_files(abandoned: threading.Event) -> str:
-            names = _ordinary_paths(context.workspace, location, abandoned, self.depth)
-            return _as_many_as_fit((f"{name}\n" for name in names), "List a smaller folder.") or "No files."
+        def list_files(abandoned: threading.Event) -> Output:
+            names = names_under(workspace, location, abandoned, self.depth)
+            lines = (
+                f"{name}\n" for name in names if location.is_sensitive or not workspace.is_sensitive(name)
+            )
+            listing, count, is_cut = as_many_as_fit(lines, "List a smaller folder.")
+            return Output(
+                listing or "No files.", summary=("over " if is_cut else "") + counted(count, "item")
+            )
 
         title = f"List the files in {location.name} for the model"
         return Plan(title, on_a_thread(list_files), is_sensitive=location.is_sensitive)
-
-
-class SearchFiles(Builtin):
-    """Find the lines that match a regular expression, in the files of the working directory."""
-
-    name: ClassVar = "search_files"
-    is_read_only: ClassVar = True
-    pattern: str
-    path: str = Field(".", description="A folder or a file")
-    glob: str = Field("*", description="Search only files named like this, such as *.py")
-
-    def plan(self, context: ToolContext) -> Plan:
-        location, root = context.workspace.locate(self.path), context.workspace.root
-        try:
-            pattern = regex.compile(self.pattern, regex.MULTILINE)
-        except regex.error as error:
-            raise ToolError(f"The pattern is not a valid regular expression: {error}.") from None
-
-        def hits(abandoned: threading.Event) -> Iterator[str]:
-            for name in _ordinary_paths(context.workspace, location, abandoned, None):
-                if self._wants(name) and not (root / name).is_symlink():
-                    yield from _hits(pattern, root / name, name)
-
-        def search(abandoned: threading.Event) -> str:
-            return _as_many_as_fit(hits(abandoned), "Narrow the search.") or "No matches."
-
-        title = f"Search {location.name} and send the matching lines to the model"
-        return Plan(title, on_a_thread(search), self.pattern, is_sensitive=location.is_sensitive)
-
-    def _wants(self, name: str) -> bool:
-        return fnmatch(name, self.glob) or fnmatch(Path(name).name, self.glob.removeprefix("**/"))
-
-
-def _hits(pattern: regex.Pattern[str], path: Path, name: str) -> Iterator[str]:
-    text = ""
-    with suppress(ToolError, OSError):  # folders, binary files and unreadable ones have no lines to match
-        text = _text(path, name)
-    position, number = 0, 1
-    try:
-        while position < len(text):
-            # Unlike `re`, this library can time out, and lets other threads run while it matches.
-            match = pattern.search(text, position, concurrent=True, timeout=_SEARCH_SECONDS_PER_FILE)
-            if match is None or (start := text.rfind("\n", 0, match.start()) + 1) == len(text):
-                return
-            number += text.count("\n", position, start)
-            position = text.find("\n", match.start()) + 1 or len(text)
-            yield f"{name}:{number}: {text[start : min(position, start + 300)].rstrip()}\n"
-            number += 1
-    except TimeoutError:
-        raise ToolError(f"The pattern takes too long on {name}. Use a simpler one.") from None

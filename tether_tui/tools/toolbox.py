@@ -1,26 +1,22 @@
-"""All the tools there are: the built-in ones, and those of the MCP servers that are up."""
+"""All the tools there are: the built-in ones, a program's own, and those of the MCP servers that are up."""
 
-import asyncio
-import hashlib
-import re
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
-from importlib import import_module
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from tether_tui.config.files import suggestion
-from tether_tui.config.settings import McpServer
+from tether_tui.config.keyring import Keyring
+from tether_tui.config.settings import McpServer, Settings
 from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import ToolStatus
+from tether_tui.core.threads import stoppable
+from tether_tui.tools.mcp import McpServers
+from tether_tui.tools.names import unique_name
+from tether_tui.tools.names import valid_name as valid_name
+from tether_tui.tools.rules import Rule
+from tether_tui.tools.secrets import Secrets
 from tether_tui.tools.tool import Tool
 from tether_tui.tools.workspace import Workspace
-
-if TYPE_CHECKING:
-    from tether_tui.tools.mcp import Connection
-
-_SECRET_VARIABLE = re.compile(r"API_?KEY|_KEY$|TOKEN$|SECRET|PASSWORD", re.I)
 
 
 class Toolbox:
@@ -33,128 +29,100 @@ class Toolbox:
         allowed: Collection[str],
         *,
         can_ask: bool,
+        own_tools: Sequence[Tool] = (),
     ) -> None:
-        """If nobody can be asked, only the `allowed` tools exist."""
-        self.allowed = allowed
+        """If nobody can be asked, only the tools that a rule names exist. `own_tools` never ask."""
+        self.folder = workspace.root
         self.can_ask = can_ask
+        self.rules = list(
+            dict.fromkeys(map(Rule.parse, [*allowed, *(valid_name(tool.spec.name) for tool in own_tools)]))
+        )
+        self.secrets = Secrets(environ, key_variables)
         self._workspace = workspace
-        self._environ = {
-            name: value
-            for name, value in environ.items()
-            if name not in key_variables and not _SECRET_VARIABLE.search(name)
-        }
-        self._servers = [
-            _Server(name, server, workspace)
-            for name, server in servers.items()
-            if can_ask or any(tool.startswith(valid_name(name)[:50]) for tool in allowed)
-        ]
-        self._builtins: list[Tool] | None = None
+        self._own_tools = own_tools
+        self._builtins: list[Tool] = []
+        self._servers = McpServers(
+            {name: one for name, one in servers.items() if self._needs(name)}, self.folder
+        )
+
+    @classmethod
+    def of(
+        cls,
+        settings: Settings,
+        workspace: Workspace,
+        environ: Mapping[str, str],
+        keyring: Keyring,
+        *,
+        can_ask: bool,
+        own_tools: Sequence[Tool] = (),
+    ) -> "Toolbox":
+        made = cls(workspace, environ, (), settings.mcp, settings.allow, can_ask=can_ask, own_tools=own_tools)
+        made.secrets = Secrets(environ, keyring.variables, settings.pass_env, keyring.redact)
+        return made
 
     def start(self) -> None:
-        for server in self._servers:
-            server.start()
+        self._servers.start()
 
-    async def offered(self) -> dict[str, Tool]:
-        """Never waits for a server while a person is waiting too."""
-        if self.can_ask:
-            return await self._all()
-        if not self.allowed:
-            return {}
-        await self.settle()
-        tools = await self._all()
-        for name in self.allowed:
-            if name not in tools:
-                problems = [f"{server.name}: {server.problem}" for server in self._servers if server.problem]
-                hint = "\n".join([suggestion(name, tools), *problems])
-                raise UsageError(f"There is no tool called {name}.", hint)
-        return {name: tools[name] for name in self.allowed}
+    async def settle(self) -> None:
+        await self._servers.settle()
+
+    async def close(self) -> None:
+        await self._servers.close()
+
+    async def offered(self, *, only_reading: bool = False) -> dict[str, Tool]:
+        tools = await (self._all() if self.can_ask else self._named_by_rules())
+        return {name: tool for name, tool in tools.items() if tool.is_read_only or not only_reading}
 
     async def statuses(self) -> tuple[ToolStatus, ...]:
         tools = (await self._all()).items()
-        ready = [ToolStatus(name, tool.spec.description, name in self.allowed) for name, tool in tools]
-        down = [
-            ToolStatus(one.name, "MCP server", problem=one.problem) for one in self._servers if one.problem
-        ]
+        ready = [ToolStatus(name, tool.spec.description, self._never_asks(name)) for name, tool in tools]
+        down = [ToolStatus(name, "MCP server", problem=why) for name, why in self._servers.problems.items()]
         return (*ready, *down)
 
-    async def settle(self) -> None:
-        self.start()
-        for server in self._servers:
-            await server.settled.wait()
+    def _needs(self, server: str) -> bool:
+        start = valid_name(server)[:50]  # the end of a longer name may be replaced by a digest
+        return self.can_ask or any(rule.may_apply_to(start) for rule in self.rules)
 
-    async def close(self) -> None:
-        await asyncio.gather(*(server.stop() for server in self._servers))
+    def _never_asks(self, tool: str) -> bool:
+        return any(rule.is_for_whole_tool and rule.applies_to(tool) for rule in self.rules)
+
+    async def _named_by_rules(self) -> dict[str, Tool]:
+        """Waits for the servers, which is right only when no person is waiting."""
+        if not self.rules:
+            return {}
+        await self.settle()
+        tools = await self._all()
+        for rule in self.rules:
+            if not any(map(rule.applies_to, tools)):
+                problems = [f"{name}: {why}" for name, why in self._servers.problems.items()]
+                hint = "\n".join([suggestion(rule.tool, tools), *problems])
+                raise UsageError(f"There is no tool called {rule.tool}.", hint)
+        return {
+            name: tool for name, tool in tools.items() if any(rule.applies_to(name) for rule in self.rules)
+        }
 
     async def _all(self) -> dict[str, Tool]:
-        if self._builtins is None:
-            self._builtins = await asyncio.to_thread(lambda: list(self._load_builtins()))
+        if not self._builtins:
+            self._builtins = await stoppable(lambda _: self._load_builtins())
+        # A program's own tool takes the place of a built-in one of the same name, and its permission with it.
+        own_names = {valid_name(tool.spec.name) for tool in self._own_tools}
+        builtins = (tool for tool in self._builtins if tool.spec.name not in own_names)
         tools: dict[str, Tool] = {}
-        for tool in (*self._builtins, *(tool for server in self._servers for tool in server.tools)):
-            name = valid_name(tool.spec.name)
-            while name in tools:
-                name = _with_digest(name, f"{name} {tool.spec.name}")
+        for tool in (*builtins, *self._own_tools, *self._servers.tools):
+            name = unique_name(tool.spec.name, tools)
             tools[name] = replace(tool, spec=replace(tool.spec, name=name))
         return tools
 
-    def _load_builtins(self) -> Iterator[Tool]:
+    def _load_builtins(self) -> list[Tool]:
         from tether_tui.tools.builtin import ToolContext
         from tether_tui.tools.command import RunCommand
-        from tether_tui.tools.reading import ListFiles, ReadFile, SearchFiles
+        from tether_tui.tools.fetching import FetchUrl
+        from tether_tui.tools.reading import ListFiles, ReadFile
+        from tether_tui.tools.searching import SearchFiles
         from tether_tui.tools.writing import EditFile, WriteFile
 
-        for builtin in (ReadFile, ListFiles, SearchFiles, WriteFile, EditFile, RunCommand):
-            yield builtin.as_tool(ToolContext(self._workspace, self._environ))
-
-
-def valid_name(name: str) -> str:
-    """A name that every wire accepts."""
-    safe = re.sub(r"^(?![A-Za-z_])|[^A-Za-z0-9_-]", "_", name)
-    return safe if len(safe) <= 64 else _with_digest(safe, name)
-
-
-def _with_digest(name: str, of: str) -> str:
-    return f"{name[:57]}_{hashlib.sha256(of.encode()).hexdigest()[:6]}"
-
-
-class _Server:
-    """Runs a connection in the background, and keeps the SDK's slow import off the event loop."""
-
-    def __init__(self, name: str, settings: McpServer, workspace: Workspace) -> None:
-        self.name = name
-        self.settled = asyncio.Event()  # it is up, or it has failed
-        self._settings = settings
-        self._workspace = workspace
-        self._connection: Connection | None = None
-        self._task: asyncio.Task[None] | None = None
-        self._failure = ""
-
-    @property
-    def tools(self) -> list[Tool]:
-        return self._connection.tools if self._connection else []
-
-    @property
-    def problem(self) -> str:
-        return self._failure or ("" if self.settled.is_set() else "starting…")
-
-    def start(self) -> None:
-        """One that has failed gets another try."""
-        if self._task is None or self._task.done():
-            self._failure = ""
-            self.settled.clear()
-            self._task = asyncio.create_task(self._run())
-
-    async def stop(self) -> None:
-        if self._task:
-            self._task.cancel()
-            with suppress(asyncio.CancelledError):
-                await self._task
-
-    async def _run(self) -> None:
-        try:
-            module = await asyncio.to_thread(import_module, "tether_tui.tools.mcp")
-            self._connection = connection = module.Connection(self.name, self._settings, self._workspace.root)
-            self._failure = await connection.serve(self.settled)
-        except ImportError:
-            self._failure = "MCP is not installed. Install Tether with its `mcp` extra."
-        finally:
-            self.settled.set()
+        context = ToolContext(self._workspace, self.secrets)
+        return [
+            tool.as_tool(context)
+            for tool in (ReadFile, ListFiles, SearchFiles, WriteFile, EditFile, RunCommand, FetchUrl)
+        ]

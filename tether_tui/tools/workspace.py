@@ -1,15 +1,13 @@
 """The folder that file tools may touch, and the files in it that always need a fresh yes."""
 
 import os
-import re
 from pathlib import Path
 
 from msgspec import Struct
 
 from tether_tui.config.paths import Paths
+from tether_tui.config.sensitive import SensitiveFiles
 from tether_tui.tools.tool import StaleError, ToolError
-
-_SENSITIVE_NAME = re.compile(r"\.git|\.ssh|\.envrc|\.env([._-].*)?|.*\.env", re.I)
 
 
 class Location(Struct, frozen=True):
@@ -22,15 +20,8 @@ class Location(Struct, frozen=True):
 class Workspace:
     def __init__(self, root: Path, paths: Paths) -> None:
         self.root = root.resolve()
-        own = (
-            paths.settings,
-            paths.themes,
-            paths.keys,
-            paths.database,
-            paths.data / "locks",
-            paths.remembered(""),
-        )
-        self._own_prefixes = tuple(str(path.resolve()).casefold() for path in own)
+        self.paths = paths
+        self._sensitive = SensitiveFiles(self.root, paths)
 
     def locate(self, asked: str) -> Location:
         try:
@@ -41,9 +32,7 @@ class Workspace:
         if not path.is_relative_to(self.root):
             raise ToolError(f"{asked} is outside the working directory.")
         name = path.relative_to(self.root).as_posix()
-        name_as_written = Path(os.path.relpath(written, self.root)).as_posix()
-        is_sensitive = any(map(self.is_sensitive, (name, name_as_written, self.root.name)))
-        return Location(asked, path, name, is_sensitive)
+        return Location(asked, path, name, self.is_sensitive(name) or self.is_sensitive_path(written))
 
     def confirm(self, location: Location) -> None:
         """A link may have been changed while the question was open."""
@@ -51,5 +40,11 @@ class Workspace:
             raise StaleError
 
     def is_sensitive(self, name: str) -> bool:
-        is_own = f"{self.root}{os.sep}{name}".casefold().startswith(self._own_prefixes)
-        return is_own or any(map(_SENSITIVE_NAME.fullmatch, name.split("/")))
+        """`name` is relative to the workspace."""
+        return name in self._sensitive
+
+    def is_sensitive_path(self, path: Path) -> bool:
+        """Also judges a path outside the workspace, which a command can name."""
+        return self.is_sensitive(Path(os.path.relpath(path, self.root)).as_posix()) or self._sensitive.is_own(
+            path
+        )

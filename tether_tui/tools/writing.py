@@ -1,31 +1,37 @@
 """The tools that change files."""
 
-import difflib
-import shutil
 import stat
-import threading
 from collections.abc import Callable
 from typing import ClassVar
 
+from msgspec.structs import replace
 from pydantic import Field
 
-from tether_tui.core.messages import new_id
-from tether_tui.core.text import counted
-from tether_tui.tools.builtin import Builtin, ToolContext, on_a_thread
-from tether_tui.tools.reading import contents
-from tether_tui.tools.tool import Plan, StaleError, ToolError
-from tether_tui.tools.workspace import Location, Workspace
+from tether_tui.core import limits
+from tether_tui.core.messages import FileChange
+from tether_tui.core.text import counted, encodable
+from tether_tui.sources.decoding import decode_text
+from tether_tui.tools import files
+from tether_tui.tools.builtin import Builtin, ToolContext
+from tether_tui.tools.diff import diff, matching_lines, uses_crlf
+from tether_tui.tools.secrets import Secrets
+from tether_tui.tools.tool import FileEdit, Output, Plan, StaleError, ToolError
+
+_HIDDEN = "A secret in this file was hidden from you. Use edit_file on the text around it."
 
 
 class WriteFile(Builtin):
-    """Create a file in the working directory, or replace all of one."""
+    """Create a file in the working directory, or replace all of one. It keeps its encoding and line ends."""
 
     name: ClassVar = "write_file"
     path: str
     content: str
 
     def plan(self, context: ToolContext) -> Plan:
-        return _change(context.workspace, self.path, lambda _: self.content)
+        return _plan_change(context, self.path, self._written)
+
+    def _written(self, text: str | None) -> str:
+        return self.content if text is None else _with_line_ends_of(text, self.content.removeprefix("\ufeff"))
 
 
 class EditFile(Builtin):
@@ -38,74 +44,66 @@ class EditFile(Builtin):
     replace_all: bool = False
 
     def plan(self, context: ToolContext) -> Plan:
-        return _change(context.workspace, self.path, self._edited)
+        return _plan_change(context, self.path, lambda text: self._edited(text, context.secrets))
 
-    def _edited(self, text: str | None) -> str:
+    def _edited(self, text: str | None, secrets: Secrets) -> str:
         if text is None:
             raise ToolError(f"There is no file {self.path}.")
         old, new = self.old_text, self.new_text
-        if "\r" not in old + new and "\r\n" in text and (_uses_crlf(text) or old not in text):
+        if "\r" not in old + new and "\r\n" in text and (uses_crlf(text) or old not in text):
             old, new = old.replace("\n", "\r\n"), new.replace("\n", "\r\n")  # read_file shows LF
         count = text.count(old)
+        if count == 0 and old in secrets.redact(text):
+            raise ToolError(_HIDDEN)
         if count == 0 or (count > 1 and not self.replace_all):
             times = counted(count, "time")
             raise ToolError(f"old_text occurs {times} in {self.path}. It must occur exactly once.")
+        if len(text) + count * (len(new) - len(old)) > limits.TOOL_FILE_BYTES:
+            raise ToolError(limits.too_large("The edited file", limits.TOOL_FILE_BYTES))
         return text.replace(old, new)
 
 
-def _change(workspace: Workspace, path: str, rewrite: Callable[[str | None], str]) -> Plan:
-    location = workspace.locate(path)
-    before = _current(location)
+def _plan_change(context: ToolContext, path: str, rewrite: Callable[[str | None], str]) -> Plan:
+    location = context.workspace.locate(path)
+    before = files.contents(location.path, location.name)
     if before is not None and not location.path.stat().st_mode & stat.S_IWUSR:
         raise ToolError(f"{location.name} is read-only.")  # replacing it would get round that
-    after = rewrite(before)
+    decoded = decode_text(before or b"", location.name)
+    text = rewrite(None if before is None else decoded.text)
+    if context.secrets.would_overwrite(decoded.text, text):
+        raise ToolError(_HIDDEN)
+    edit = FileEdit(location.path, before, decoded.encode(text))
+    change = FileChange(encodable(location.name), *diff(decoded.text, text))
 
-    def write(_: threading.Event) -> str:
-        workspace.confirm(location)
-        if _current(location) != before:
+    def write() -> Output:
+        context.workspace.confirm(location)
+        if files.contents(location.path, location.name) != before:
             raise StaleError
-        _replace(location, after.encode())
-        return f"{'Created' if before is None else 'Changed'} {location.name}."
+        if edit.after == before:
+            return Output(f"{location.name} already held this.", summary="no change")
+        files.put(location.path, edit.after)
+        # The diff is logged and exported, and its context lines could hold secrets of any shape.
+        shown = replace(change, diff="") if location.is_sensitive else change
+        verb = "Created" if before is None else "Changed"
+        return Output(f"{verb} {location.name}.", changes=(shown,), edits=(edit,))
 
     return Plan(
         title=f"{'Create' if before is None else 'Change'} {location.name}",
-        run=on_a_thread(write),
-        preview=_diff(before or "", after),
+        run=lambda _: files.finish_if_begun(write),
+        preview=change.diff or "No change.",
         form="diff",
+        path=change.path,
         is_sensitive=location.is_sensitive,
     )
 
 
-def _current(location: Location) -> str | None:
-    try:
-        return contents(location.path, location.name).decode() if location.path.exists() else None
-    except UnicodeDecodeError:
-        raise ToolError(f"{location.name} is not a UTF-8 text file.") from None
-
-
-def _replace(location: Location, data: bytes) -> None:
-    """In one step, so that a full disk cannot leave half a file."""
-    location.path.parent.mkdir(parents=True, exist_ok=True)
-    draft = location.path.with_name(f".tether-{new_id()}")
-    try:
-        draft.touch()
-        if location.path.exists():
-            shutil.copymode(location.path, draft)
-        draft.write_bytes(data)
-        draft.replace(location.path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _uses_crlf(text: str) -> bool:
-    return text.count("\r\n") == text.count("\n") > 0
-
-
-def _diff(before: str, after: str) -> str:
-    ending = "\r\n" if _uses_crlf(before) and _uses_crlf(after) else "\n"
-
-    def lines(text: str) -> list[str]:
-        *whole, rest = text.split(ending)
-        return [*whole, f"{rest}\n\\ No newline at end of file"] if rest else whole
-
-    return "\n".join(list(difflib.unified_diff(lines(before), lines(after), lineterm=""))[2:]) or "No change."
+def _with_line_ends_of(before: str, after: str) -> str:
+    """A model sees and writes LF. Lines that stay keep their ends, and new ones get the file's usual end."""
+    if "\r" in after or "\r\n" not in before:
+        return after
+    if uses_crlf(before):
+        return after.replace("\n", "\r\n")
+    old, (*new, rest) = before.split("\n")[:-1], after.split("\n")
+    usual = "\r" if 2 * before.count("\r\n") > len(old) else ""
+    kept = {j: old[i] for i, j in matching_lines([line.removesuffix("\r") for line in old], new)}
+    return "\n".join([*(kept.get(j, line + usual) for j, line in enumerate(new)), rest])

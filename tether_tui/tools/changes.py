@@ -1,0 +1,67 @@
+"""Says how a file changed, and takes changes back."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from tether_tui.core.errors import TetherError
+from tether_tui.core.messages import FileChange
+from tether_tui.core.text import encodable
+from tether_tui.sources.decoding import decode_text
+from tether_tui.sources.errors import SourceError
+from tether_tui.tools import files
+from tether_tui.tools.diff import diff
+from tether_tui.tools.tool import FileEdit
+
+
+class Reversal(Struct):
+    made: list[FileEdit] = []  # the edits that took the others back
+    refused: dict[Path, str] = {}  # the files that were left as they are, and why
+
+
+def change_of(edit: FileEdit, folder: Path) -> FileChange:
+    name = name_of(edit.path, folder)
+    return FileChange(name, *diff(_text(edit.before, name), _text(edit.after, name)))
+
+
+def name_of(path: Path, folder: Path) -> str:
+    return encodable((path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix())
+
+
+def merged(edits: Iterable[FileEdit]) -> list[FileEdit]:
+    """Joins the edits of each file, oldest first, except where something else changed it in between."""
+    by_path: dict[Path, list[FileEdit]] = {}
+    for edit in edits:
+        runs = by_path.setdefault(edit.path, [])
+        is_next = runs and runs[-1].after == edit.before
+        runs.append(FileEdit(edit.path, runs.pop().before, edit.after) if is_next else edit)
+    return [edit for runs in by_path.values() for edit in runs]
+
+
+def take_back(edits: Iterable[FileEdit]) -> Reversal:
+    """Restores each file that holds exactly what these edits made of it, and leaves the others alone."""
+    reversal, runs = Reversal(), merged(edits)
+    for path in dict.fromkeys(edit.path for edit in runs):
+        edit, *later = (one for one in runs if one.path == path)
+        try:
+            current = files.contents(path, path.name)
+            if current == edit.before:
+                continue
+            if later or current != edit.after or path.resolve() != path:
+                reversal.refused[path] = "it has changed since"
+            else:
+                files.put(path, edit.before)
+                reversal.made.append(FileEdit(path, edit.after, edit.before))
+        except OSError as error:
+            reversal.refused[path] = str(error.strerror).lower()
+        except TetherError:  # it is no longer a regular file of a size that a tool could have made
+            reversal.refused[path] = "it has changed since"
+    return reversal
+
+
+def _text(data: bytes | None, name: str) -> str:
+    with suppress(SourceError):
+        return decode_text(data or b"", name).text
+    return (data or b"").decode(errors="replace")

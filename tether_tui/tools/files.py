@@ -1,0 +1,80 @@
+"""Changes files on disk, keeping all else about them, and never leaving half of one."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from tether_tui.core import limits
+from tether_tui.core.messages import new_id
+from tether_tui.core.threads import stoppable
+from tether_tui.sources.disk import read_regular_file
+
+T = TypeVar("T")
+
+_FINISHING_SECONDS = 0.5
+
+
+def contents(path: Path, name: str) -> bytes | None:
+    """None if there is no such file."""
+    return read_regular_file(path, name, limits.TOOL_FILE_BYTES) if path.exists() else None
+
+
+def put(path: Path, data: bytes | None) -> None:
+    """None removes the file."""
+    if data is None:
+        path.unlink()
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.exists() and (path.stat().st_nlink > 1 or not os.access(path.parent, os.W_OK)):
+        _overwrite(path, data)
+        return
+    draft = path.with_name(f".tether-{new_id()}")
+    try:
+        draft.touch()
+        if path.exists():
+            if _owner(draft) != _owner(path):
+                _overwrite(path, data)
+                return
+            shutil.copystat(path, draft)  # the mode and the extended attributes
+        draft.write_bytes(data)
+        os.utime(draft)  # writing nothing would leave the copied time
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+async def finish_if_begun(write: Callable[[], T]) -> T:
+    """Runs `write` on a thread. A stop waits a moment for it, so that a change is never left unreported."""
+    writing = asyncio.create_task(stoppable(lambda _: write()))
+    try:
+        return await asyncio.shield(writing)
+    except asyncio.CancelledError:
+        await asyncio.wait([writing], timeout=_FINISHING_SECONDS)
+        if writing.cancel():
+            raise
+        return writing.result()
+
+
+def _overwrite(path: Path, data: bytes) -> None:
+    """Keeps the file's hard links and owner, which a new file in its place would not have.
+
+    The part that needs more room is written first, so that a full disk leaves the file as it was.
+    """
+    size = path.stat().st_size
+    try:
+        with path.open("ab") as file:
+            file.write(data[size:])
+    except OSError:
+        os.truncate(path, size)
+        raise
+    with path.open("r+b") as file:
+        file.write(data[:size])
+        file.truncate(len(data))
+
+
+def _owner(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_uid, status.st_gid
