@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tether_tui.core.errors import TetherError
 from tether_tui.core.messages import FileChange
@@ -14,6 +15,7 @@ from tether_tui.sources.errors import SourceError
 from tether_tui.tools import files
 from tether_tui.tools.diff import diff
 from tether_tui.tools.tool import FileEdit
+from tether_tui.tools.workspace import Workspace
 
 
 class Reversal(Struct):
@@ -21,7 +23,17 @@ class Reversal(Struct):
     refused: dict[Path, str] = {}  # the files that were left as they are, and why
 
 
-def change_of(edit: FileEdit, folder: Path) -> FileChange:
+def net_changes(edits: Iterable[FileEdit], folder: Path) -> tuple[FileChange, ...]:
+    return tuple(_change_of(edit, folder) for edit in _merged(edits) if edit.before != edit.after)
+
+
+def change_for_log(edit: FileEdit, workspace: Workspace) -> FileChange:
+    """The log is exported, and the diff of a sensitive file could hold secrets of any shape."""
+    change = _change_of(edit, workspace.root)
+    return replace(change, diff="") if workspace.is_sensitive_path(edit.path) else change
+
+
+def _change_of(edit: FileEdit, folder: Path) -> FileChange:
     name = name_of(edit.path, folder)
     return FileChange(name, *diff(_text(edit.before, name), _text(edit.after, name)))
 
@@ -30,7 +42,7 @@ def name_of(path: Path, folder: Path) -> str:
     return encodable((path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix())
 
 
-def merged(edits: Iterable[FileEdit]) -> list[FileEdit]:
+def _merged(edits: Iterable[FileEdit]) -> list[FileEdit]:
     """Joins the edits of each file, oldest first, except where something else changed it in between."""
     by_path: dict[Path, list[FileEdit]] = {}
     for edit in edits:
@@ -42,7 +54,7 @@ def merged(edits: Iterable[FileEdit]) -> list[FileEdit]:
 
 def take_back(edits: Iterable[FileEdit]) -> Reversal:
     """Restores each file that holds exactly what these edits made of it, and leaves the others alone."""
-    reversal, runs = Reversal(), merged(edits)
+    reversal, runs = Reversal(), _merged(edits)
     for path in dict.fromkeys(edit.path for edit in runs):
         edit, *later = (one for one in runs if one.path == path)
         try:

@@ -38,7 +38,7 @@ class Toolbox:
             dict.fromkeys(map(Rule.parse, [*allowed, *(valid_name(tool.spec.name) for tool in own_tools)]))
         )
         self.secrets = Secrets(environ, key_variables)
-        self._workspace = workspace
+        self.workspace = workspace
         self._own_tools = own_tools
         self._builtins: list[Tool] = []
         self._servers = McpServers(
@@ -121,7 +121,7 @@ class Toolbox:
         from tether_tui.tools.searching import SearchFiles
         from tether_tui.tools.writing import EditFile, WriteFile
 
-        context = ToolContext(self._workspace, self.secrets)
+        context = ToolContext(self.workspace, self.secrets)
         return [
             tool.as_tool(context)
             for tool in (ReadFile, ListFiles, SearchFiles, WriteFile, EditFile, RunCommand, FetchUrl)
