@@ -44,10 +44,12 @@ def decode_text(data: bytes, name: str) -> Decoded:
             return _decoded(data, name, "utf-8")
     import chardet
 
+    # chardet weighs only the start of what it is given, and lines of ASCII say nothing about a code page.
+    telling = data if b"\0" in data else b"\n".join(line for line in data.split(b"\n") if not line.isascii())
     encoding = chardet.detect(
-        data,
+        telling,
         encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
-        max_bytes=len(data),
+        max_bytes=len(telling),
         prefer_superset=True,
         no_match_encoding=None,
     )["encoding"]
