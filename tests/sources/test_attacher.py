@@ -1,6 +1,7 @@
 import asyncio
 import os
 import re
+import resource
 import signal
 import subprocess
 import sys
@@ -198,6 +199,7 @@ async def test_a_stop_ends_a_reader_that_is_frozen_in_mid_document(folder, home,
 
     reading = asyncio.create_task(Attacher(folder, Paths.under(home), freeze).read("long.pdf"))
     await eventually(lambda: frozen)
+    assert frozen[0].rlimit(resource.RLIMIT_DATA)[0] == limits.CONVERSION_MEMORY_BYTES
     reading.cancel()
     await eventually(lambda: not is_running(frozen[0].pid))
     assert reading.cancelled()

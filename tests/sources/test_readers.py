@@ -160,6 +160,7 @@ def _claiming_to_be_small(archive):
         ("a.docx", lambda: documents.docx(""), "has no text"),
         ("a.docx", lambda: documents.docx("", 201), "Unpacked, a.docx is larger than the limit of 200 MB"),
         ("a.docx", lambda: _claiming_to_be_small(documents.docx("", 5)), "does not unpack as it should"),
+        ("a.docx", lambda: documents.docx("", 51), "markup of a.docx is larger than the limit of 50 MB"),
         ("a.ipynb", lambda: b"{", "a.ipynb is damaged"),
         ("a.png", lambda: b"\x89PNG\r\n\x1a\nno", "damaged image"),
         ("a.bin", lambda: bytes(range(256)), "a.bin is not a text file"),

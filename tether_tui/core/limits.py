@@ -13,6 +13,7 @@ JSON_DEPTH = 100
 ATTACHMENT_BYTES = 20 * MB
 SOURCE_FILE_BYTES = 100 * MB  # a document or an image, before it is turned into text or scaled down
 UNPACKED_BYTES = 200 * MB
+WORD_MARKUP_BYTES = 50 * MB  # more would pass the limit on memory, but only after a long wait
 CONVERSION_MEMORY_BYTES = 1000 * MB
 CONVERSION_SECONDS = 120
 FOLDER_FILES = 10_000

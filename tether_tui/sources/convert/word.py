@@ -2,14 +2,21 @@
 
 from io import BytesIO
 from typing import Any
+from zipfile import ZipFile
 
 import mammoth
 
+from tether_tui.core import limits
 from tether_tui.sources.convert.exchange import Converted, Job, Progress
 from tether_tui.sources.convert.html import markdown_of
+from tether_tui.sources.errors import SourceError
 
 
 def convert(job: Job, progress: Progress) -> Converted:
+    with ZipFile(BytesIO(job.data)) as archive:
+        markup = sum(member.file_size for member in archive.infolist() if member.filename.endswith(".xml"))
+    if markup > limits.WORD_MARKUP_BYTES:
+        raise SourceError(limits.too_large(f"Unpacked, the markup of {job.name}", limits.WORD_MARKUP_BYTES))
     result = mammoth.convert_to_html(
         BytesIO(job.data),
         style_map="comment-reference => sup",
