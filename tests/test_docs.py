@@ -18,8 +18,7 @@ from tether_tui.config.settings import Settings, load_settings
 from tether_tui.config.themes import load_theme
 from tether_tui.core.events import EVENT_TYPES
 from tether_tui.sessions.entries import ENTRY_TYPES
-from tether_tui.ui.actions import ACTIONS
-from tether_tui.ui.keymap import Keymap
+from tether_tui.ui.actions import ACTIONS, keymap_with
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
@@ -98,7 +97,7 @@ def test_each_config_and_theme_loads(page, tmp_path):
             assert load_theme(path).accent in body
         else:
             settings = load_settings(path)
-            assert load_providers(settings, {}) and Keymap(ACTIONS, settings.keys).keys_of("send")
+            assert load_providers(settings, {}) and keymap_with(settings.keys).keys_of("send")
 
 
 @pytest.mark.parametrize("page", PAGES)

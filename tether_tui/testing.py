@@ -2,44 +2,71 @@
 
 import asyncio
 import tempfile
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing
 from math import inf
 from pathlib import Path
 from typing import Any, cast
 
+from msgspec.structs import replace
 from textual.pilot import Pilot
 
 from tether_tui.config.memory import Memory
 from tether_tui.config.paths import Paths
 from tether_tui.config.settings import Settings
-from tether_tui.core.conversation import Prompt
-from tether_tui.core.events import ConversationReset, Envelope, Event
+from tether_tui.core.conversation import ConversationState, Prompt
+from tether_tui.core.events import ConversationReset, Envelope, Event, TextDelta, ThinkingDelta
 from tether_tui.core.protocol import Answer, Command, ListPrompts, OpenedConversation, Runtime
 from tether_tui.core.request import Options
 from tether_tui.runtime import Launch, LocalRuntime
+from tether_tui.state.store import Store
 from tether_tui.ui.app import TetherApp
 from tether_tui.ui.preferences import Preferences
 
+Moment = Callable[[ConversationState], object]
+
 _POLL_SECONDS = 0.01
+_ENDLESS_WORK = ("agent", "draft", "keys", "inspector", "watch")  # groups of workers
 
 
-def app_playing(script: str | Path, prompt: str = "", *, theme: str = "dark") -> TetherApp:
-    """The real app and pipeline, playing a recording at full speed. It reads no config and saves nothing."""
+def app_playing(
+    script: str | Path, prompt: str = "", *, theme: str = "dark", until: Moment | None = None
+) -> TetherApp:
+    """The real app and pipeline, playing a recording at full speed. It reads no config and saves nothing.
+
+    With `until`, the screen stands still at the first state for which that is true.
+    """
     folder = tempfile.TemporaryDirectory(prefix="tether-test-")
     home = Path(folder.name)
-    runtime = LocalRuntime(Launch(home, replies=str(script), speed=inf, save=False, folder=home, environ={}))
+    local = LocalRuntime(Launch(home, replies=str(script), speed=inf, save=False, folder=home, environ={}))
 
     class Playing(TetherApp):
-        async def wind_up(self) -> None:
-            await super().wind_up()
-            await runtime.__aexit__()
+        async def on_unmount(self) -> None:
+            await local.__aexit__()
             folder.cleanup()
 
-    return Playing(runtime, None, _preferences(theme), home, Prompt(prompt), clock=lambda: 0)
+    return Playing(_Playback(local, until), None, _preferences(theme), home, Prompt(prompt), clock=lambda: 0)
+
+
+def thinking(words: str = "") -> Moment:
+    """The moment at which the model's thinking has begun, and has reached `words`."""
+    return lambda state: (reply := state.streaming) and reply.thinking and words in reply.thinking
+
+
+def saying(words: str) -> Moment:
+    """The moment at which the answer has reached `words`."""
+    return lambda state: state.streaming and words in state.streaming.text
+
+
+def running(tool: str) -> Moment:
+    """The moment at which a call of `tool` starts to run."""
+    return lambda state: any(
+        (call.name, call.phase) == (tool, "running") for message in state.recent(1) for call in message.calls
+    )
 
 
 def app_showing(
-    events: Sequence[Event], *, theme: str = "dark", answers: dict[type, Any] | None = None
+    events: Sequence[Event | Envelope], *, theme: str = "dark", answers: dict[type, Any] | None = None
 ) -> TetherApp:
     """The app after `events`, with its clock stopped. `answers` has an answer for each type of query."""
     runtime: Runtime = _Canned(events, answers or {})
@@ -52,13 +79,19 @@ async def settled(pilot: Pilot[Any]) -> None:
     quiet_looks = 0
     while quiet_looks < 3:
         await pilot.pause(_POLL_SECONDS)
-        state, runtime = app.session.state, app.session.runtime
-        has_a_turn = isinstance(runtime, LocalRuntime) and (runtime.is_playing or state.is_busy)
-        is_working = has_a_turn and not state.approvals
-        actions = [worker for worker in app.workers if worker.group == "action" and not worker.is_finished]
-        waiting_for_the_user = 1 if app.tray.sheet else 0
-        is_acting = len(actions) > waiting_for_the_user or app.frames.is_pending
-        quiet_looks = 0 if is_working or is_acting or not state.id else quiet_looks + 1
+        quiet_looks = quiet_looks + 1 if _is_quiet(app) else 0
+    playback = app.chat.session.runtime
+    if isinstance(playback, _Playback) and playback.until and not playback.is_held:
+        raise AssertionError("The recording came to its end, or to a question, before the moment in `until`.")
+
+
+def _is_quiet(app: TetherApp) -> bool:
+    chat, runtime = app.chat, app.chat.session.runtime
+    is_playing = isinstance(runtime, _Playback) and runtime.is_moving(chat.state)
+    working = [one for one in app.workers if one.group not in _ENDLESS_WORK and not one.is_finished]
+    waiting_for_the_user = 1 if chat.panel else 0
+    is_acting = len(working) > waiting_for_the_user or chat.frames.is_pending or not app.type_ahead.is_idle
+    return bool(chat.state.id) and not is_playing and not is_acting
 
 
 def _preferences(theme: str) -> Preferences:
@@ -66,8 +99,39 @@ def _preferences(theme: str) -> Preferences:
     return Preferences.load(Settings(), nowhere.themes, Memory(nowhere, writes=False), theme)
 
 
+class _Playback:
+    """A runtime whose envelopes end at a chosen moment."""
+
+    def __init__(self, runtime: LocalRuntime, until: Moment | None) -> None:
+        self.call = runtime.call
+        self.until = until
+        self.is_held = False
+        self._runtime = runtime
+
+    def is_moving(self, state: ConversationState) -> bool:
+        return (self._runtime.is_playing or state.is_busy) and not (self.is_held or state.approvals)
+
+    async def subscribe(self, conversation: str) -> AsyncGenerator[Envelope]:
+        store = Store()
+        async with aclosing(self._runtime.subscribe(conversation)) as envelopes:
+            async for whole in envelopes:
+                for envelope in _letter_by_letter(whole) if self.until else [whole]:
+                    yield envelope
+                    store.apply(envelope)
+                    if self.until and self.until(store.state):
+                        self.is_held = True
+                        await asyncio.Event().wait()
+
+
+def _letter_by_letter(envelope: Envelope) -> list[Envelope]:
+    """How deltas are merged depends on timing, and the moment must not."""
+    if not isinstance(delta := envelope.data, TextDelta | ThinkingDelta):
+        return [envelope]
+    return [replace(envelope, data=replace(delta, content=character)) for character in delta.content]
+
+
 class _Canned:
-    def __init__(self, events: Sequence[Event], answers: dict[type, Any]) -> None:
+    def __init__(self, events: Sequence[Event | Envelope], answers: dict[type, Any]) -> None:
         self._events = [ConversationReset("shown", options=Options("replay/events")), *events]
         self._answers = {ListPrompts: ()} | answers
 
@@ -76,5 +140,5 @@ class _Canned:
 
     async def subscribe(self, conversation: str) -> AsyncGenerator[Envelope]:
         for seq, event in enumerate(self._events):
-            yield Envelope.around(event, seq)
+            yield event if isinstance(event, Envelope) else Envelope.around(event, seq)
         await asyncio.Event().wait()

@@ -11,7 +11,7 @@ import sys
 import termios
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,7 +43,13 @@ def wait_until(
 
 class Terminal:
     def __init__(
-        self, arguments: list[str], folder: Path, columns: int = 80, rows: int = 24, **environ: str
+        self,
+        arguments: list[str],
+        folder: Path,
+        columns: int = 80,
+        rows: int = 24,
+        program: Sequence[str] = TETHER,
+        **environ: str,
     ) -> None:
         self.fd, self.child_fd = pty.openpty()
         self.modes_at_start = termios.tcgetattr(self.fd)
@@ -53,7 +59,7 @@ class Terminal:
         self._fed = 0
         self.resize(columns, rows)
         self.process = subprocess.Popen(
-            [*TETHER, *arguments],
+            [*program, *arguments],
             stdin=self.child_fd,
             stdout=self.child_fd,
             stderr=self.child_fd,
@@ -62,6 +68,8 @@ class Terminal:
             start_new_session=True,
             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
         )
+        self.is_reading = threading.Event()  # cleared, the terminal is frozen
+        self.is_reading.set()
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
@@ -97,11 +105,12 @@ class Terminal:
         if self.process.poll() is None:
             self.process.send_signal(signal.SIGKILL)
         self.process.wait()
+        self.is_reading.set()
         os.close(self.child_fd)
         self._reader.join(2)
         os.close(self.fd)
 
     def _read(self) -> None:
         with suppress(OSError):
-            while data := os.read(self.fd, 1 << 16):
+            while self.is_reading.wait() and (data := os.read(self.fd, 1 << 16)):
                 self.output += data

@@ -1,50 +1,59 @@
-import asyncio
 from contextlib import asynccontextmanager
 
 import pytest
 from textual import events
+from textual.geometry import Region
 
 from tests.support.chat import eventually
 from tether_tui.config.memory import Memory
 from tether_tui.config.paths import Paths
 from tether_tui.config.settings import load_settings
 from tether_tui.core.protocol import New
-from tether_tui.render.rows import shown
-from tether_tui.ui import desktop
 from tether_tui.ui.app import TetherApp
 from tether_tui.ui.preferences import Preferences
-from tether_tui.ui.widgets.pane import Pane
+from tether_tui.ui.terminal import desktop
+from tether_tui.ui.terminal.refreshes import visible_screens
 
 
 class User:
     """Drives the app in this process, with the events that a terminal would send."""
 
     def __init__(self, app, pilot):
-        self.app, self.pilot = app, pilot
+        self.app, self.chat, self.pilot = app, app.chat, pilot
 
     @property
     def state(self):
-        return self.app.session.state
+        return self.chat.state
 
     @property
     def draft(self):
-        return self.app.draft.editor.text
+        return self.chat.draft.text
 
-    def lines(self, pane):
-        return ["".join(shown(text) for text, _ in row.spans).rstrip("▐ ") for row in pane.drawn]
+    def lines(self, widget):
+        self.chat.draw()
+        return [line.text.rstrip("▐ ") for line in widget.render_lines(Region(0, 0, *widget.size))]
 
     @property
     def screen(self):
-        return "\n".join(line for pane in self.app.query(Pane) if pane.display for line in self.lines(pane))
+        self.chat.draw()
+        for screen in visible_screens(self.app.screen_stack):
+            screen._set_dirty()
+        with self.app._context():
+            update = self.app.screen._compositor.render_update(True, self.app._background_screens)
+        return "\n".join("".join(strip.text for strip in line).rstrip("▐ ") for line in update.strips)
 
     async def press(self, *keys):
-        for key in keys:
-            await self.app.on_event(events.Key(key, key if len(key) == 1 else None))
-            await asyncio.sleep(0.01)
-        await self.pilot.pause(0.01)
+        """All at once, as keys that were typed ahead arrive."""
+        await self._send(*(events.Key(key, key if len(key) == 1 else None) for key in keys))
 
     async def paste(self, text):
-        await self.app.on_event(events.Paste(text))
+        await self._send(events.Paste(text))
+
+    async def _send(self, *inputs):
+        for event in inputs:
+            await self.app.on_event(event)
+        await eventually(lambda: self.app.type_ahead.is_idle)
+        await self.pilot.pause(0.01)
 
     async def send(self, text):
         await self.paste(text)
@@ -64,7 +73,7 @@ class User:
 
     def place_of(self, text):
         return next(
-            (line.index(text), y) for y, line in enumerate(self.lines(self.app.transcript)) if text in line
+            (line.index(text), y) for y, line in enumerate(self.lines(self.chat.transcript)) if text in line
         )
 
 
@@ -76,7 +85,7 @@ def open_app(launch, home, folder):
         preferences = Preferences.load(load_settings(paths.settings), paths.themes, Memory(paths))
         app = TetherApp(runtime, await runtime.call(opening or New(take_draft=True)), preferences, folder)
         async with app.run_test(size=size) as pilot:
-            await eventually(lambda: app.session.state.id)
+            await eventually(lambda: app.chat.state.id)
             yield User(app, pilot)
 
     return start

@@ -49,12 +49,13 @@ async def test_typing_ahead_never_answers_an_approval_and_the_draft_survives(ope
     async with open_app() as user:
         await user.send("go")
         await user.see("Run this command?")
-        await eventually(lambda: user.app.tray.prompt.is_armed)
+        await eventually(lambda: user.chat.approval.is_armed)
         for key in ("y", "a", "1"):
             await user.press(key)
-        user.app.tray.prompt.disarm()
-        assert user.app.tray.prompt.take_key("tab", has_draft=True) and user.app.tray.prompt.selected is None
-        await eventually(lambda: user.app.tray.prompt.is_armed)
+        user.chat.approval.disarm()
+        user.chat.approval.move(1)
+        assert user.chat.approval.selected is None
+        await eventually(lambda: user.chat.approval.is_armed)
         assert not (folder / "made").exists()
         await user.press("tab", "enter")
         await user.see("✓ run_command")
@@ -66,7 +67,7 @@ async def test_a_denial_can_say_why(open_app, server):
     async with open_app() as user:
         await user.send("go")
         await user.see("Deny, saying why".replace(" ", "\xa0"))
-        await eventually(lambda: user.app.tray.prompt.is_armed)
+        await eventually(lambda: user.chat.approval.is_armed)
         await user.press("shift+tab", "enter")
         await user.send("not now")
         await user.see("⊘ list_files")
@@ -159,7 +160,7 @@ async def test_a_draft_outlives_a_look_at_earlier_prompts(open_app):
         assert user.draft == "earlier"
     async with open_app(Open()) as user:
         assert user.draft == "half a thought"
-        await eventually(lambda: user.app.draft.earlier)
+        await eventually(lambda: user.chat.draft.earlier)
         await user.press("up", "enter", "up", "up")
         assert user.draft == "half a thought"
 
@@ -175,7 +176,7 @@ async def test_a_message_goes_to_the_conversation_it_was_written_in(open_app, se
             await files_are_read.wait()
             return prompt
 
-        user.app.draft.with_mentions = slowly
+        user.chat.composer.with_mentions = slowly
         await user.send("second topic")
         await user.press("ctrl+s")
         await user.see("first topic")
@@ -190,18 +191,8 @@ async def test_a_file_name_may_start_with_a_tilde_that_is_nobodys_home(open_app,
     (folder / "~nobody-at-all.json").write_text("not JSON")
     async with open_app() as user:
         await user.send(f"{command} ~nobody-at-all.json")
-        await eventually(lambda: user.app.tray.message)
-        assert "~nobody-at-all.json" in user.app.tray.message[0]
-
-
-async def test_a_click_on_a_choice_that_has_just_gone_does_nothing(open_app):
-    async with open_app() as user:
-        await user.press("ctrl+p")
-        await user.see("Commands")
-        picker = user.app.tray.sheet
-        picker.offer(picker.choices.items[:1])
-        picker.take_click(5)
-        assert not picker.answer.done()
+        await eventually(lambda: user.chat.remark.spans)
+        assert "~nobody-at-all.json" in user.chat.remark.spans[0][0]
 
 
 async def test_slash_commands_change_the_next_request(open_app, server, configure, folder):
@@ -219,7 +210,7 @@ async def test_slash_commands_change_the_next_request(open_app, server, configur
         ):
             before = user.state.options
             await user.send(command)
-            await eventually(lambda before=before: user.state.options != before or user.app.tray.sheet)
+            await eventually(lambda before=before: user.state.options != before or user.chat.panel)
         await user.press("enter")
         await user.see("☐ read_file")
         await user.press("escape")
@@ -266,7 +257,7 @@ async def test_with_only_paid_providers_the_picker_opens_once(open_app, server, 
         await user.see("small · openai")
     async with open_app(**paid) as user:
         await user.see("small · openai")
-        assert user.app.tray.sheet is None
+        assert user.chat.panel is None
 
 
 async def test_the_status_line_counts_down_and_then_shows_what_is_known(open_app, server):
@@ -290,7 +281,7 @@ async def test_conversations_are_switched_renamed_searched_exported_and_deleted(
         await user.see("first topic  a needle")
         await user.press("enter")
         await user.see("1 match")
-        assert " a needle" in user.lines(user.app.transcript)
+        assert " a needle" in user.lines(user.chat.transcript)
         await user.press("escape")
         await user.send("/export")
         await eventually((folder / "first-topic.md").exists)
@@ -311,11 +302,11 @@ async def test_a_theme_is_previewed_live_and_kept_only_if_chosen(open_app, home)
     async with open_app() as user:
         for key, kept in (("escape", "dark"), ("enter", "mine")):
             await user.send("/theme min")
-            await eventually(lambda: user.app.colours.background == "#102030")
+            await eventually(lambda: user.app.current_theme.colours.background == "#102030")
             await user.press(key)
-            assert user.app.theme_name == kept
+            assert user.app.theme == kept
     async with open_app() as user:
-        assert user.app.theme_name == "mine"
+        assert user.app.theme == "mine"
 
 
 async def test_the_inspector_pauses_a_real_stream_and_shows_where_each_thing_came_from(
@@ -353,6 +344,6 @@ async def test_every_screen_survives_any_size(open_app, server, size):
         for key in ("f1", "ctrl+s", "ctrl+p", "ctrl+f", "/"):
             await user.press(key)
             await asyncio.sleep(0.05)
-            assert not (user.app.tray.message and "bug" in user.app.tray.message[0])
+            assert "bug" not in str(user.chat.remark.spans)
             await user.press("escape")
         assert user.app.return_code is None and user.state.approvals

@@ -10,9 +10,10 @@ from tether_tui.core.errors import UsageError
 from tether_tui.core.events import ConversationReset
 from tether_tui.core.messages import Citation, Message
 from tether_tui.core.protocol import History, Open
-from tether_tui.render import layout
+from tether_tui.render import layout, viewport
 from tether_tui.testing import app_showing, settled
-from tether_tui.ui import desktop, viewport
+from tether_tui.ui.actions import perform
+from tether_tui.ui.terminal import desktop
 
 CODE = 'def f():\n\treturn "' + "long " * 30 + '"'
 
@@ -35,11 +36,11 @@ async def test_it_follows_until_the_reader_scrolls_up_and_again_at_the_bottom(op
         await user.see("Paragraph 29")
         await user.press("pageup")
         await user.see("more below")
-        before = user.lines(user.app.transcript)
+        before = user.lines(user.chat.transcript)
         more.set()
         await eventually(lambda: "39" in user.state.streaming.text)
         await user.press()
-        assert user.lines(user.app.transcript) == before
+        assert user.lines(user.chat.transcript) == before
         await user.press(*["pagedown"] * 4)
         await user.see("Paragraph 39")
         await user.see("more below", present=False)
@@ -54,7 +55,7 @@ async def test_a_resize_or_a_fold_keeps_the_readers_place(open_app, server):
         def top():
             return next(
                 int(line.split(".")[0].split()[1])
-                for line in user.lines(user.app.transcript)
+                for line in user.lines(user.chat.transcript)
                 if "Paragraph" in line
             )
 
@@ -75,8 +76,10 @@ async def test_rows_that_a_resize_leaves_as_they_were_still_reach_the_new_edge(o
         for width in (100, 60, 200, 220):
             await user.pilot.resize_terminal(width, 24)
             await user.press()
-            rows = user.app.transcript.rows(user.app.transcript.size.width, user.app.transcript.size.height)
-            assert {len(row.text) for row in rows} == {user.app.transcript.size.width}
+            rows = user.chat.transcript.rows(
+                user.chat.transcript.size.width, user.chat.transcript.size.height
+            )
+            assert {len(row.text) for row in rows} == {user.chat.transcript.size.width}
 
 
 async def test_thinking_shows_live_folds_when_the_answer_starts_and_opens_by_click(open_app, server):
@@ -88,7 +91,7 @@ async def test_thinking_shows_live_folds_when_the_answer_starts_and_opens_by_cli
         answering.set()
         await user.see("▸ Thought")
         assert "Pondering" not in user.screen
-        await user.pilot.click(user.app.transcript, user.place_of("Thought"))
+        await user.pilot.click(user.chat.transcript, user.place_of("Thought"))
         await user.see("│ Pondering.")
 
 
@@ -96,7 +99,7 @@ async def test_code_is_copied_exactly_by_click_by_cursor_and_by_selection(open_a
     server.plan(Say(f"Before.\n\n```python\n{CODE}\n```"))
     async with open_app() as user:
         await user.ask()
-        transcript = user.app.transcript
+        transcript = user.chat.transcript
         await user.pilot.click(transcript, user.place_of("copy"))
         await user.press("shift+tab", "c", "escape")
         await user.send("/copy code")
@@ -111,10 +114,10 @@ async def test_a_selection_scrolls_as_it_goes_and_crosses_messages(open_app, ser
     server.plan(Say(paragraphs(0, 12) + "The end"))
     async with open_app() as user:
         await user.ask("my question")
-        transcript, (x, y) = user.app.transcript, user.place_of("The end")
+        transcript, (x, y) = user.chat.transcript, user.place_of("The end")
         await user.pilot.mouse_down(transcript, (x + 3, y))
         await user.pilot.hover(transcript, (0, 0))
-        await eventually(lambda: transcript.selection and transcript.selection.head.place == (0, 0, 0))
+        await eventually(lambda: transcript.marked and transcript.marked.head.place == (0, 0, 0))
         await user.pilot.mouse_up(transcript, (0, 0))
         await user.press("ctrl+c")
     assert clipboard[0].strip() == f"my question\n\n{paragraphs(0, 12).replace(' ' + chr(10), chr(10))}The"
@@ -132,7 +135,7 @@ async def test_the_cursor_edits_regenerates_and_moves_between_branches(open_app,
         await user.press("up", "e", *"!", "enter")
         await user.see("third answer")
         await user.see("○ ready")
-        await user.pilot.click(user.app.transcript, user.place_of("‹"))
+        await user.pilot.click(user.chat.transcript, user.place_of("‹"))
         await user.see("second answer")
     assert server.exchanges[2].body["messages"] == [{"role": "user", "content": "question!"}]
 
@@ -168,7 +171,7 @@ async def test_a_click_is_dropped_if_the_text_has_moved_since_the_button_went_do
     async with open_app(size=(80, 40)) as user:
         await user.ask()
         await user.ask()
-        transcript, (x, y) = user.app.transcript, user.place_of("More.")
+        transcript, (x, y) = user.chat.transcript, user.place_of("More.")
         on_second_fold = {"x": x, "y": y - 2, "delta_x": 0, "delta_y": 0, "button": 1}
         no_keys = {"shift": False, "meta": False, "ctrl": False}
         await user.press("ctrl+t")
@@ -190,7 +193,7 @@ async def test_code_is_copied_whole_from_a_long_reply_that_was_never_on_screen(c
     app = app_showing([ConversationReset("shown", messages=messages)])
     async with app.run_test() as pilot:
         await settled(pilot)
-        app.perform("copy", "code")
+        perform(app.chat, "copy", "code")
         await eventually(lambda: clipboard)
     assert len(clipboard[0]) == len(code)
 
@@ -205,7 +208,7 @@ async def test_older_messages_that_cannot_be_had_are_asked_for_again_only_on_scr
         return ()
 
     app = app_showing([ConversationReset("shown", messages=(Message("1", "user", "hi"),), has_older=True)])
-    app.session.call = call
+    app.chat.session.call = call
     async with app.run_test() as pilot:
         user = User(app, pilot)
         await user.see("The server has gone.")
@@ -236,7 +239,10 @@ async def test_find_reaches_into_folds_and_pages_that_are_not_loaded(open_app, c
 
         def current():
             return [
-                text for row in user.app.transcript.drawn for text, roles in row.spans if "current" in roles
+                text
+                for row in user.chat.transcript.rows(*user.chat.transcript.size)
+                for text, roles in row.spans
+                if "current" in str(roles)
             ]
 
         assert current() == ["NEEDLE"]
@@ -274,7 +280,7 @@ async def test_a_clicked_link_goes_to_the_browser(open_app, server, tmp_path, mo
     server.plan(Say("See [the docs](https://example.org/a_(b))."))
     async with open_app() as user:
         await user.ask()
-        await user.pilot.click(user.app.transcript, user.place_of("docs"))
+        await user.pilot.click(user.chat.transcript, user.place_of("docs"))
         await user.see("Opened")
     assert (tmp_path / "opened").read_text() == "https://example.org/a_(b)\n"
 

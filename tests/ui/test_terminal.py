@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import terminal as terminals
 from tests.support.dialects import Say
 from tests.support.terminal import wait_until
 
@@ -37,7 +36,7 @@ def test_a_megabyte_paste_loses_no_character_and_never_sends_by_itself(open_term
     text = "".join(f"line {number}\t你好\u2028\x0c \x1b[A\n" for number in range(45_000))
     terminal = open_terminal()
     terminal.type(f"\x1b[200~{text.replace(chr(10), chr(13))}\x1b[201~end")
-    terminal.wait_for(f"{len(text) + 3:,} characters")
+    terminal.wait_for(f"[Text 1: {len(text):,} characters]end")
     assert server.exchanges == []
     terminal.type("\r")
     terminal.wait_for("characters in all")
@@ -110,14 +109,13 @@ def test_ctrl_c_twice_quits(open_terminal):
     assert terminal.process.wait() == 0
 
 
-def test_a_crash_restores_the_terminal_and_shows_no_variables(open_terminal, monkeypatch):
+def test_a_crash_restores_the_terminal_and_shows_no_variables(open_terminal):
     sabotage = (
-        "import os, tether_tui.cli as cli, tether_tui.ui.app as app\n"
-        "def take_key(*_):\n    key = os.environ['TETHER_API_KEY']\n    raise RuntimeError('boom')\n"
-        "app.take_key = take_key; cli.main()"
+        "import os, tether_tui.cli as cli, tether_tui.ui.chat as chat\n"
+        "def note_input(*_):\n    key = os.environ['TETHER_API_KEY']\n    raise RuntimeError('boom')\n"
+        "chat.ChatScreen.note_input = note_input; cli.main()"
     )
-    monkeypatch.setattr(terminals, "TETHER", [sys.executable, "-c", sabotage])
-    terminal = open_terminal(TETHER_API_KEY=KEY)
+    terminal = open_terminal(program=[sys.executable, "-c", sabotage], TETHER_API_KEY=KEY)
     terminal.type("x")
     assert terminal.process.wait() == 1
     assert_left_as_found(terminal)

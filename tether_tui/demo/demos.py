@@ -5,8 +5,8 @@ import json
 from collections.abc import Callable
 from itertools import count
 
+from tether_tui.demo.presenter import Cue, Demo, Scene
 from tether_tui.demo.server import Response
-from tether_tui.demo.stage import Demo, Scene, Step
 
 
 def _is_over(scene: Scene) -> bool:
@@ -73,19 +73,19 @@ DEMOS = {
         "Esc closes the socket, whether the server is talking or silent",
         _talk_then_fall_silent,
         (
-            Step(
+            Cue(
                 "This reply never ends. Press **{escape}**, and watch the server's line below.",
                 _is_over,
                 sends="Count for ever.",
             ),
-            Step(
+            Cue(
                 "The server saw its connection close, and the text is kept. *Stop* times each stage. "
                 "Press **{send}** to try a silent server.",
                 lambda scene: scene.requests > 1 and scene.state.is_busy,
                 offers="Now go quiet.",
             ),
-            Step("No bytes will come to wake the reader. Press **{escape}** anyway.", _is_over),
-            Step(f"Just as quick: a stop interrupts the read, and never waits for a token. {_QUIT}"),
+            Cue("No bytes will come to wake the reader. Press **{escape}** anyway.", _is_over),
+            Cue(f"Just as quick: a stop interrupts the read, and never waits for a token. {_QUIT}"),
         ),
     ),
     "backpressure": Demo(
@@ -93,33 +93,33 @@ DEMOS = {
         "Pause the screen, and watch the server itself have to wait",
         _count_for_ever,
         (
-            Step(
+            Cue(
                 "The server counts for ever, and we keep up. Press **{pause}** to pause the consumer.",
                 lambda scene: scene.report.pace.paused,
                 sends="Count for ever.",
             ),
-            Step(
+            Cue(
                 "Watch the channel fill. Then the agent stops reading, and the socket's buffers fill too.",
                 lambda scene: scene.server_blocked_for > 0.3,
                 needs_pause=True,
             ),
-            Step(
+            Cue(
                 "That is `wait`: the server itself is held up, so nothing is lost and nothing piles up. "
                 "Press **{policy}** to try `drop`.",
                 lambda scene: scene.report.settings.overflow != "wait",
                 needs_pause=True,
             ),
-            Step(
+            Cue(
                 "With `drop` the server runs free. What does not fit is counted, and still goes to the log. "
                 "Press **{policy}** for `abort`.",
                 lambda scene: scene.report.settings.overflow == "abort",
                 needs_pause=True,
             ),
-            Step(
+            Cue(
                 "With `abort` a full channel ends the request. Press **{pause}** to let the screen catch up.",
                 _is_over,
             ),
-            Step(f"The finished message has healed the gap: no number is missing. {_QUIT}"),
+            Cue(f"The finished message has healed the gap: no number is missing. {_QUIT}"),
         ),
     ),
     "tools": Demo(
@@ -127,15 +127,15 @@ DEMOS = {
         "Approve a read and an edit, then stop a command half way",
         _use_tools,
         (
-            Step(
+            Cue(
                 "Even reading a file sends it to the model, so it asks. Press **Tab**, then **Enter**. "
                 "All this happens in a temporary folder.",
                 lambda scene: scene.requests > 1,
                 sends="Fix the typo in note.txt.",
             ),
-            Step("An edit shows its diff first. Allow it, or deny it.", lambda scene: scene.requests > 2),
-            Step("Allow the command, watch its output in the panel, then press **{escape}**.", _is_over),
-            Step(f"A stop ends a command and all that it started. Every call gets a result. {_QUIT}"),
+            Cue("An edit shows its diff first. Allow it, or deny it.", lambda scene: scene.requests > 2),
+            Cue("Allow the command, watch its output in the panel, then press **{escape}**.", _is_over),
+            Cue(f"A stop ends a command and all that it started. Every call gets a result. {_QUIT}"),
         ),
         inspects=False,
         files={"note.txt": "Teh stream is the point.\nStop means stop.\n"},
@@ -145,22 +145,22 @@ DEMOS = {
         "A rate limit, a dropped connection, an error event and a broken frame",
         _misbehave,
         (
-            Step(
+            Cue(
                 "The server answers 429. Nothing has been shown yet, so Tether retries: "
                 "see the countdown at the bottom.",
                 _after_request(2),
                 sends="Tell me something.",
             ),
-            Step(
+            Cue(
                 "The connection dropped. You had seen text, so there is no silent retry. "
                 "Press **{send}** to continue.",
                 _after_request(3),
             ),
-            Step(
+            Cue(
                 "An error inside a 200 response: the provider's words, with the text kept. Press **{send}**.",
                 _after_request(4),
             ),
-            Step(f"A broken frame ends the same way. Every turn ends once, and says truly how. {_QUIT}"),
+            Cue(f"A broken frame ends the same way. Every turn ends once, and says truly how. {_QUIT}"),
         ),
         inspects=False,
     ),

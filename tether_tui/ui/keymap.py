@@ -1,11 +1,13 @@
 """Which key does what."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from enum import Enum, auto
+
+from msgspec import Struct
 
 from tether_tui.config.files import suggestion
 from tether_tui.core.errors import UsageError
-from tether_tui.ui.actions.table import Action
 
 _MODIFIERS = {
     "ctrl": "ctrl",
@@ -30,30 +32,50 @@ _SHORT = {
 }
 
 
+class Scope(Enum):
+    """Where an action's keys work."""
+
+    ANYWHERE = auto()  # over a modal screen too
+    CHAT = auto()
+    FIELD = auto()  # in whichever text field has the focus
+    BROWSING = auto()  # while the transcript has the focus, so plain letters are free
+
+
+class DefaultKeys(Struct, frozen=True):
+    scope: Scope
+    keys: tuple[str, ...] = ()
+    spare: tuple[str, ...] = ()  # these give way to the user's own bindings, instead of clashing
+
+
 class Keymap:
-    def __init__(self, actions: Mapping[str, Action], rebound: Mapping[str, str | tuple[str, ...]]) -> None:
-        self._keys = {name: action.keys for name, action in actions.items()}
+    def __init__(
+        self, defaults: Mapping[str, DefaultKeys], rebound: Mapping[str, str | tuple[str, ...]]
+    ) -> None:
+        self._defaults = defaults
+        self._keys = {name: default.keys for name, default in defaults.items()}
+        self._owners: dict[tuple[bool, str], str] = {}  # by whether the key is for browsing, and the key
         for name, written in rebound.items():
-            if name not in actions:
-                raise _mistake(f"there is no action called {name}.", suggestion(name, actions))
+            if name not in defaults:
+                raise _mistake(f"there is no action called {name}.", suggestion(name, defaults))
             listed = [written] if isinstance(written, str) else written
             self._keys[name] = tuple(dict.fromkeys(_normal(key, name) for key in listed))
-        self._actions: dict[tuple[bool, str], Action] = {}  # by whether it is for browsing, and its key
-        for name, keys in self._keys.items():
-            for key in keys:
-                self._bind(key, actions[name], is_rebound=name in rebound)
+        for key, name in self.bindings():
+            if (other := self._claim(key, name)) != name:
+                hint = f"Give one of them another key, or none: {other if name in rebound else name} = []"
+                raise _mistake(f"{key} is bound to both {other} and {name}.", hint)
+        for name in (name for name in defaults if name not in rebound):
+            self._keys[name] += tuple(key for key in defaults[name].spare if self._claim(key, name) == name)
 
-    def _bind(self, key: str, action: Action, *, is_rebound: bool) -> None:
-        if (len(key) == 1 or key == "space") and not action.is_for_browsing:
-            raise _mistake(f"{action.name} cannot have {key!r}, which is needed for typing.")
-        other = self._actions.setdefault((action.is_for_browsing, key), action)
-        if other is not action:
-            to_unbind = other if is_rebound else action
-            hint = f"Give one of them another key, or none: {to_unbind.name} = []"
-            raise _mistake(f"{key} is bound to both {other.name} and {action.name}.", hint)
+    def bindings(self) -> Iterator[tuple[str, str]]:
+        """Each key, with the name of its action."""
+        return ((key, name) for name, keys in self._keys.items() for key in keys)
 
-    def action_for(self, key: str, *, is_browsing: bool = False) -> Action | None:
-        return self._actions.get((is_browsing, key))
+    def _claim(self, key: str, name: str) -> str:
+        """Returns the action that has the key, which is `name` unless another had it first."""
+        is_for_browsing = self._defaults[name].scope is Scope.BROWSING
+        if (len(key) == 1 or key == "space") and not is_for_browsing:
+            raise _mistake(f"{name} cannot have {key!r}, which is needed for typing.")
+        return self._owners.setdefault((is_for_browsing, key), name)
 
     def keys_of(self, name: str) -> list[str]:
         return ["+".join(_SHORT.get(part, part) for part in key.split("+")) for key in self._keys[name]]

@@ -1,5 +1,6 @@
 """How the user wants the app to look and answer."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,13 +9,11 @@ from tether_tui.config.memory import Memory
 from tether_tui.config.settings import Settings
 from tether_tui.config.themes import DEFAULT_THEME, Theme, load_theme, theme_files
 from tether_tui.core.errors import UsageError
-from tether_tui.ui.actions import ACTIONS
-from tether_tui.ui.keymap import Keymap
 
 
 @dataclass(frozen=True)
 class Preferences:
-    keymap: Keymap
+    keys: Mapping[str, str | tuple[str, ...]]  # those that the config rebinds
     themes: dict[str, Theme]
     theme: str
     notify: bool
@@ -30,4 +29,4 @@ class Preferences:
         name = (theme or settings.theme or fallback).lower()
         if name not in themes:
             raise UsageError(f"There is no theme called {name}.", suggestion(name, themes))
-        return cls(Keymap(ACTIONS, settings.keys), themes, name, settings.notify, memory)
+        return cls(settings.keys, themes, name, settings.notify, memory)

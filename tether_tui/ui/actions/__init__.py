@@ -11,6 +11,6 @@ from tether_tui.ui.actions import (  # noqa: F401
     models,
     reading,
 )
-from tether_tui.ui.actions.table import ACTIONS
+from tether_tui.ui.actions.table import ACTIONS, command_choices, keymap_with, perform
 
-__all__ = ["ACTIONS"]
+__all__ = ["ACTIONS", "command_choices", "keymap_with", "perform"]

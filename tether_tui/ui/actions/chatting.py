@@ -1,4 +1,4 @@
-"""Sending, stopping, and answering a tool's question."""
+"""Sending, stopping, and going on."""
 
 import re
 import time
@@ -8,29 +8,30 @@ from tether_tui.config.files import suggestion
 from tether_tui.core import protocol
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import UsageError
-from tether_tui.ui.actions.table import ACTIONS, App, action
-from tether_tui.ui.approval import Answer
-from tether_tui.ui.sheets.sheet import Question
+from tether_tui.ui.actions import inspecting
+from tether_tui.ui.actions.table import COMMANDS, action, perform
+from tether_tui.ui.chat import ChatScreen
+from tether_tui.ui.keymap import Scope
+from tether_tui.ui.widgets.field import TextField
 
 _COMMAND = re.compile(r"(?s)/([A-Za-z]+)(?:\s+(.*))?")
 _DOUBLE_PRESS_SECONDS = 1
 
 
 @action("Chatting", "Send; during a reply, queue; on an empty draft, continue an unfinished reply", "enter")
-def send(app: App) -> None:
-    prompt, draft = app.tray.prompt, app.draft
-    if prompt and (answer := prompt.answer):
-        prompt.disarm()
-        app.start(_answer(app, prompt.approval.id, answer))
-    elif command := _command_in(draft.editor.text.strip()):
+def send(chat: ChatScreen) -> None:
+    draft = chat.draft
+    if chat.approval.selected:
+        chat.approval.answer(chat.approval.selected)
+    elif command := _command_in(draft.text.strip()):
         attachments = draft.take().attachments
-        draft.attachments += attachments
-        app.perform(*command)
-    elif draft.editor.text.strip() or draft.attachments:
+        draft.put_back(Prompt("", attachments))
+        perform(chat, *command)
+    elif draft.text.strip() or draft.attachments:
         editing = draft.editing
-        app.start(deliver(app, draft.take(), editing))
-    elif app.session.state.can_continue:
-        app.perform("continue")
+        deliver(chat, draft.take(), editing)
+    elif chat.state.can_continue:
+        perform(chat, "continue")
 
 
 def _command_in(text: str) -> tuple[str, str] | None:
@@ -38,116 +39,122 @@ def _command_in(text: str) -> tuple[str, str] | None:
     if not (found := _COMMAND.fullmatch(text)):
         return None
     name, argument = found[1].lower(), found[2] or ""
-    commands = {name: action for name, action in ACTIONS.items() if action.usage}
-    if name in commands:
-        if argument and " " not in commands[name].usage:
+    if name in COMMANDS:
+        if argument and COMMANDS[name].argument is None:
             raise UsageError(f"/{name} takes nothing after it.")
-        return name, argument
-    hint = suggestion(f"/{name}", (f"/{known}" for known in commands))
+        return COMMANDS[name].name, argument
+    hint = suggestion(f"/{name}", (f"/{known}" for known in COMMANDS))
     is_a_typo = not argument and hint.startswith("Did you mean") and not Path(text).exists()
     if is_a_typo:
         raise UsageError(f"There is no command /{name}.", hint)
     return None
 
 
-async def deliver(app: App, prompt: Prompt, in_place_of: str | None) -> None:
-    """If the message cannot be sent, it goes back into the composer."""
-    session = app.session
+def deliver(chat: ChatScreen, prompt: Prompt, in_place_of: str | None = None) -> None:
+    """If the message cannot be sent, it goes back into the composer. If the app ends first, it is saved."""
+    chat.outgoing.append(prompt)
+    chat.start(_deliver(chat, prompt, in_place_of))
+
+
+async def _deliver(chat: ChatScreen, prompt: Prompt, in_place_of: str | None) -> None:
+    session = chat.session
     try:
-        async with app.draft.sending:
-            await app.is_ready.wait()
-            full = await app.draft.with_mentions(prompt)
+        async with chat.sending:
+            await chat.is_ready.wait()
+            full = await chat.composer.with_mentions(prompt)
             if in_place_of:
                 await session.call(protocol.Edit(session.id, in_place_of, full.text, full.attachments))
             else:
                 await session.call(protocol.Send(session.id, full.text, full.attachments))
-    except BaseException:
+    except Exception:
+        chat.outgoing.remove(prompt)
         if in_place_of:
-            app.draft.edit(in_place_of, prompt)
+            chat.draft.edit(in_place_of, prompt)
         else:
-            app.draft.put_back(prompt)
+            chat.draft.put_back(prompt)
         raise
-    app.transcript.viewport.follow()
+    chat.outgoing.remove(prompt)
+    chat.transcript.follow()
 
 
-async def _answer(app: App, call: str, answer: Answer) -> None:
-    conversation, reason = app.session.id, ""
-    if answer == "explain":
-        if (written := await app.ask(Question("Deny", "Tell the model why, or what to do instead."))) is None:
-            return
-        answer, reason = "deny", written
-    await app.session.call(protocol.Approve(conversation, call, answer, reason))
+async def _stop(chat: ChatScreen) -> None:
+    if queued := await chat.session.call(protocol.Cancel(chat.session.id, chat.key_age)):
+        chat.draft.put_back(*queued)
 
 
-async def _stop(app: App) -> None:
-    if queued := await app.session.call(protocol.Cancel(app.session.id, app.key_age())):
-        app.draft.put_back(*queued)
-
-
-@action("Chatting", "Close what is open; otherwise stop the reply", "escape")
-def escape(app: App) -> None:
-    transcript = app.transcript
-    if app.tray.sheet:
-        app.tray.sheet.close()
-    elif transcript.cursor or (transcript.selection and not app.session.state.is_busy):
-        transcript.cursor = transcript.selection = None
-    elif app.draft.editing:
-        app.draft.take()
-    elif app.inspector.is_open and not app.session.state.is_busy and not app.guide.text:
-        app.perform("inspector")
+@action("Chatting", "Close what is open; otherwise stop the reply", "escape", scope=Scope.ANYWHERE)
+def escape(chat: ChatScreen) -> None:
+    transcript, is_busy = chat.transcript, chat.state.is_busy
+    if chat.panel:
+        chat.panel.close()
+    elif chat.composer.is_completing:
+        chat.composer.stop_completing()
+    elif transcript.cursor or chat.inspector.picked or (transcript.marked and not is_busy):
+        transcript.marked = None
+        chat.focus_composer()
+    elif chat.draft.editing:
+        chat.draft.take()
+    elif inspecting.is_open(chat) and not is_busy and not chat.guide.narration:
+        perform(chat, "inspector")
     else:
-        app.start(_stop(app))  # even if it looks idle: a message sent just now may not have shown yet
-
-
-@action("Chatting", "Stop the reply; else copy the selection; else clear the draft. Twice, quit", "ctrl+c")
-def interrupt(app: App) -> None:
-    transcript = app.transcript
-    is_repeat = time.monotonic() - app.last_interrupt < _DOUBLE_PRESS_SECONDS
-    app.last_interrupt = float("-inf")
-    if app.session.state.is_busy or app.draft.sending.locked():
-        app.start(_stop(app))
-    elif app.tray.sheet:
-        app.tray.sheet.close()
-    elif transcript.selection:
-        app.start(app.copy(transcript.selection.text(transcript.sync())))
-        transcript.selection = None
-    elif app.draft.editor.text or app.draft.attachments:
-        app.draft.take()
-    elif is_repeat:
-        app.leave()
-    else:
-        app.last_interrupt = time.monotonic()
-        app.tell("Press it again to quit.")
-
-
-@action("Chatting", "Have the model go on from where it stopped", usage="/continue")
-async def carry_on(app: App) -> None:
-    await app.session.call(protocol.Continue(app.session.id))
-    app.transcript.viewport.follow()
+        chat.start(_stop(chat))  # even if it looks idle: a message sent just now may not have shown yet
 
 
 @action(
-    "Chatting", "Answer again on a new branch, with another model if you name one", usage="/retry [model]"
+    "Chatting",
+    "Stop the reply; else copy the selection; else clear the draft. Twice, quit",
+    "ctrl+c",
+    scope=Scope.ANYWHERE,
 )
-async def retry(app: App, model: str, message: str | None = None) -> None:
+def interrupt(chat: ChatScreen) -> None:
+    transcript, field = chat.transcript, chat.app.focused
+    is_repeat = time.monotonic() - chat.last_interrupt < _DOUBLE_PRESS_SECONDS
+    chat.last_interrupt = float("-inf")
+    if chat.state.is_busy or chat.outgoing:
+        chat.start(_stop(chat))
+    elif isinstance(field, TextField) and field.selected_text:
+        chat.start(chat.copy(field.selected_value))
+        field.move_cursor(field.cursor_location)
+    elif chat.panel:
+        chat.panel.close()
+    elif transcript.marked:
+        chat.start(chat.copy(transcript.marked.text(transcript.viewport)))
+        transcript.marked = None
+    elif chat.draft.text or chat.draft.attachments:
+        chat.draft.take()
+    elif is_repeat:
+        chat.leave()
+    else:
+        chat.last_interrupt = time.monotonic()
+        chat.tell("Press it again to quit.")
+
+
+@action("Chatting", "Have the model go on from where it stopped", name="continue", command=True)
+async def continue_reply(chat: ChatScreen) -> None:
+    await chat.session.call(protocol.Continue(chat.session.id))
+    chat.transcript.follow()
+
+
+@action("Chatting", "Answer again on a new branch, with another model if you name one", argument="model")
+async def retry(chat: ChatScreen, model: str, message: str | None = None) -> None:
     if model:
-        await app.session.configure(model=model)
-    await app.session.call(protocol.Regenerate(app.session.id, message))
-    app.transcript.viewport.follow()
+        await chat.session.configure(model=model)
+    await chat.session.call(protocol.Regenerate(chat.session.id, message))
+    chat.transcript.follow()
 
 
-@action("Chatting", "Edit your last message, on a new branch", usage="/edit")
-def edit(app: App, message_id: str | None = None) -> None:
-    mine = (message for message in reversed(app.session.state.messages) if message.role == "user")
+@action("Chatting", "Edit your last message, on a new branch", command=True)
+def edit(chat: ChatScreen, message_id: str | None = None) -> None:
+    mine = (message for message in reversed(chat.state.messages) if message.role == "user")
     message = next((message for message in mine if message_id in (None, message.id)), None)
     if message is None and message_id:
         raise UsageError("Only your own messages can be edited.")
     if message is None:
         raise UsageError("There is no message to edit yet.")
-    app.draft.edit(message.id, Prompt(message.text))
-    app.transcript.cursor = None
+    chat.draft.edit(message.id, Prompt(message.text))
+    chat.focus_composer()
 
 
-@action("Chatting", "Summarise older messages, to make room", usage="/compact")
-async def compact(app: App) -> None:
-    await app.session.call(protocol.Compact(app.session.id))
+@action("Chatting", "Summarise older messages, to make room", command=True)
+async def compact(chat: ChatScreen) -> None:
+    await chat.session.call(protocol.Compact(chat.session.id))

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -15,97 +16,99 @@ from tether_tui.core.messages import Message
 from tether_tui.core.protocol import ConversationSummary, Hit, OpenedConversation
 from tether_tui.core.request import Options
 from tether_tui.core.text import duration, one_line
-from tether_tui.render.rows import Span
+from tether_tui.render.rows import Span, wrap
+from tether_tui.ui.actions.paths import path_in
 from tether_tui.ui.actions.reading import find
-from tether_tui.ui.actions.table import App, action
-from tether_tui.ui.sheets.choices import Choice
-from tether_tui.ui.sheets.picker import LivePicker, Picker
-from tether_tui.ui.sheets.sheet import Question
+from tether_tui.ui.actions.table import action
+from tether_tui.ui.chat import ChatScreen
+from tether_tui.ui.screens.picker import LivePicker, Picker, Preview
+from tether_tui.ui.screens.question import Question
+from tether_tui.ui.widgets.choices import Choice
 
 _BADGES = {"idle": "", "busy": "● busy · ", "approval": "? needs approval · "}
 _DAY = 24 * 3600
 _WATCH_SECONDS = 0.5
 
 
-async def switch_to(app: App, opened: OpenedConversation) -> None:
+async def switch_to(chat: ChatScreen, opened: OpenedConversation) -> None:
     """Each conversation keeps its own draft."""
-    if opened.id == app.session.id:
+    if opened.id == chat.session.id:
         return
-    async with app.draft.sending:  # a message on its way out belongs to the conversation being left
-        await app.draft.put_away()
-        app.draft.adopt(opened.draft)
-        await _show(app, opened.id)
+    async with chat.sending:  # a message on its way out belongs to the conversation being left
+        chat.saver.note(chat.session.id, chat.draft.unsent)
+        await _show(chat, opened.id, chat.saver.open(opened.id, opened.draft))
 
 
-async def _show(app: App, conversation: str) -> None:
-    leaves_one_running = app.session.state.is_busy
-    await app.session.show(conversation)
+async def _show(chat: ChatScreen, conversation: str, draft: str) -> None:
+    leaves_one_running = chat.state.is_busy
+    chat.session.id = conversation
+    chat.draft.replace(draft)
+    await chat.session.show(conversation)
     if leaves_one_running:
-        app.run_worker(_watch_the_others(app), "watch", group="watch", exclusive=True)
+        chat.run_worker(_watch_the_others(chat), "watch", group="watch", exclusive=True)
 
 
-async def _watch_the_others(app: App) -> None:
+async def _watch_the_others(chat: ChatScreen) -> None:
     """One that waits for an approval would otherwise wait unseen."""
     is_any_running = True
     while is_any_running:
         statuses = []
         with suppress(TetherError):  # whatever the user does next will report it
-            summaries = await app.session.call(protocol.ListConversations())
-            statuses = [one.status for one in summaries if one.status != "idle" and one.id != app.session.id]
+            summaries = await chat.session.call(protocol.ListConversations())
+            statuses = [one.status for one in summaries if one.status != "idle" and one.id != chat.session.id]
         is_any_running = bool(statuses)
-        app.header.waiting_elsewhere = statuses.count("approval")
-        app.header.invalidate()
+        chat.header.waiting_elsewhere = statuses.count("approval")
         await asyncio.sleep(_WATCH_SECONDS)
 
 
-@action("Conversations", "Start a new conversation", "ctrl+n", usage="/new")
-async def new(app: App, options: Options | None = None) -> None:
+@action("Conversations", "Start a new conversation", "ctrl+n", command=True)
+async def new(chat: ChatScreen, options: Options | None = None) -> None:
     """What is being written comes along, as does the choice of model."""
-    async with app.draft.sending:
+    async with chat.sending:
         if options is None:
-            await app.is_ready.wait()
-            options = replace(app.session.state.options, schema=None)
-        opened = await app.session.call(protocol.New(options))
-        await app.session.call(protocol.SaveDraft(app.session.id, ""))
-        app.draft.adopt("")
-        await _show(app, opened.id)
+            await chat.is_ready.wait()
+            options = replace(chat.state.options, schema=None)
+        opened = await chat.session.call(protocol.New(options))
+        chat.saver.note(chat.session.id, "")
+        chat.saver.open(opened.id, "")
+        await _show(chat, opened.id, chat.draft.unsent)
 
 
-@action("Conversations", "Switch to another conversation", "ctrl+s", usage="/resume [text]")
-async def resume(app: App, text: str) -> None:
-    async def preview(summary: ConversationSummary) -> None:
-        messages = await app.session.call(protocol.Preview(summary.id))
-        if picker.choices.current and picker.choices.current.value is summary:
-            picker.preview = list(_excerpts(messages))
+@action("Conversations", "Switch to another conversation", "ctrl+s", argument="text")
+async def resume(chat: ChatScreen, text: str) -> None:
+    async def show_preview(summary: ConversationSummary) -> None:
+        messages = await chat.session.call(protocol.Preview(summary.id))
+        if picker.list.current and picker.list.current.value is summary:
+            preview.make_rows = partial(wrap, list(_excerpts(messages)))
 
     async def fill() -> None:
-        summaries = await app.session.call(protocol.ListConversations())
-        picker.note = ""
-        choices = await asyncio.to_thread(lambda: [_choice(one, app.session.id) for one in summaries])
+        summaries = await chat.session.call(protocol.ListConversations())
+        choices = await asyncio.to_thread(lambda: [_choice(one, chat.session.id) for one in summaries])
         picker.offer(choices)
 
     while True:
+        preview = Preview()
         picker: Picker[ConversationSummary] = Picker(
             "Conversations",
             text=text,
-            keys=("ctrl+r", "ctrl+d"),
-            on_highlight=lambda summary: app.start(preview(summary)),
+            aside="enter opens · ^r renames · ^d deletes",
+            note="Loading…",
+            other_keys=("ctrl+r", "ctrl+d"),
+            preview=preview,
+            on_highlight=lambda summary: chat.start(show_preview(summary)),
         )
-        picker.aside = "enter opens · ^r renames · ^d deletes"
-        picker.note = "Loading…"
-        picker.preview = []
-        app.start(fill())
-        if (chosen := await app.ask(picker)) is None:
+        chat.start(fill())
+        if (chosen := await chat.ask(picker)) is None:
             return
         summary = chosen.value
         if picker.chosen_with == "ctrl+r":
-            await _rename(app, summary.id, summary.title)
+            await _rename(chat, summary.id, summary.title)
         elif picker.chosen_with == "ctrl+d":
-            await _delete(app, summary.id, summary.title)
+            await _delete(chat, summary.id, summary.title)
         else:
-            await switch_to(app, await app.session.call(protocol.Open(summary.id)))
+            await switch_to(chat, await chat.session.call(protocol.Open(summary.id)))
             return
-        text = picker.editor.text
+        text = picker.query_text
 
 
 def _excerpts(messages: Iterable[Message]) -> Iterator[Span]:
@@ -127,63 +130,61 @@ def _ago(seconds: float) -> str:
     return f"{duration(seconds)} ago" if seconds < 2 * _DAY else f"{seconds // _DAY:.0f} days ago"
 
 
-@action("Conversations", "Search every conversation", usage="/search [text]")
-async def search(app: App, text: str) -> None:
+@action("Conversations", "Search every conversation", argument="text")
+async def search(chat: ChatScreen, text: str) -> None:
     async def look_for(query: str) -> None:
-        hits = await app.session.call(protocol.Search(query))
-        if query != picker.editor.text.strip():
+        hits = await chat.session.call(protocol.Search(query))
+        if query != picker.query_text:
             return
         why_none = "Nothing was found." if query else "Words, parts of words, or a phrase in double quotes."
-        picker.note = "" if hits else why_none
-        picker.offer([Choice(hit, one_line(hit.title, 30), hit.excerpt) for hit in hits])
+        choices = [Choice(hit, one_line(hit.title, 30), hit.excerpt) for hit in hits]
+        picker.offer(choices, note="" if hits else why_none)
 
-    picker: LivePicker[Hit] = LivePicker("Search", text, lambda query: app.start(look_for(query)))
-    picker.placeholder = "Text to search for"
-    if chosen := await app.ask(picker):
+    picker: LivePicker[Hit] = LivePicker("Search", text, lambda query: chat.start(look_for(query)))
+    if chosen := await chat.ask(picker):
         hit = chosen.value
-        query = picker.editor.text.strip().strip('"')
+        query = picker.query_text.strip('"')
         if query.lower() not in hit.excerpt.lower():  # its words are apart, so find the first
             query = query.strip().partition(" ")[0].strip('"')
-        await switch_to(app, await app.session.call(protocol.Open(hit.conversation, hit.message)))
-        await find(app, query, hit.message)
+        await switch_to(chat, await chat.session.call(protocol.Open(hit.conversation, hit.message)))
+        await find(chat, query, hit.message)
 
 
-@action("Conversations", "Rename this conversation", usage="/rename [title]")
-async def rename(app: App, title: str) -> None:
+@action("Conversations", "Rename this conversation", argument="title")
+async def rename(chat: ChatScreen, title: str) -> None:
     if title:
-        await app.session.call(protocol.Rename(app.session.id, title))
+        await chat.session.call(protocol.Rename(chat.session.id, title))
     else:
-        await _rename(app, app.session.id, app.session.state.title)
+        await _rename(chat, chat.session.id, chat.state.title)
 
 
-async def _rename(app: App, conversation: str, old_title: str) -> None:
-    if title := await app.ask(Question("Rename", "A new title for the conversation.", old_title)):
-        await app.session.call(protocol.Rename(conversation, title))
+async def _rename(chat: ChatScreen, conversation: str, old_title: str) -> None:
+    if title := await chat.ask(Question("Rename", "A new title for the conversation.", old_title)):
+        await chat.session.call(protocol.Rename(conversation, title))
 
 
-@action("Conversations", "Delete this conversation", usage="/delete")
-async def delete(app: App) -> None:
-    await _delete(app, app.session.id, app.session.state.title)
+@action("Conversations", "Delete this conversation", command=True)
+async def delete(chat: ChatScreen) -> None:
+    await _delete(chat, chat.session.id, chat.state.title)
 
 
-async def _delete(app: App, conversation: str, title: str) -> None:
+async def _delete(chat: ChatScreen, conversation: str, title: str) -> None:
     choices = [Choice(False, "Keep it"), Choice(True, "Delete it", "with all its branches, for good")]
-    if (chosen := await app.ask(Picker(f"Delete “{one_line(title, 50)}”?", choices))) and chosen.value:
-        if conversation == app.session.id:
-            await new(app)
-        await app.session.call(protocol.Delete(conversation))
-        app.tell("Deleted.")
+    if (chosen := await chat.ask(Picker(f"Delete “{one_line(title, 50)}”?", choices))) and chosen.value:
+        if conversation == chat.session.id:
+            await new(chat)
+        chat.saver.forget(conversation)
+        await chat.session.call(protocol.Delete(conversation))
+        chat.tell("Deleted.")
 
 
-@action(
-    "Conversations", "Save as Markdown, or as JSON with every branch", usage="/export [file.md|file.json]"
-)
-async def export(app: App, name: str) -> None:
-    stem = re.sub(r"\W+", "-", app.session.state.title.lower()).strip("-")[:40] or "conversation"
-    path = app.path_to(name or f"{stem}.md")
+@action("Conversations", "Save as Markdown, or as JSON with every branch", argument="file.md|file.json")
+async def export(chat: ChatScreen, name: str) -> None:
+    stem = re.sub(r"\W+", "-", chat.state.title.lower()).strip("-")[:40] or "conversation"
+    path = path_in(chat.folder, name or f"{stem}.md")
     if path.exists():
         raise UsageError(f"{path} already exists.", "Give another name: /export NAME")
     is_json = path.suffix.lower() == ".json"
-    text = await app.session.call(protocol.Export(app.session.id, "json" if is_json else "markdown"))
+    text = await chat.session.call(protocol.Export(chat.session.id, "json" if is_json else "markdown"))
     await asyncio.to_thread(write_private, path, text)
-    app.tell(f"Saved as {path}")
+    chat.tell(f"Saved as {path}")

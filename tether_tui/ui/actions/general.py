@@ -5,10 +5,12 @@ from functools import partial
 from typing import get_args
 
 from tether_tui.render.rows import BLANK, Row, wrap
-from tether_tui.ui.actions.table import ACTIONS, Action, App, Group, action
-from tether_tui.ui.sheets.choices import Choice
-from tether_tui.ui.sheets.picker import Picker
-from tether_tui.ui.sheets.sheet import Page
+from tether_tui.ui.actions.table import ACTIONS, Action, Group, action, perform
+from tether_tui.ui.chat import ChatScreen
+from tether_tui.ui.keymap import Scope
+from tether_tui.ui.screens.page import Page
+from tether_tui.ui.screens.picker import Picker
+from tether_tui.ui.widgets.choices import Choice
 
 _KEY_COLUMN = 30
 
@@ -18,24 +20,24 @@ def _actions_in(group: Group) -> list[Action]:
 
 
 @action("General", "The command palette", "ctrl+p")
-async def palette(app: App) -> None:
+async def palette(chat: ChatScreen) -> None:
     choices = [
-        Choice(one.name, one.name, one.description, aside=app.preferences.keymap.key_of(one.name))
+        Choice(one.name, one.command or one.name, one.description, aside=chat.keymap.key_of(one.name))
         for group in get_args(Group)
         for one in _actions_in(group)
-        if one.usage or group == "Inspector"
+        if one.command or group == "Inspector"
     ]
-    if chosen := await app.ask(Picker("Commands", choices)):
-        app.perform(chosen.value)
+    if chosen := await chat.ask(Picker("Commands", choices)):
+        perform(chat, chosen.value)
 
 
-@action("General", "Every key and command", "f1", usage="/help")
-async def show_help(app: App) -> None:
-    await app.ask(Page("Help", partial(_help_rows, app)))
+@action("General", "Every key and command", "f1", name="help", command=True)
+async def show_help(chat: ChatScreen) -> None:
+    await chat.ask(Page("Help", partial(_help_rows, chat)))
 
 
-def _help_rows(app: App, width: int) -> Iterator[Row]:
-    keymap, column = app.preferences.keymap, min(_KEY_COLUMN, width // 2)
+def _help_rows(chat: ChatScreen, width: int) -> Iterator[Row]:
+    keymap, column = chat.keymap, min(_KEY_COLUMN, width // 2)
     browse_keys = " or ".join(keymap.keys_of("browse")) or "/browse"
     for number, group in enumerate(get_args(Group)):
         if number:
@@ -47,25 +49,28 @@ def _help_rows(app: App, width: int) -> Iterator[Row]:
                 yield Row(((("" if line else how).ljust(column), "code"), *row.spans))
 
 
-@action("General", "Choose a colour theme", usage="/theme [name]")
-async def theme(app: App, name: str) -> None:
-    themes, before = app.preferences.themes, app.theme_name
+@action("General", "Choose a colour theme", argument="name")
+async def theme(chat: ChatScreen, name: str) -> None:
+    def use(name: str) -> None:
+        chat.app.theme = name
+
+    themes, before = chat.preferences.themes, chat.app.theme
     if (name := name.lower()) not in themes:
         choices = [Choice(key, key, one.description) for key, one in themes.items()]
-        picker = Picker("Themes", choices, current=before, text=name, on_highlight=app.use_theme)
-        if (chosen := await app.ask(picker)) is None:
-            app.use_theme(before)
+        picker = Picker("Themes", choices, current=before, text=name, on_highlight=use)
+        if (chosen := await chat.ask(picker)) is None:
+            use(before)
             return
         name = chosen.value
-    app.use_theme(name)
-    app.preferences.memory.remember("theme", name)
+    use(name)
+    chat.preferences.memory.remember("theme", name)
 
 
-@action("General", "Suspend, until `fg`", "ctrl+z")
-def suspend(app: App) -> None:
-    app.action_suspend_process()
+@action("General", "Suspend, until `fg`", "ctrl+z", scope=Scope.ANYWHERE)
+def suspend(chat: ChatScreen) -> None:
+    chat.app.action_suspend_process()
 
 
-@action("General", "Quit", "ctrl+q", usage="/quit")
-def leave(app: App) -> None:
-    app.leave()
+@action("General", "Quit", "ctrl+q", scope=Scope.ANYWHERE, name="quit", command=True)
+def leave(chat: ChatScreen) -> None:
+    chat.leave()

@@ -1,35 +1,61 @@
 """The inspector, and its ways of holding the stream back."""
 
+import asyncio
 from collections.abc import Iterator
 from typing import TypeVar, get_args
 
 from msgspec.structs import replace
 
-from tether_tui.core.errors import UsageError
+from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.inspection import Overflow, Pace, Report, Strategy
 from tether_tui.core.protocol import Inspect, LastRequest, Tune
 from tether_tui.render.layout import rows_of
 from tether_tui.render.pieces import plain_pieces
 from tether_tui.render.rows import Row
-from tether_tui.ui.actions.table import App, action
-from tether_tui.ui.sheets.sheet import Page
+from tether_tui.ui.actions.table import action
+from tether_tui.ui.chat import ChatScreen
+from tether_tui.ui.screens.page import Page
 
 T = TypeVar("T")
 
+_POLLING = "inspector"  # the group of the worker that runs while it is open
+_POLL_SECONDS = 0.1
 _DELAYS = (0, 0.05, 0.25)
 
 
-@action("Inspector", "Show or hide the stream inspector", "f2", usage="/inspector")
-async def inspector(app: App) -> None:
-    app.inspector.set_open(not app.inspector.is_open)
-    if not app.inspector.is_open:  # a pause that nobody can see would look like a hang
-        await app.session.call(Tune(app.session.id, pace=Pace()))
+@action("Inspector", "Show or hide the stream inspector", "f2", command=True)
+async def inspector(chat: ChatScreen) -> None:
+    if is_open(chat):
+        chat.workers.cancel_group(chat, _POLLING)
+        chat.inspector.report = None
+        chat.focus_composer()
+        # A pause that nobody can see would look like a hang.
+        await chat.session.call(Tune(chat.session.id, pace=Pace()))
+    else:
+        open_inspector(chat)
 
 
-async def _report(app: App) -> Report:
-    if not app.inspector.is_open:
-        app.inspector.set_open(True)
-    return await app.session.call(Inspect(app.session.id))
+def is_open(chat: ChatScreen) -> bool:
+    return any(worker.group == _POLLING and not worker.is_cancelled for worker in chat.workers)
+
+
+def open_inspector(chat: ChatScreen) -> None:
+    if not is_open(chat):
+        chat.start(_poll(chat), group=_POLLING)
+
+
+async def _poll(chat: ChatScreen) -> None:
+    while True:
+        try:
+            chat.inspector.report = await chat.session.call(Inspect(chat.session.id))
+        except TetherError:  # a lost connection, which the transcript reports; old figures would mislead
+            chat.inspector.report = None
+        await asyncio.sleep(_POLL_SECONDS)
+
+
+async def _report(chat: ChatScreen) -> Report:
+    open_inspector(chat)
+    return await chat.session.call(Inspect(chat.session.id))
 
 
 def _after(current: T, choices: tuple[T, ...]) -> T:
@@ -37,45 +63,45 @@ def _after(current: T, choices: tuple[T, ...]) -> T:
 
 
 @action("Inspector", "Pause or resume the consumer", "f3", "alt+p")
-async def pause(app: App) -> None:
-    pace = (await _report(app)).pace
-    await app.session.call(Tune(app.session.id, pace=replace(pace, paused=not pace.paused)))
+async def pause(chat: ChatScreen) -> None:
+    pace = (await _report(chat)).pace
+    await chat.session.call(Tune(chat.session.id, pace=replace(pace, paused=not pace.paused)))
 
 
 @action("Inspector", "Pause, and let one envelope through", "f4", "alt+n")
-async def step(app: App) -> None:
-    pace = (await _report(app)).pace
-    await app.session.call(Tune(app.session.id, pace=replace(pace, paused=True), step=True))
+async def step(chat: ChatScreen) -> None:
+    pace = (await _report(chat)).pace
+    await chat.session.call(Tune(chat.session.id, pace=replace(pace, paused=True), step=True))
 
 
 @action("Inspector", "Slow the consumer: a little, a lot, not at all", "f5", "alt+s")
-async def slow(app: App) -> None:
-    pace = (await _report(app)).pace
-    await app.session.call(Tune(app.session.id, pace=replace(pace, delay=_after(pace.delay, _DELAYS))))
+async def slow(chat: ChatScreen) -> None:
+    pace = (await _report(chat)).pace
+    await chat.session.call(Tune(chat.session.id, pace=replace(pace, delay=_after(pace.delay, _DELAYS))))
 
 
 @action("Inspector", "Change what happens when the channel is full", "f6", "alt+o")
-async def policy(app: App) -> None:
-    settings = (await _report(app)).settings
+async def policy(chat: ChatScreen) -> None:
+    settings = (await _report(chat)).settings
     following = _after(settings.overflow, get_args(Overflow))
-    await app.session.call(Tune(app.session.id, replace(settings, overflow=following)))
+    await chat.session.call(Tune(chat.session.id, replace(settings, overflow=following)))
 
 
 @action("Inspector", "Change how deltas are merged", "f7", "alt+m")
-async def strategy(app: App) -> None:
-    settings = (await _report(app)).settings
+async def strategy(chat: ChatScreen) -> None:
+    settings = (await _report(chat)).settings
     following = _after(settings.strategy, get_args(Strategy))
-    await app.session.call(Tune(app.session.id, replace(settings, strategy=following)))
+    await chat.session.call(Tune(chat.session.id, replace(settings, strategy=following)))
 
 
-@action("Inspector", "Show the last request, and copy it as a curl command", "f8", usage="/curl")
-async def curl(app: App) -> None:
-    if not (command := await app.session.call(LastRequest(app.session.id))):
+@action("Inspector", "Show the last request, and copy it as a curl command", "f8", command=True)
+async def curl(chat: ChatScreen) -> None:
+    if not (command := await chat.session.call(LastRequest(chat.session.id))):
         raise UsageError("No request has gone over the network in this conversation yet.")
 
     def rows(width: int) -> Iterator[Row]:
         for piece in plain_pieces(command):
             yield from rows_of(piece, width)
 
-    app.start(app.copy(command))
-    await app.ask(Page("The last request", rows))
+    chat.start(chat.copy(command))
+    await chat.ask(Page("The last request", rows))

@@ -13,64 +13,66 @@ from tether_tui.core.protocol import ToolStatus
 from tether_tui.core.request import TOUR, Effort, Options
 from tether_tui.core.text import counted, one_line, quantity
 from tether_tui.ui.actions.conversations import new
-from tether_tui.ui.actions.table import App, action
-from tether_tui.ui.sheets.choices import Choice
-from tether_tui.ui.sheets.picker import Picker
-from tether_tui.ui.sheets.sheet import Question
+from tether_tui.ui.actions.paths import path_in
+from tether_tui.ui.actions.table import action
+from tether_tui.ui.chat import ChatScreen
+from tether_tui.ui.screens.picker import Picker
+from tether_tui.ui.screens.question import Question
+from tether_tui.ui.widgets.choices import Choice
 
 _DEFAULT = "default"
+_ASKING = "Asking the providers…"
 
 
-@action("Models and tools", "Choose a model", "ctrl+l", usage="/model [name]")
-async def choose_model(app: App, name: str) -> None:
+@action("Models and tools", "Choose a model", "ctrl+l", name="model", argument="name")
+async def choose_model(chat: ChatScreen, name: str) -> None:
     choices: list[Choice[str]] = []
 
     async def add_from(provider: str) -> str:
         """Each provider's models appear as they arrive, so a slow one holds up no other."""
-        (status,) = await app.session.call(protocol.ListProviders(only=provider))
+        (status,) = await chat.session.call(protocol.ListProviders(only=provider))
         choices.extend(
             Choice(model.id, model.id, aside=f"{quantity(model.context)} context" if model.context else "")
             for model in status.models
         )
-        moved_to = picker.choices.current if picker.choices.index else None
-        picker.offer(choices, moved_to.value if moved_to else app.session.state.options.model)
-        app.invalidate()
+        moved_to = picker.list.current if picker.list.highlighted else None
+        picker.offer(choices, moved_to.value if moved_to else chat.state.options.model, note=_ASKING)
         return f"{status.name}: {status.problem}" if status.problem and not status.is_local else ""
 
     async def fill() -> None:
-        providers = await app.session.call(protocol.ListProviders(with_models=False))
+        providers = await chat.session.call(protocol.ListProviders(with_models=False))
         problems = await asyncio.gather(*(add_from(provider.name) for provider in providers))
         nothing = "" if choices else "No models were found. Start a local server, or add a key with /login."
-        picker.note = "\n".join(filter(None, [nothing, *problems]))
+        highlighted = picker.list.current.value if picker.list.current else None
+        picker.offer(choices, highlighted, note="\n".join(filter(None, [nothing, *problems])))
 
     if "/" not in name:
-        picker: Picker[str] = Picker("Models", text=name)
-        picker.note = "Asking the providers…"
-        app.start(fill())
-        if (chosen := await app.ask(picker)) is None:
+        picker: Picker[str] = Picker("Models", text=name, note=_ASKING)
+        chat.start(fill())
+        if (chosen := await chat.ask(picker)) is None:
             return
         name = chosen.value
-    await _adopt(app, replace(app.session.state.options, model=name))
+    await _adopt(chat, replace(chat.state.options, model=name))
 
 
-async def _adopt(app: App, options: Options) -> None:
-    leaves_the_tour = app.session.state.options.model == TOUR and options.model != TOUR
+async def _adopt(chat: ChatScreen, options: Options) -> None:
+    leaves_the_tour = chat.state.options.model == TOUR and options.model != TOUR
     if leaves_the_tour:  # a real chat does not go on from it
-        await app.session.call(protocol.Cancel(app.session.id))
-        await new(app, options)
-    await app.session.configure(**asdict(options))
+        await chat.session.call(protocol.Cancel(chat.session.id))
+        await new(chat, options)
+    await chat.session.configure(**asdict(options))
 
 
-@action("Models and tools", "Add a provider's API key", usage="/login [provider]")
-async def login(app: App, name: str) -> None:
-    providers = {one.name: one for one in await app.session.call(protocol.ListProviders(with_models=False))}
+@action("Models and tools", "Add a provider's API key", argument="provider")
+async def login(chat: ChatScreen, name: str) -> None:
+    providers = {one.name: one for one in await chat.session.call(protocol.ListProviders(with_models=False))}
     if not name:
         hosted_first = sorted(providers.values(), key=lambda one: one.is_local)
         choices = [
             Choice(one.name, one.name, one.url, one.key_source and f"key from {one.key_source}")
             for one in hosted_first
         ]
-        if (chosen := await app.ask(Picker("Log in to", choices))) is None:
+        if (chosen := await chat.ask(Picker("Log in to", choices))) is None:
             return
         name = chosen.value
     if (provider := providers.get(name.lower())) is None:
@@ -78,88 +80,86 @@ async def login(app: App, name: str) -> None:
     explanation = (
         f"Paste the key. It is checked with {provider.url}, and kept in a file that only you can read."
     )
-    if key := await app.ask(Question(f"API key for {provider.name}", explanation, is_secret=True)):
-        app.tell("Checking the key…")
-        status = await app.session.call(protocol.LogIn(provider.name, key))
-        app.tell(f"The key works: {status.name} offers {counted(len(status.models), 'model')}.")
-        await choose_model(app, status.name)
+    if key := await chat.ask(Question(f"API key for {provider.name}", explanation, is_secret=True)):
+        chat.tell("Checking the key…")
+        status = await chat.session.call(protocol.LogIn(provider.name, key))
+        chat.tell(f"The key works: {status.name} offers {counted(len(status.models), 'model')}.")
+        await choose_model(chat, status.name)
 
 
-@action("Models and tools", "Use a profile from the config", usage="/profile [name]")
-async def profile(app: App, name: str) -> None:
-    if not (profiles := await app.session.call(protocol.ListProfiles())):
+@action("Models and tools", "Use a profile from the config", argument="name")
+async def profile(chat: ChatScreen, name: str) -> None:
+    if not (profiles := await chat.session.call(protocol.ListProfiles())):
         raise UsageError("config.toml defines no profiles.")
     if name not in profiles:
         choices = [
             Choice(key, key, options.model or one_line(options.system or ""))
             for key, options in profiles.items()
         ]
-        if (chosen := await app.ask(Picker("Profiles", choices, text=name))) is None:
+        if (chosen := await chat.ask(Picker("Profiles", choices, text=name))) is None:
             return
         name = chosen.value
-    await _adopt(app, Options(app.session.state.options.model).overlaid(profiles[name]))
+    await _adopt(chat, Options(chat.state.options.model).overlaid(profiles[name]))
 
 
-@action("Models and tools", "Set the system prompt", usage="/system [text]")
-async def system(app: App, text: str) -> None:
-    current = app.session.state.options.system or ""
+@action("Models and tools", "Set the system prompt", argument="text")
+async def system(chat: ChatScreen, text: str) -> None:
+    current = chat.state.options.system or ""
     question = Question("System prompt", "For this conversation. Leave it empty for none.", current)
-    if (written := text or await app.ask(question)) is not None:
-        await app.session.configure(system=written or None)
-        app.tell("The system prompt is set." if written else "There is no system prompt now.")
+    if (written := text or await chat.ask(question)) is not None:
+        await chat.session.configure(system=written or None)
+        chat.tell("The system prompt is set." if written else "There is no system prompt now.")
 
 
-@action("Models and tools", "Set the temperature", usage="/temperature [0 to 2]")
-async def temperature(app: App, text: str) -> None:
-    current = app.session.state.options.temperature
+@action("Models and tools", "Set the temperature", argument="0 to 2")
+async def temperature(chat: ChatScreen, text: str) -> None:
+    current = chat.state.options.temperature
     shown = "" if current is None else f"{current:g}"
     question = Question("Temperature", "From 0 to 2. Leave it empty for the model's own.", shown)
-    if (written := text or await app.ask(question)) is None:
+    if (written := text or await chat.ask(question)) is None:
         return
     try:
         value = None if written in ("", _DEFAULT) else float(written.replace(",", "."))
     except ValueError:
         raise UsageError(f"{written!r} is not a number from 0 to 2.") from None
     checked = convert({"temperature": value}, Options, "/temperature")
-    await app.session.configure(temperature=checked.temperature)
-    app.tell(f"The temperature is {_DEFAULT if value is None else value}.")
+    await chat.session.configure(temperature=checked.temperature)
+    chat.tell(f"The temperature is {_DEFAULT if value is None else value}.")
 
 
-@action("Models and tools", "Set how hard the model thinks", usage="/effort [level]")
-async def effort(app: App, level: str) -> None:
+@action("Models and tools", "Set how hard the model thinks", argument="level")
+async def effort(chat: ChatScreen, level: str) -> None:
     levels = (_DEFAULT, *get_args(Effort))
     if level.lower() not in levels:
         choices = [Choice(one, one) for one in levels]
-        picker = Picker("Reasoning effort", choices, current=app.session.state.options.effort)
-        if (chosen := await app.ask(picker)) is None:
+        picker = Picker("Reasoning effort", choices, current=chat.state.options.effort)
+        if (chosen := await chat.ask(picker)) is None:
             return
         level = chosen.value
-    await app.session.configure(effort=None if level.lower() == _DEFAULT else level.lower())
+    await chat.session.configure(effort=None if level.lower() == _DEFAULT else level.lower())
 
 
-@action(
-    "Models and tools", "Ask for JSON that fits a schema; with no file, stop asking", usage="/schema [file]"
-)
-async def schema(app: App, name: str) -> None:
-    path = app.path_to(name.removeprefix("@"))
-    await app.session.configure(schema=await asyncio.to_thread(load_schema, path) if name else None)
-    app.tell(f"Replies will be JSON that fits {path.name}." if name else "Replies will be ordinary text.")
+@action("Models and tools", "Ask for JSON that fits a schema; with no file, stop asking", argument="file")
+async def schema(chat: ChatScreen, name: str) -> None:
+    path = path_in(chat.folder, name.removeprefix("@"))
+    await chat.session.configure(schema=await asyncio.to_thread(load_schema, path) if name else None)
+    chat.tell(f"Replies will be JSON that fits {path.name}." if name else "Replies will be ordinary text.")
 
 
-@action("Models and tools", "Switch tools on and off, and see the MCP servers", usage="/tools")
-async def tools(app: App) -> None:
+@action("Models and tools", "Switch tools on and off, and see the MCP servers", command=True)
+async def tools(chat: ChatScreen) -> None:
     current = None
-    off = set(app.session.state.options.tools_off)
+    off = set(chat.state.options.tools_off)
     while True:
-        statuses = await app.session.call(protocol.ListTools())
-        picker = Picker("Tools", [_tool_choice(status, off) for status in statuses], current=current)
-        picker.aside = "enter switches"
-        picker.note = "\n".join(f"{status.name}: {status.problem}" for status in statuses if status.problem)
-        if (chosen := await app.ask(picker)) is None:
+        statuses = await chat.session.call(protocol.ListTools())
+        choices = [_tool_choice(status, off) for status in statuses]
+        note = "\n".join(f"{status.name}: {status.problem}" for status in statuses if status.problem)
+        picker = Picker("Tools", choices, current=current, aside="enter switches", note=note)
+        if (chosen := await chat.ask(picker)) is None:
             return
         if current := chosen.value:
             off ^= {current}
-            await app.session.configure(tools_off=tuple(sorted(off)))
+            await chat.session.configure(tools_off=tuple(sorted(off)))
 
 
 def _tool_choice(status: ToolStatus, off: set[str]) -> Choice[str]:

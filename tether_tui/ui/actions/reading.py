@@ -1,56 +1,61 @@
 """Scrolling, folding, finding and copying."""
 
+import asyncio
+
 from tether_tui.core import jsontext
 from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import Message
 from tether_tui.core.text import one_line
+from tether_tui.render.finder import Finder
 from tether_tui.render.layout import Label
 from tether_tui.render.pieces import Piece
 from tether_tui.render.tree import tree_rows
 from tether_tui.render.viewport import Place, Viewport
-from tether_tui.ui.actions.table import App, action
-from tether_tui.ui.sheets.choices import Choice
-from tether_tui.ui.sheets.find import FindBar
-from tether_tui.ui.sheets.picker import Picker
-from tether_tui.ui.sheets.sheet import Page
-from tether_tui.ui.widgets.side_panel import sources_of
+from tether_tui.ui.actions.table import action
+from tether_tui.ui.chat import ChatScreen
+from tether_tui.ui.conversation.side_panel import sources_of
+from tether_tui.ui.screens.find import FindBar
+from tether_tui.ui.screens.page import Page
+from tether_tui.ui.screens.picker import Picker
+from tether_tui.ui.widgets.choices import Choice
 
 _RECENT = 20  # messages that are looked through for a thinking pane or a code block
 
 
 @action("Reading", "Scroll up", "pageup")
-def page_up(app: App) -> None:
-    app.transcript.scroll_rows(-max(1, app.transcript.size.height - 2))
+def page_up(chat: ChatScreen) -> None:
+    chat.transcript.scroll_rows(-max(1, chat.transcript.size.height - 2))
 
 
 @action("Reading", "Scroll down", "pagedown")
-def page_down(app: App) -> None:
-    app.transcript.scroll_rows(max(1, app.transcript.size.height - 2))
+def page_down(chat: ChatScreen) -> None:
+    chat.transcript.scroll_rows(max(1, chat.transcript.size.height - 2))
 
 
 @action("Reading", "Go to the first message", "ctrl+home")
-async def top(app: App) -> None:
-    await app.session.load_everything()
-    viewport = app.transcript.sync()
+async def top(chat: ChatScreen) -> None:
+    await chat.session.load_everything()
+    viewport = chat.transcript.viewport
     viewport.pin(Place(viewport.first))
+    chat.transcript.refresh()
 
 
 @action("Reading", "Go to the end, and follow the reply", "ctrl+end")
-def bottom(app: App) -> None:
-    app.transcript.viewport.follow()
+def bottom(chat: ChatScreen) -> None:
+    chat.transcript.follow()
 
 
-@action("Reading", "Fold or unfold thinking", "ctrl+t", usage="/thinking")
-def thinking(app: App) -> None:
+@action("Reading", "Fold or unfold thinking", "ctrl+t", command=True)
+def thinking(chat: ChatScreen) -> None:
     """Every pane goes the opposite way to the latest."""
-    viewport = app.transcript.sync()
+    viewport = chat.transcript.viewport
     is_open = viewport.folds.get("thinking", False)
     for part in (part for entry in _latest_entries(viewport) for part in viewport.parts(entry)):
         if isinstance(part, Label) and part.fold and part.fold.endswith(":thinking"):
             is_open = part.is_open
             break
     others = {name: value for name, value in viewport.folds.items() if not name.endswith("thinking")}
-    viewport.folds = {**others, "thinking": not is_open}
+    chat.transcript.set_folds({**others, "thinking": not is_open})
 
 
 def _latest_entries(viewport: Viewport) -> range:
@@ -58,24 +63,48 @@ def _latest_entries(viewport: Viewport) -> range:
     return range(viewport.first, viewport.last)[::-1][:_RECENT]
 
 
-@action("Reading", "Show or hide the tool panel", "ctrl+o", usage="/panel")
-def panel(app: App) -> None:
-    app.side_panel.is_wanted = not app.side_panel.display
+@action("Reading", "Show or hide the tool panel", "ctrl+o", command=True)
+def panel(chat: ChatScreen) -> None:
+    chat.view.wants_panel = not chat.view.side_panel.display
 
 
-@action("Reading", "Find in this conversation", "ctrl+f", usage="/find [text]")
-async def find(app: App, text: str, message: str | None = None) -> None:
-    await app.ask(FindBar(app, text, message))
-    app.transcript.finder = None
+@action("Reading", "Find in this conversation", "ctrl+f", argument="text")
+async def find(chat: ChatScreen, text: str, message: str | None = None) -> None:
+    """The search goes back from the end, or from `message`."""
+    transcript, one_at_a_time = chat.transcript, asyncio.Lock()
+
+    def look_for(query: str, step: int) -> None:
+        if not query.strip():
+            transcript.finder, bar.heading.aside = None, ""
+            return
+        if transcript.finder is None or transcript.finder.query != query:
+            transcript.finder, bar.heading.aside = Finder(query), "searching…"
+        chat.start(advance(transcript.finder, step))
+
+    async def advance(finder: Finder, step: int) -> None:
+        async with one_at_a_time:
+            await chat.session.load_everything()
+            if chat.transcript.finder is not finder:
+                return
+            viewport, is_first = transcript.viewport, finder.current is None
+            ids = [one.id for one in chat.state.messages]
+            start = viewport.first + ids.index(message) if message in ids else viewport.last
+            if found := await finder.advance(viewport, step, start):
+                viewport.reveal(found.place, margin=transcript.size.height // 3)
+            transcript.refresh()
+            if is_first:
+                bar.show_count(await finder.count(viewport))
+
+    bar = FindBar(text, look_for)
+    await chat.ask(bar)
+    transcript.finder = None
 
 
-@action(
-    "Reading", "Copy the last reply, or its last code block, or the data", "ctrl+y", usage="/copy [code|data]"
-)
-async def copy(app: App, what: str) -> None:
-    state = app.session.state
+@action("Reading", "Copy the last reply, or its last code block, or the data", "ctrl+y", argument="code|data")
+async def copy(chat: ChatScreen, what: str) -> None:
+    state = chat.state
     if what == "code":
-        text = await _last_code(app)
+        text = await _last_code(chat)
     elif what == "data":
         text = "" if state.data is None else jsontext.dump(state.data)
     else:
@@ -83,16 +112,16 @@ async def copy(app: App, what: str) -> None:
         text = _last_reply(state.recent())
     if not text:
         raise UsageError(f"There is no {what} to copy yet.")
-    await app.copy(text)
+    await chat.copy(text)
 
 
-async def _last_code(app: App) -> str:
-    viewport = app.transcript.sync()
+async def _last_code(chat: ChatScreen) -> str:
+    viewport = chat.transcript.viewport
     for entry in _latest_entries(viewport):
         parts = await viewport.all_parts(entry)
         blocks = [number for number, part in enumerate(parts) if isinstance(part, Piece) and part.starts_code]
         if blocks:
-            return app.transcript.code_at(entry, blocks[-1])
+            return viewport.code_at(entry, blocks[-1])
     return ""
 
 
@@ -110,24 +139,24 @@ def _last_reply(messages: tuple[Message, ...]) -> str:
     return text
 
 
-@action("Reading", "List the sources, and open one", usage="/sources")
-async def sources(app: App) -> None:
-    state = app.session.state
+@action("Reading", "List the sources, and open one", command=True)
+async def sources(chat: ChatScreen) -> None:
+    state = chat.state
     choices = [
         Choice(source.url, f"{number} {one_line(source.title)}", one_line(source.url or "a document"))
         for number, source in enumerate(sources_of(state.recent(len(state.messages))), 1)
     ]
-    if (chosen := await app.ask(Picker("Sources", choices))) and chosen.value:
-        await app.open_link(chosen.value)
+    if (chosen := await chat.ask(Picker("Sources", choices))) and chosen.value:
+        await chat.open_link(chosen.value)
 
 
-@action("Reading", "Show all of the structured data", usage="/data")
-async def data(app: App) -> None:
-    if (value := app.session.state.data) is None:
+@action("Reading", "Show all of the structured data", command=True)
+async def data(chat: ChatScreen) -> None:
+    if (value := chat.state.data) is None:
         raise UsageError("There is no structured data yet.", "/schema asks for some.")
-    await app.ask(Page("Data", lambda width: tree_rows(value, width)))
+    await chat.ask(Page("Data", lambda width: tree_rows(value, width)))
 
 
-@action("Reading", "Move a cursor over messages and code blocks", "shift+tab", "ctrl+up", usage="/browse")
-def browse(app: App) -> None:
-    app.transcript.move_cursor_back()
+@action("Reading", "Move a cursor over messages and code blocks", "shift+tab", "ctrl+up", command=True)
+def browse(chat: ChatScreen) -> None:
+    chat.transcript.move_cursor_back()

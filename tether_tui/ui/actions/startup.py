@@ -1,48 +1,51 @@
 """From the first frame to a conversation that is ready to be written in."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable
 
-from tether_tui.core.conversation import ConversationState, Prompt
-from tether_tui.core.protocol import FindModel, New, OpenedConversation, Play
+from tether_tui.core.conversation import Prompt
+from tether_tui.core.protocol import FindModel, ListPrompts, New, OpenedConversation, Play
 from tether_tui.core.request import TOUR
 from tether_tui.ui.actions.chatting import deliver
 from tether_tui.ui.actions.models import choose_model
-from tether_tui.ui.actions.table import App
+from tether_tui.ui.chat import ChatScreen
 
-if TYPE_CHECKING:
-    from tether_tui.ui.guide import Guide
-
-
-def is_worth_resuming(state: ConversationState) -> bool:
-    return bool(state.messages) and state.options.model != TOUR
+# Narrates a demo, in place of a first message.
+Guide = Callable[[ChatScreen], Awaitable[None]]
 
 
-async def begin(app: App, opened: OpenedConversation | None, prompt: Prompt, guide: "Guide | None") -> None:
-    session = app.session
+async def begin(
+    chat: ChatScreen, opened: OpenedConversation | None, prompt: Prompt, guide: Guide | None
+) -> None:
+    session = chat.session
+    if prompt.text:
+        deliver(chat, prompt)  # it leaves once the conversation is ready
     opened = opened or await session.call(New())
-    app.draft.adopt(opened.draft)
-    app.draft.attachments = prompt.attachments
+    session.id = opened.id
+    chat.draft.put_back(
+        Prompt(chat.saver.open(opened.id, opened.draft), () if prompt.text else prompt.attachments)
+    )
     try:
         await session.show(opened.id)
-        app.start(app.draft.load_earlier())
+        chat.start(_load_earlier_prompts(chat))
         if session.state.options.model is None:
-            await _find_a_model(app, may_tour=not session.state.messages and not prompt.text)
+            await _find_a_model(chat, may_tour=not session.state.messages and not prompt.text)
     finally:
-        app.is_ready.set()
+        chat.is_ready.set()
     if guide:
-        await guide(app)
-    elif prompt.text:
-        app.draft.attachments = ()
-        await deliver(app, prompt, None)
-    elif not session.state.messages:
+        await guide(chat)
+    elif not prompt.text and not session.state.messages:
         await session.call(Play(session.id))
 
 
-async def _find_a_model(app: App, *, may_tour: bool) -> None:
-    welcome = await app.session.call(FindModel())
-    if app.session.state.options.model:  # the user was quicker
+async def _load_earlier_prompts(chat: ChatScreen) -> None:
+    chat.draft.remember(await chat.session.call(ListPrompts()))
+
+
+async def _find_a_model(chat: ChatScreen, *, may_tour: bool) -> None:
+    welcome = await chat.session.call(FindModel())
+    if chat.state.options.model:  # the user was quicker
         return
     if welcome.model or (may_tour and not welcome.can_choose):
-        await app.session.configure(model=welcome.model or TOUR)
+        await chat.session.configure(model=welcome.model or TOUR)
     elif welcome.can_choose:
-        await choose_model(app, "")
+        await choose_model(chat, "")

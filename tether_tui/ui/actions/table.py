@@ -1,13 +1,15 @@
 """The table of actions."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import Literal, TypeVar
 
-if TYPE_CHECKING:
-    from tether_tui.ui.app import TetherApp as App
-else:
-    App = object  # only ever an annotation; importing it would be circular
+from textual.actions import SkipAction
+
+from tether_tui.ui.chat import ChatScreen
+from tether_tui.ui.keymap import DefaultKeys, Keymap, Scope
+from tether_tui.ui.widgets.choices import Choice
 
 Group = Literal[
     "Chatting", "Conversations", "Models and tools", "Reading", "Browsing", "Writing", "Inspector", "General"
@@ -20,31 +22,67 @@ class Action:
     name: str
     group: Group
     description: str
-    handler: Callable[..., object]
-    keys: tuple[str, ...] = ()
-    usage: str = ""  # as a slash command; empty if it is not one
-    edits: bool = False  # it changes or moves in a text field, so it works in a sheet too
+    handler: Callable[..., object]  # takes the screen, and the argument if it has one; it may be async
+    keys: DefaultKeys
+    command: str = ""  # what is typed after a slash to run it, if it can be typed
+    argument: str | None = None  # what may follow the command, as the help names it
 
     @property
-    def is_for_browsing(self) -> bool:
-        return self.group == "Browsing"
-
-    def run(self, app: App, argument: str) -> object:
-        return self.handler(app, argument) if " " in self.usage else self.handler(app)
+    def usage(self) -> str:
+        argument = "" if self.argument is None else f" [{self.argument}]"
+        return f"/{self.command}{argument}" if self.command else ""
 
 
-ACTIONS: dict[str, Action] = {}
+ACTIONS: dict[str, Action] = {}  # by the name that the config binds keys to
+COMMANDS: dict[str, Action] = {}  # by what is typed after the slash
 
 
-def action(group: Group, description: str, *keys: str, usage: str = "") -> Callable[[Handler], Handler]:
-    """Adds a function to the table. It is given an argument if its `usage` shows one."""
+def action(
+    group: Group,
+    description: str,
+    *keys: str,
+    spare: tuple[str, ...] = (),
+    scope: Scope = Scope.CHAT,
+    name: str = "",
+    command: bool | str = False,
+    argument: str | None = None,
+) -> Callable[[Handler], Handler]:
+    """Adds a function to the table, under its own name unless given another.
+
+    `command` or `argument` makes it a slash command too, of that name unless `command` gives another.
+    A key that no release has had goes in `spare`, so that a config which binds it still loads.
+    """
 
     def register(handler: Handler) -> Handler:
-        name = usage[1:].partition(" ")[0] or handler.__name__
-        ACTIONS[name] = Action(name, group, description, handler, keys, usage)
+        key = name or handler.__name__
+        typed = command if isinstance(command, str) else key if command or argument is not None else ""
+        ACTIONS[key] = Action(
+            key, group, description, handler, DefaultKeys(scope, keys, spare), typed, argument
+        )
+        if typed:
+            COMMANDS[typed] = ACTIONS[key]
         return handler
 
     return register
 
 
-__all__ = ["ACTIONS", "Action", "App", "Group", "action"]
+def perform(chat: ChatScreen, name: str, argument: str = "") -> None:
+    """A failure is shown, and never ends the app."""
+    found = ACTIONS[name]
+    try:
+        result = found.handler(chat) if found.argument is None else found.handler(chat, argument)
+    except SkipAction:  # Textual then offers the key to the next binding
+        raise
+    except Exception as error:
+        chat.report(error)
+    else:
+        if inspect.iscoroutine(result):
+            chat.start(result)
+
+
+def keymap_with(rebound: Mapping[str, str | tuple[str, ...]]) -> Keymap:
+    return Keymap({name: one.keys for name, one in ACTIONS.items()}, rebound)
+
+
+def command_choices() -> list[Choice[str]]:
+    return [Choice(f"/{typed} ", one.usage, one.description) for typed, one in COMMANDS.items()]

@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tether_tui.core.conversation import ConversationState
+from tether_tui.core.conversation import ConversationState, Prompt
 from tether_tui.core.inspection import Report
 from tether_tui.core.protocol import Inspect, Runtime, Send
 from tether_tui.core.request import Options
@@ -17,7 +17,9 @@ from tether_tui.demo.server import Behaviour, DemoServer
 from tether_tui.render.rows import Span
 from tether_tui.runtime import Launch, LocalRuntime
 from tether_tui.ui.actions import ACTIONS
-from tether_tui.ui.app import TetherApp
+from tether_tui.ui.actions.inspecting import open_inspector
+from tether_tui.ui.chat import ChatScreen
+from tether_tui.ui.inspector.guide import Narration
 
 _LOOK_SECONDS = 0.1
 _PAUSE_AGAIN = "The screen has caught up, and nothing was lost. Press **{pause}** to pause it again."
@@ -25,7 +27,7 @@ _PAUSE_AGAIN = "The screen has caught up, and nothing was lost. Press **{pause}*
 
 @dataclass(frozen=True)
 class Scene:
-    """What a step can look at to see whether it is over."""
+    """What a cue can look at to see whether it is over."""
 
     state: ConversationState
     report: Report
@@ -34,7 +36,7 @@ class Scene:
 
 
 @dataclass(frozen=True)
-class Step:
+class Cue:
     text: str  # Markdown, in which {action} is that action's key
     until: Callable[[Scene], object] = lambda _: False
     offers: str = ""  # a prompt to put in the composer
@@ -47,12 +49,12 @@ class Demo:
     title: str
     summary: str
     behaviour: Behaviour
-    steps: tuple[Step, ...]
+    cues: tuple[Cue, ...]
     inspects: bool = True
     files: dict[str, str] = field(default_factory=dict)
 
 
-class Stage:
+class Presenter:
     """It works in a temporary folder, reads no config, and saves nothing."""
 
     def __init__(self, demo: Demo) -> None:
@@ -79,33 +81,35 @@ class Stage:
     async def __aexit__(self, *_: object) -> None:
         await self._stack.aclose()
 
-    async def guide(self, app: TetherApp) -> None:
-        pane, steps = app.guide, self._demo.steps
-        keys = {name: app.preferences.keymap.key_of(name).title() for name in ACTIONS}
-        app.inspector.set_open(self._demo.inspects)
-        pane.title = self._demo.title
-        for number, step in enumerate(steps, 1):
-            pane.step = f"{number} of {len(steps)}"
-            pane.text = step.text.format(**keys)
-            if step.sends:
-                await app.session.call(Send(app.session.id, step.sends))
-            if step.offers and not app.draft.editor.text:
-                app.draft.editor.set(step.offers)
-            app.invalidate()
+    async def guide(self, chat: ChatScreen) -> None:
+        demo = self._demo
+        keys = {name: chat.keymap.key_of(name).title() for name in ACTIONS}
+        if demo.inspects:
+            open_inspector(chat)
+
+        def narrate(text: str, progress: str) -> None:
+            meter = self._meter() if demo.inspects else None
+            chat.guide.narration = Narration(demo.title, progress, text.format(**keys), meter)
+
+        for number, cue in enumerate(demo.cues, 1):
+            progress = f"{number} of {len(demo.cues)}"
+            narrate(cue.text, progress)
+            if cue.sends:
+                await chat.session.call(Send(chat.session.id, cue.sends))
+            if cue.offers and not chat.draft.text:
+                chat.draft.put_back(Prompt(cue.offers))
             while True:
-                scene = await self._next_scene(app)
-                is_astray = step.needs_pause and not scene.report.pace.paused
-                pane.text = (_PAUSE_AGAIN if is_astray else step.text).format(**keys)
-                if not is_astray and step.until(scene):
+                scene = await self._next_scene(chat)
+                is_astray = cue.needs_pause and not scene.report.pace.paused
+                narrate(_PAUSE_AGAIN if is_astray else cue.text, progress)
+                if not is_astray and cue.until(scene):
                     break
 
-    async def _next_scene(self, app: TetherApp) -> Scene:
+    async def _next_scene(self, chat: ChatScreen) -> Scene:
         await asyncio.sleep(_LOOK_SECONDS)
-        report = await app.session.call(Inspect(app.session.id))
-        app.guide.meter = self._meter() if self._demo.inspects else None
-        app.guide.invalidate()
+        report = await chat.session.call(Inspect(chat.session.id))
         requests = len(self._server.responses)
-        return Scene(app.session.state, report, server_blocked_for=self._blocked_for, requests=requests)
+        return Scene(chat.state, report, server_blocked_for=self._blocked_for, requests=requests)
 
     @property
     def _blocked_for(self) -> float:

@@ -1,26 +1,25 @@
 """The Tools, Sources and Data panels. Each appears when it has something to show."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
-from urllib.parse import quote
 
 from textual import events
+from textual.reactive import var
 
 from tether_tui.core.conversation import ConversationState
 from tether_tui.core.messages import Citation, Message, ToolCall
 from tether_tui.core.text import one_line
 from tether_tui.render import calls
-from tether_tui.render.rows import BLANK, Row, clipped, fair_shares, padded, spread
+from tether_tui.render.rows import BLANK, Row, clipped, fair_shares, padded, spread, with_target
+from tether_tui.render.targets import OpenLink
 from tether_tui.render.tree import tree_rows
-from tether_tui.ui.widgets.pane import Pane, indented
+from tether_tui.ui.messages import LinkClicked
+from tether_tui.ui.widgets.rows import RowsWidget, indented
 
 _LIVE_LINES = 6
-_NARROWEST, _WIDEST = 27, 60
-_NARROWEST_SCREEN = 70  # on which it opens by itself
 _MESSAGES_WITH_CALLS = 100  # the latest, whose calls are listed
-_URL_CHARACTERS = "%/:=&?~#+!$,;'@()*[]"
 
 
 def sources_of(messages: Sequence[Message]) -> list[Citation]:
@@ -46,30 +45,25 @@ class _Section(NamedTuple):
         return [BLANK, heading, *(self.body[hidden:] if self.keeps_end else self.body[:body_height])]
 
 
-class SidePanel(Pane):
-    fits_content = False
+class SidePanel(RowsWidget):
+    DEFAULT_CSS = "SidePanel { width: 30%; min-width: 27; max-width: 60; height: 1fr; display: none; }"
 
-    def __init__(self) -> None:
+    state: var[ConversationState] = var(ConversationState(), always_update=True)
+
+    def __init__(self, clock: Callable[[], float]) -> None:
         super().__init__()
-        self.is_wanted: bool | None = None  # None: whenever there is something in it
-        self.display = False
+        self._clock = clock
         self._running_since: dict[str, float] = {}
         self._finished_messages: tuple[Message, ...] = ()
         self._finished = _Contents([], [])  # what they hold, so that it is not gathered in every frame
 
-    def slice(self, state: ConversationState) -> object:
-        reply = state.streaming
-        return state.messages, reply and (reply.calls, reply.citations), id(state.data), state.is_busy
+    @property
+    def has_content(self) -> bool:
+        return any(self._contents()) or self.state.data is not None
 
-    def draw(self) -> None:
-        screen_width = self.app.size.width
-        self.styles.width = min(max(screen_width * 3 // 10, _NARROWEST), _WIDEST)
-        if self.is_wanted is None:
-            has_content = any(self._contents()) or self.state.data is not None
-            self.display = has_content and screen_width >= _NARROWEST_SCREEN
-        else:
-            self.display = self.is_wanted
-        super().draw()
+    def watch_state(self, before: ConversationState, state: ConversationState) -> None:
+        if _slice(before) != _slice(state):
+            self.refresh()
 
     def rows(self, width: int, height: int) -> Sequence[Row]:
         if width < 8 or height < 3:
@@ -85,7 +79,7 @@ class SidePanel(Pane):
 
     def _sections(self, width: int, height: int) -> Iterator[_Section]:
         tool_calls, sources = self._contents()
-        now, running = self.tether.clock(), (call.id for call in tool_calls if call.phase == "running")
+        now, running = self._clock(), (call.id for call in tool_calls if call.phase == "running")
         self._running_since = {call: self._running_since.get(call, now) for call in running}
         yield _Section(
             "Tools", [row for call in tool_calls[-height:] for row in self._call_rows(call, width)]
@@ -113,7 +107,7 @@ class SidePanel(Pane):
         glyph, role, words = calls.look(call)
         measure = calls.measure(call)
         if call.phase == "running":
-            measure = f"{self.tether.clock() - self._running_since[call.id]:.0f} s"
+            measure = f"{self._clock() - self._running_since[call.id]:.0f} s"
         details = " · ".join(filter(None, [words, calls.subject(call.arguments)]))
         lines = call.output.replace("\r\n", "\n").rstrip().split("\n")[-_LIVE_LINES:] if call.output else []
         return [
@@ -123,19 +117,24 @@ class SidePanel(Pane):
         ]
 
     def on_click(self, event: events.Click) -> None:
-        if url := self.clicked(event.x, event.y, "open"):
-            self.tether.start(self.tether.open_link(url))
+        if isinstance(target := self.target_under(event), OpenLink):
+            self.post_message(LinkClicked(target.url))
+
+
+def _slice(state: ConversationState) -> object:
+    reply = state.streaming
+    return state.messages, reply and (reply.calls, reply.citations), id(state.data), state.is_busy
 
 
 def _source_row(number: int, source: Citation, width: int) -> Row:
     url = source.url or ""
-    target = f"open={quote(url, _URL_CHARACTERS)}" if url else ""
-    spans = [(f"{number} ", "muted")]
     if host := _host_of(url):
-        spans += [(host, f"link {target}"), (f" {one_line(source.title)}", target)]
+        spans = [(host, "link"), (f" {one_line(source.title)}", "")]
     else:
-        spans.append((one_line(source.title or url), target))
-    return Row(clipped(spans, width))
+        spans = [(one_line(source.title or url), "")]
+    return Row(
+        clipped([(f"{number} ", "muted"), *(with_target(spans, OpenLink(url)) if url else spans)], width)
+    )
 
 
 def _host_of(url: str) -> str:

@@ -1,31 +1,30 @@
 """The stream inspector: every stage of the pipeline, as the runtime measures it."""
 
-import asyncio
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import ceil
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from textual import events
+from textual.binding import Binding, BindingType
+from textual.reactive import reactive
 
-from tether_tui.core.errors import TetherError
+from tether_tui.core.conversation import Activity
 from tether_tui.core.inspection import Report, Sample, Stage
-from tether_tui.core.protocol import Inspect
 from tether_tui.core.text import duration, one_line, quantity
-from tether_tui.render.rows import Row, Span, clipped, padded, spread, wrap
-from tether_tui.ui.widgets.pane import Pane, indented, rule
+from tether_tui.render.rows import Row, Span, clipped, padded, spread, with_target, wrap
+from tether_tui.ui.keymap import Keymap
+from tether_tui.ui.widgets.rows import RowsWidget, indented, rule
 
 _STAGES: dict[Stage, str] = {
     "bytes": "Bytes", "frames": "Frames", "updates": "Updates",
     "envelopes": "Envelopes", "events": "Log events",
 }  # fmt: skip
-_POLL_SECONDS = 0.1
 _BARS = "▁▂▃▄▅▆▇█"
 _LONG_GAP = 0.05  # seconds; or the jitter of a smooth stream would fill the chart
 _GAUGE = 16
 _TITLE = 8
 _LOWEST_SCREEN = 15  # rows, below which it would push the composer off
-_MOVES = {"left": (-1, 0), "right": (1, 0), "tab": (1, 0), "up": (0, 1), "down": (0, -1)}
 
 
 class _Pick(NamedTuple):
@@ -46,73 +45,69 @@ class _Pick(NamedTuple):
         return _Pick(self.samples, stage, max(0, min(self.back + back, len(self.samples[stage]) - 1)))
 
 
-class Inspector(Pane):
-    def __init__(self) -> None:
+class _SampleTarget(NamedTuple):
+    stage: Stage
+    back: int
+
+
+class Inspector(RowsWidget, can_focus=True):
+    """While it has the focus, the arrows move between stages and samples."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("left", "move(-1, 0)"),
+        Binding("right,tab", "move(1, 0)"),
+        Binding("up", "move(0, 1)"),
+        Binding("down", "move(0, -1)"),
+    ]
+    FOCUS_ON_CLICK = False
+
+    report: reactive[Report | None] = reactive(None, always_update=True)  # None takes no room
+    activity: reactive[Activity | None] = reactive(None)
+    picked: reactive[_Pick | None] = reactive(None)
+
+    def __init__(self, keymap: Keymap, clock: Callable[[], float]) -> None:
         super().__init__()
-        self.is_open = False
-        self.report: Report | None = None
-        self._picked: _Pick | None = None
+        self._keymap = keymap
+        self._clock = clock
         self._counts: deque[tuple[float, dict[Stage, int]]] = deque(maxlen=10)
-        self._polling: asyncio.Task[None] | None = None
 
-    def set_open(self, is_open: bool) -> None:
-        self.is_open = is_open
-        self._picked = self.report = None
-        if self._polling:
-            self._polling.cancel()
-        self._polling = asyncio.create_task(self.tether.guarded(self._poll())) if is_open else None
-        self.invalidate()
+    def watch_report(self, report: Report | None) -> None:
+        if report:
+            self._counts.append((self._clock(), report.counts))
+        else:
+            self._counts.clear()
 
-    def on_unmount(self) -> None:
-        if self._polling:
-            self._polling.cancel()
+    def pick(self, stage: Stage = "frames", back: int = 0) -> None:
+        if shown := self.picked or self.report:
+            self.picked = _Pick(shown.samples, stage, back)
+            self.focus()
 
-    def show(self, report: Report) -> None:
-        self.report = report
-        self._counts.append((self.tether.clock(), report.counts))
-        self.invalidate()
+    def action_move(self, across: int, back: int) -> None:
+        self.picked = self.picked and self.picked.moved(across, back)
 
-    def take_key(self, key: str) -> bool:
-        """Tab starts picking; then the arrows move between stages and samples, and any other key ends it."""
-        if self._picked is None:
-            if self.report and key == "tab":
-                self._picked = _Pick(self.report.samples, "frames", back=0)
-            return self._picked is not None
-        self._picked = self._picked.moved(*_MOVES[key]) if key in _MOVES else None
-        return key in _MOVES or key == "escape"
+    def on_blur(self) -> None:
+        self.picked = None
+
+    def on_click(self, event: events.Click) -> None:
+        if isinstance(target := self.target_under(event), _SampleTarget):
+            self.pick(*target)
 
     def rows(self, width: int, height: int) -> Sequence[Row]:
-        if (
-            not self.is_open
-            or not (report := self.report)
-            or self.tether.tray.sheet
-            or height < _LOWEST_SCREEN
-        ):
+        if (report := self.report) is None or height < _LOWEST_SCREEN:
             return []
-        samples = (self._picked or report).samples
+        samples = (self.picked or report).samples
         inner = width - 2
         count = max(2, min(height // 4 - 3, 10))
-        hints = self.tether.preferences.keymap.hints(
+        hints = self._keymap.hints(
             pause="resume" if report.pace.paused else "pause", step="step", slow="slow",
             policy=report.settings.overflow, strategy=report.settings.strategy, curl="curl",
         )  # fmt: skip
         body = [
             *self._stages(samples, inner, count),
-            *(_detail(self._picked.sample, inner, count + 2) if self._picked else _flow(report, inner)),
+            *(_detail(self.picked.sample, inner, count + 2) if self.picked else _flow(report, inner)),
             Row(clipped([(f"{hints} · tab select", "muted")], inner)),
         ]
         return [rule([("Inspector", "strong"), ("  ", ""), self._verdict(report)], width), *indented(body)]
-
-    async def _poll(self) -> None:
-        self._counts.clear()
-        while True:
-            try:
-                self.show(await self.tether.session.call(Inspect(self.tether.session.id)))
-            except TetherError:  # a lost connection, which the transcript reports; old figures would mislead
-                self.report = None
-                self._counts.clear()
-                self.invalidate()
-            await asyncio.sleep(_POLL_SECONDS)
 
     def _verdict(self, report: Report) -> Span:
         if not report.has_consumer:
@@ -121,34 +116,27 @@ class Inspector(Pane):
             return "we are slow: the channel is full, so the agent is not reading", "warning"
         if report.pace.paused or report.depth > report.settings.capacity // 2:
             return f"we are slow: the consumer is {'paused' if report.pace.paused else 'behind'}", "warning"
-        if self.state.activity and self.state.activity.kind not in ("approval", "tool", "retry"):
+        if self.activity and self.activity.kind not in ("approval", "tool", "retry"):
             return "the provider sets the pace: we keep up", "success"
         return "no stream now", "muted"
 
-    def _column(self, stage: Stage, samples: tuple[Sample, ...], count: int) -> Iterator[list[Span]]:
+    def _column(self, stage: Stage, samples: tuple[Sample, ...], count: int) -> Iterator[Sequence[Span]]:
         (then, before), (now, counts) = self._counts[0], self._counts[-1]
         rate = max(0, counts[stage] - before[stage]) / (now - then) if now > then else 0
         yield [(_STAGES[stage], "strong"), ("" if stage == "events" else " →", "faint")]
         yield [(quantity(counts[stage]), "accent"), (f" {quantity(rate)}/s", "muted")]
-        picked = self._picked.back if self._picked and self._picked.stage == stage else None
+        picked = self.picked.back if self.picked and self.picked.stage == stage else None
         newest = max(0, (picked or 0) - count + 1)
         visible = range(newest, min(newest + count, len(samples)))
         for back in reversed(visible):
-            roles = f"{'cursor' if back == picked else 'muted'} sample={stage}:{back}"
-            yield [(one_line(samples[-1 - back].summary), roles)]
+            summary = (one_line(samples[-1 - back].summary), "cursor" if back == picked else "muted")
+            yield with_target([summary], _SampleTarget(stage, back))
         yield from [[]] * (count - len(visible))
 
     def _stages(self, samples: dict[Stage, tuple[Sample, ...]], width: int, count: int) -> Iterator[Row]:
         size = width // len(_STAGES) - 1
         for cells in zip(*(self._column(stage, samples[stage], count) for stage in _STAGES), strict=True):
             yield Row(tuple(span for cell in cells for span in (*spread(cell, [], size).spans, (" ", ""))))
-
-    def on_click(self, event: events.Click) -> None:
-        name, _, back = (self.clicked(event.x, event.y, "sample") or "").partition(":")
-        stage = next((stage for stage in _STAGES if stage == name), None)
-        shown = self._picked or self.report
-        self._picked = _Pick(shown.samples, stage, int(back)) if shown and stage else None
-        self.invalidate()
 
 
 def _detail(sample: Sample | None, width: int, height: int) -> list[Row]:

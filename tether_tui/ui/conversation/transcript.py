@@ -1,68 +1,98 @@
 """The conversation, as one widget."""
 
-import asyncio
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
+from msgspec import Struct
 from textual import events
 from textual.geometry import Offset
+from textual.message import Message
+from textual.reactive import reactive, var
 from textual.timer import Timer
 
 from tether_tui.core.conversation import ConversationState
-from tether_tui.render import code
+from tether_tui.render import assets
 from tether_tui.render.cursor import Stop
 from tether_tui.render.finder import Finder
 from tether_tui.render.layout import Label
-from tether_tui.render.pieces import Piece
-from tether_tui.render.rows import Row, Span, spread, width_of_spans
+from tether_tui.render.rows import Row, Span, spread, width_of_spans, with_target
 from tether_tui.render.selection import Selection
+from tether_tui.render.targets import CopyCode, OpenLink, SwitchBranch, ToggleFold
 from tether_tui.render.viewport import Place, Point, Viewport
-from tether_tui.ui.footer import footer
-from tether_tui.ui.widgets.pane import Pane
+from tether_tui.ui.conversation.footer import footer
+from tether_tui.ui.keymap import Keymap
+from tether_tui.ui.messages import ActionRequested, CopyRequested, LinkClicked
+from tether_tui.ui.widgets.rows import RowsWidget
 
-_WIDEST = 150  # longer lines are hard to read
 _WHEEL_ROWS = 3
 _DRAG_SECONDS = 0.04  # between steps, while a selection scrolls
 _NEAR_THE_TOP = 10  # messages
 
 
-class Transcript(Pane):
-    fits_content = False
+class _Follow(Struct, frozen=True):
+    """The target of a click on the words that say there is more below."""
 
-    def __init__(self) -> None:
+
+class Transcript(RowsWidget, can_focus=True):
+    """Lays out only the rows that are on screen. It has the focus while its cursor is in use."""
+
+    DEFAULT_CSS = "Transcript { width: 1fr; height: 1fr; }"
+    FOCUS_ON_CLICK = False
+
+    state: var[ConversationState] = var(ConversationState(), always_update=True)
+    cursor: reactive[Stop | None] = reactive(None, init=False)
+    marked: reactive[Selection | None] = reactive(None)  # what the pointer has been dragged over
+    finder: reactive[Finder | None] = reactive(None)
+
+    class NearedTop(Message):
+        """The oldest message that is loaded has come near, and there are older ones."""
+
+    class BrowsingEnded(Message):
+        """The cursor has left the transcript."""
+
+    def __init__(self, keymap: Keymap) -> None:
         super().__init__()
         self.viewport = Viewport()
-        self.selection: Selection | None = None
-        self.cursor: Stop | None = None
-        self.finder: Finder | None = None
+        self._keymap = keymap
         self._generation = 0
         self._framed: dict[tuple[Row, bool, bool, int], Row] = {}
-        self._loading: set[str] = set()
         self._asked_before: str | None = None  # the message that older ones were last asked for from
         self._pressed: Point | None = None  # None if the press was on the scrollbar
         self._pointer = Offset()
         self._dragging: Timer | None = None
 
-    def slice(self, state: ConversationState) -> object:
-        return state
-
-    def sync(self) -> Viewport:
-        """The viewport, brought up to date with the store."""
-        self.viewport.update(self.state, footer(self.state, self.tether.preferences.keymap))
+    def watch_state(self, state: ConversationState) -> None:
+        self.viewport.update(state, footer(state, self._keymap))
         if self._generation != self.viewport.generation:
             self._generation = self.viewport.generation
             self._asked_before = None
-            self.selection = self.cursor = None
+            self.marked = self.cursor = None
+        self.refresh()
+
+    def watch_cursor(self, cursor: Stop | None) -> None:
+        if cursor:
+            self.screen.set_focus(self, scroll_visible=False)
+            self.viewport.reveal(cursor.place, margin=2)
+        else:
+            self.post_message(self.BrowsingEnded())
+
+    def follow(self) -> None:
+        self.viewport.follow()
+        self.refresh()
+
+    def set_folds(self, folds: Mapping[str, bool]) -> None:
+        self.viewport.folds = folds
         if self.cursor and not self.cursor.exists(self.viewport):  # its block has been folded away
             self.cursor = Stop(self.cursor.entry)
-        return self.viewport
+        self.refresh()
 
     def rows(self, width: int, height: int) -> Sequence[Row]:
         if width < 8 or not height:
             return []
-        viewport = self.sync()
-        if viewport.width != (text_width := min(width - 3, _WIDEST)):
+        viewport = self.viewport
+        viewport.allow_parsing()
+        if viewport.width != (text_width := width - 3):
             viewport.width = text_width
-            self.selection = None
+            self.set_reactive(Transcript.marked, None)
         lines = viewport.lay_out(height)
         self._ask_for_what_is_missing()
         thumb = self._thumb(height)
@@ -70,52 +100,42 @@ class Transcript(Pane):
         rows = []
         for y, (place, row) in enumerate(lines):
             is_under_cursor = self.cursor is not None and self.cursor.covers(place, viewport)
-            key = (self._marked(place, row), is_under_cursor, y in thumb, width)
+            key = (self._highlighted(place, row), is_under_cursor, y in thumb, width)
             rows.append(self._framed.setdefault(key, known.get(key) or self._frame(*key)))
         if not viewport.is_following:
-            more = f" ↓ more below · {self.tether.preferences.keymap.hints(bottom='to follow')} "
-            rows[-1] = spread([], [(more, "accent block follow=end"), ("  ", "")], width)
+            more = f" ↓ more below · {self._keymap.hints(bottom='to follow')} "
+            rows[-1] = spread([], [*with_target([(more, "accent block")], _Follow()), ("  ", "")], width)
         return rows
 
     def scroll_rows(self, rows: int) -> None:
-        viewport, reply = self.sync(), self.state.streaming
+        viewport, reply = self.viewport, self.state.streaming
         viewport.scroll(rows)
         self._asked_before = None
         is_in_last_message = viewport.top and viewport.top.entry == viewport.last - 1
         if rows < 0 and is_in_last_message and reply and reply.thinking and not reply.text:
             # The pane must not fold under its reader when the answer starts.
             viewport.folds = {f"{reply.id}:thinking": True, **viewport.folds}
-        self.invalidate()
-
-    def move_cursor(self, stop: Stop | None) -> None:
-        self.cursor = stop
-        if stop:
-            self.viewport.reveal(stop.place, margin=2)
+        self.refresh()
 
     def move_cursor_back(self) -> None:
         """If there is none, it starts from the foot of the screen."""
-        viewport = self.sync()
+        viewport = self.viewport
         below = viewport.last
         if viewport.bottom and not viewport.is_following:
             below = min(viewport.bottom.entry + 1, below)
-        self.move_cursor((self.cursor or Stop(below)).preceding(viewport) or self.cursor)
+        self.cursor = (self.cursor or Stop(below)).preceding(viewport) or self.cursor
 
     def toggle_at(self, entry: int, number: int) -> None:
         """What is above the fold stays where it is."""
         viewport, label = self.viewport, self.viewport.parts(entry)[number]
         if isinstance(label, Label) and label.fold and viewport.top:
             viewport.pin(viewport.top)
-            viewport.folds = {**viewport.folds, label.fold: not label.is_open}
-            self.invalidate()
+            self.set_folds({**viewport.folds, label.fold: not label.is_open})
 
-    def code_at(self, entry: int, number: int) -> str:
-        block = self.viewport.block(entry, number)
-        return "".join(part.text for part in block if isinstance(part, Piece)).removesuffix("\n")
-
-    def _marked(self, place: Place, row: Row) -> Row:
+    def _highlighted(self, place: Place, row: Row) -> Row:
         if self.finder:
             row = self.finder.mark(place, row, self.viewport)
-        return self.selection.mark(place, row) if self.selection else row
+        return self.marked.mark(place, row) if self.marked else row
 
     def _frame(self, row: Row, is_under_cursor: bool, is_thumb: bool, width: int) -> Row:
         margin: Span = ("▎", "accent") if is_under_cursor else (" ", "")
@@ -137,19 +157,18 @@ class Transcript(Pane):
     def _ask_for_what_is_missing(self) -> None:
         viewport = self.viewport
         if viewport.is_catching_up:
-            self.invalidate()
+            self.call_later(self.refresh)
         oldest = viewport.message(viewport.first) if self.state.has_older else None
         is_near_the_top = not viewport.top or viewport.top.entry - viewport.first < _NEAR_THE_TOP
         if oldest and is_near_the_top and oldest.id != self._asked_before:
             self._asked_before = oldest.id  # or a failure, which draws a frame, would ask again for ever
-            self.tether.start(self.tether.session.load_older())
-        for language in viewport.languages - self._loading - code.lexers.keys():
-            self._loading.add(language)
-            self.tether.start(self._load_lexer(language))
+            self.post_message(self.NearedTop())
+        for asset in viewport.missing_assets():
+            self.run_worker(self._prepare(asset), "asset")
 
-    async def _load_lexer(self, language: str) -> None:
-        await asyncio.to_thread(code.load_lexer, language)
-        self.invalidate()
+    async def _prepare(self, asset: assets.Asset) -> None:
+        await assets.prepare(asset)
+        self.refresh()
 
     def on_mouse_scroll_up(self) -> None:
         self.scroll_rows(-_WHEEL_ROWS)
@@ -161,7 +180,7 @@ class Transcript(Pane):
         if event.button == 1 and self.viewport.lines:
             self.capture_mouse()
             self._pointer = event.offset
-            self.selection = None
+            self.marked = None
             self._pressed = None if event.x >= self.size.width - 1 else self._point()
             self._dragging = self._dragging or self.set_interval(_DRAG_SECONDS, self._drag_past_the_edge)
             self._drag()
@@ -177,9 +196,8 @@ class Transcript(Pane):
             self._dragging = None
             self.release_mouse()
             # The text may have moved under the pointer since the button went down.
-            if self._pressed and not self.selection and self._pressed == self._point():
-                self._click(event.x, event.y, self._pressed.place)
-            self.tether.invalidate()
+            if self._pressed and not self.marked and self._pressed == self._point():
+                self._click(self.target_under(event), self._pressed.place)
 
     def _point(self) -> Point | None:
         (x, y), lines = self._pointer, self.viewport.lines
@@ -194,27 +212,27 @@ class Transcript(Pane):
     def _drag(self) -> None:
         if self._pressed is None:
             self.viewport.pin(self.viewport.place_at(self._pointer.y / max(1, self.size.height - 1)))
-        elif (point := self._point()) and (self.selection or point != self._pressed):
-            self.selection = Selection(self._pressed, point)
-        self.invalidate()
+        elif (point := self._point()) and (self.marked or point != self._pressed):
+            self.marked = Selection(self._pressed, point)
+        self.refresh()
 
     def _drag_past_the_edge(self) -> None:
         y, bottom = self._pointer.y, self.size.height - 1
-        if self.selection and not 0 < y < bottom:
+        if self.marked and not 0 < y < bottom:
             self.viewport.scroll(y - 1 if y <= 0 else y - bottom + 1)
             self.viewport.lay_out(self.size.height)
             self._drag()
 
-    def _click(self, x: int, y: int, place: Place) -> None:
-        tether = self.tether
-        if self.clicked(x, y, "follow"):
-            self.viewport.follow()
-        elif self.clicked(x, y, "fold"):
-            self.toggle_at(place.entry, place.part)
-        elif self.clicked(x, y, "copy"):
-            tether.start(tether.copy(self.code_at(place.entry, place.part)))
-        elif url := self.clicked(x, y, "open"):
-            tether.start(tether.open_link(url))
-        elif step := self.clicked(x, y, "branch"):
-            self.cursor = Stop(place.entry)
-            tether.perform("next_branch" if step == "1" else "previous_branch")
+    def _click(self, target: Hashable | None, place: Place) -> None:
+        match target:
+            case _Follow():
+                self.follow()
+            case ToggleFold():
+                self.toggle_at(place.entry, place.part)
+            case CopyCode():
+                self.post_message(CopyRequested(self.viewport.code_at(place.entry, place.part)))
+            case OpenLink(url):
+                self.post_message(LinkClicked(url))
+            case SwitchBranch(step):
+                self.cursor = Stop(place.entry)
+                self.post_message(ActionRequested("next_branch" if step > 0 else "previous_branch"))

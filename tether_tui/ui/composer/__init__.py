@@ -1,0 +1,1 @@
+"""Where a message is written: the text field, the draft behind it, and completion."""

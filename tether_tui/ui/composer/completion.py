@@ -1,0 +1,80 @@
+"""What a half-typed `/command` or `@file` could become."""
+
+import asyncio
+import re
+import time
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+from tether_tui.sources.attachments import mention
+from tether_tui.ui.fuzzy import ranked
+from tether_tui.ui.widgets.choices import Choice
+
+COMMAND = re.compile(r"/[a-z][\w-]*|/")
+MENTION = re.compile(r'(?<!\S)@(?:"[^"\n]*|[^\s"]*)\Z')
+
+_MOST_FILES = 300_000
+_FRESH_SECONDS = 10
+_OFFERED = 50
+
+
+def commands_like(word: str, commands: Sequence[Choice[str]]) -> list[Choice[str]]:
+    """A choice's value is the text that it completes to. Those that start with `word` come first."""
+    found = [commands[index] for index in ranked(word[1:], [command.value[1:] for command in commands])]
+    return sorted(found, key=lambda command: not command.value.startswith(word))
+
+
+class FileIndex:
+    """The working directory's files, listed on a thread when they are first wanted."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._files: asyncio.Future[list[str]] | None = None
+        self._listed_at = 0.0
+
+    def forget_if_old(self) -> None:
+        if self._files and self._files.done() and time.monotonic() - self._listed_at > _FRESH_SECONDS:
+            self._files = None
+
+    async def files_like(self, word: str) -> list[Choice[str]]:
+        query = word[1:].lstrip('"')
+        if query.startswith(("/", "~", "../", "./")):
+            names = await asyncio.to_thread(self._beside, query)
+        else:
+            self._files = self._files or asyncio.ensure_future(asyncio.to_thread(self._list_files))
+            files = await asyncio.shield(self._files)
+            names = [files[index] for index in (await asyncio.to_thread(ranked, query, files))[:_OFFERED]]
+        is_complete = query in names and not query.endswith("/")
+        return [] if is_complete else [_file_choice(name) for name in names if name != query]
+
+    def _list_files(self) -> list[str]:
+        from tether_tui.sources.walk import walk
+
+        files = sorted(filter(_can_be_typed, islice(walk(self._folder), _MOST_FILES)), key=len)
+        self._listed_at = time.monotonic()
+        return files
+
+    def _beside(self, query: str) -> list[str]:
+        folder, slash, start = query.rpartition("/")
+        try:
+            entries = sorted((self._folder / Path(folder + slash).expanduser()).iterdir())
+            names = (
+                folder + slash + entry.name + ("/" if entry.is_dir() else "")
+                for entry in entries
+                if entry.name.startswith(start)
+            )
+            return list(islice(filter(_can_be_typed, names), _OFFERED))
+        except (OSError, RuntimeError, ValueError):
+            return []
+
+
+def _file_choice(name: str) -> Choice[str]:
+    """A folder's name is left open, so that typing can go on inside it."""
+    if name.endswith("/"):
+        return Choice(mention(name).removesuffix('"'), name, "folder")
+    return Choice(f"{mention(name)} ", name)
+
+
+def _can_be_typed(name: str) -> bool:
+    return name.isprintable() and '"' not in name

@@ -1,0 +1,78 @@
+"""The message being written, with its files and the earlier prompts behind it."""
+
+from collections.abc import Callable, Iterable
+
+from tether_tui.core.conversation import Prompt
+from tether_tui.core.messages import Attachment
+from tether_tui.ui.widgets.field import TextField
+
+
+class Draft:
+    def __init__(self, field: TextField, on_change: Callable[[], None]) -> None:
+        self.attachments: tuple[Attachment, ...] = ()
+        self.editing: str | None = None  # the message that this will be sent in place of
+        self.earlier: list[str] = []  # newest first
+        self._field = field
+        self._on_change = on_change
+        self._recalled = -1  # an index into `earlier`
+        self._set_aside = ""  # what was being written when an earlier prompt was recalled
+        self._displaced = Prompt("")  # what was being written when the editing of a message began
+
+    @property
+    def text(self) -> str:
+        return self._field.value
+
+    @property
+    def is_recalled(self) -> bool:
+        return self._recalled >= 0 and self.text == self.earlier[self._recalled]
+
+    @property
+    def unsent(self) -> str:
+        """The words that are nowhere else, and so must be saved."""
+        set_aside = self._set_aside if self._recalled >= 0 else ""
+        return joined([self._displaced.text, set_aside, "" if self.is_recalled else self.text])
+
+    def remember(self, older_prompts: Iterable[str]) -> None:
+        self.earlier = list(dict.fromkeys([*self.earlier, *older_prompts]))
+
+    def replace(self, text: str) -> None:
+        """Takes up another conversation's draft. The caller has saved `unsent`."""
+        self.editing, self._displaced, self._recalled = None, Prompt(""), -1
+        self._set(text)
+
+    def take(self) -> Prompt:
+        """Empties the draft. Up brings its text back."""
+        prompt = Prompt(self.text, self.attachments)
+        taken = [prompt.text, self._set_aside] if self._recalled >= 0 else [prompt.text]
+        self.earlier = list(dict.fromkeys([*filter(str.strip, taken), *self.earlier]))
+        self.attachments = self._displaced.attachments
+        self.replace(self._displaced.text)
+        return prompt
+
+    def edit(self, message: str, prompt: Prompt) -> None:
+        """What was being written comes back when this is sent or given up."""
+        if self.editing:
+            self.take()
+        self._displaced = self.take()
+        self.editing = message
+        self.put_back(prompt)
+
+    def put_back(self, *prompts: Prompt) -> None:
+        self.attachments += tuple(file for prompt in prompts for file in prompt.attachments)
+        self._set(joined([*(prompt.text for prompt in prompts), self.text]))
+
+    def recall(self, step: int) -> None:
+        if self._recalled < 0:
+            self._set_aside = self.text
+        if -1 <= self._recalled + step < len(self.earlier):
+            self._recalled += step
+            self._set(self.earlier[self._recalled] if self._recalled >= 0 else self._set_aside)
+
+    def _set(self, text: str) -> None:
+        if text != self.text:
+            self._field.value = text
+        self._on_change()
+
+
+def joined(texts: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, texts))

@@ -1,0 +1,92 @@
+"""The last row of the screen: what the turn is waiting for, what it has cost, and the keys that matter."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from textual.reactive import reactive, var
+
+from tether_tui.core.conversation import ConversationState
+from tether_tui.core.text import duration, one_line, quantity
+from tether_tui.render.rows import Row, Span, spread, width_of_spans
+from tether_tui.ui.widgets.rows import RowsWidget, indented
+
+_STALL_SECONDS = 3
+_ARRIVING = ("thinking", "streaming", "arguments")
+_WAITING_FOR = {
+    "starting": "starting",
+    "connecting": "waiting for the server",
+    "waiting": "waiting for the first token",
+    "thinking": "thinking",
+    "streaming": "streaming",
+    "arguments": "receiving arguments for {}",
+    "approval": "waiting for your approval",
+    "tool": "running {}",
+    "compacting": "summarising, part {}",
+}
+
+
+class StatusLine(RowsWidget):
+    DEFAULT_CSS = "StatusLine { height: 1; }"
+
+    state: var[ConversationState] = var(ConversationState(), always_update=True)
+    hints: reactive[str] = reactive("")
+    shows_figures: reactive[bool] = reactive(True)
+
+    def __init__(self, clock: Callable[[], float]) -> None:
+        super().__init__()
+        self._clock = clock
+        self._activity_began = self._last_growth = clock()
+
+    def watch_state(self, before: ConversationState, state: ConversationState) -> None:
+        now = self._clock()
+        was_stalled = now - self._last_growth >= _STALL_SECONDS
+        if state.activity != before.activity:
+            self._activity_began = self._last_growth = now
+        elif state.streaming is not before.streaming:
+            self._last_growth = now
+        if was_stalled or _slice(before) != _slice(state):
+            self.refresh()
+
+    def rows(self, width: int, height: int) -> Sequence[Row]:
+        figures = self._figures() if self.shows_figures else ()
+        left = [*self._activity(), *((f" · {figure}", "muted") for figure in figures)]
+        hints = self.hints
+        if width_of_spans(left) + len(hints) + 4 > width:
+            hints, _, _ = hints.partition(" · ")
+        return indented([spread(left, [(hints, "muted")], width - 2)])
+
+    def _activity(self) -> list[Span]:
+        activity, now = self.state.activity, self._clock()
+        if activity is None:
+            return [("○ ", "muted"), ("ready", "muted")]
+        seconds = int(now - self._activity_began)
+        if activity.kind == "retry":
+            left = max(1, round(activity.seconds) - seconds)
+            return [
+                ("↻ ", "warning"),
+                (f"retrying in {left} s", ""),
+                (f" · {one_line(activity.detail)}", "muted"),
+            ]
+        if activity.kind in _ARRIVING and (silence := int(now - self._last_growth)) >= _STALL_SECONDS:
+            return [("◌ ", "warning"), (f"nothing has arrived for {duration(silence)}", "warning")]
+        words = _WAITING_FOR[activity.kind].format(one_line(activity.detail) or "tools")
+        return [("● ", "accent"), (words, ""), (f" {duration(seconds)}" if seconds else "", "muted")]
+
+    def _figures(self) -> Iterator[str]:
+        state = self.state
+        replies = (one for one in reversed(state.recent(4)) if one.finish or one.role == "summary")
+        reply = next(replies, None)
+        usage, timing = reply and reply.usage, reply and reply.timing
+        if timing and not state.is_busy:
+            if usage and usage.output > 1 and timing.streaming >= 0.05:
+                yield f"{usage.output / timing.streaming:.0f} tok/s"
+            if timing.first_token:
+                yield f"first token {duration(timing.first_token)}"
+        if usage and (used := usage.input + usage.output):
+            limit = state.context_limit
+            yield f"{used / limit:.0%} of {quantity(limit)}" if limit else f"{quantity(used)} tokens"
+        if state.cost:
+            yield f"${state.cost:.{2 if state.cost >= 0.1 else 4}f}"
+
+
+def _slice(state: ConversationState) -> object:
+    return state.activity, state.messages[-1:], state.context_limit, state.cost

@@ -1,0 +1,1 @@
+"""The stream inspector, and the narration of the demos that use it."""

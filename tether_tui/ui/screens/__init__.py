@@ -1,0 +1,1 @@
+"""Modal screens. Each opens over the composer, and the conversation goes on behind it."""

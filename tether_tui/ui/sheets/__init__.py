@@ -1,1 +1,0 @@
-"""Sheets: pickers, questions and pages that open above the composer and borrow its field."""

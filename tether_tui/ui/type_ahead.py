@@ -1,0 +1,84 @@
+"""Hands keys to the app one at a time, so that each meets the screen that the one before left.
+
+Textual sends every waiting key to the widget that has the focus now. In a burst such as Ctrl+L, a
+model's name and Enter, the name would reach the composer before the picker had opened.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from textual.app import App
+from textual.events import AppBlur, AppFocus, Key, Paste
+from textual.message_pump import MessagePump
+
+Input = Key | Paste | AppBlur | AppFocus  # a change of focus keeps its place among the keys
+
+
+class TypeAhead:
+    def __init__(
+        self, app: App[Any], dispatch: Callable[[Input], Awaitable[None]], draw: Callable[[], None]
+    ) -> None:
+        self._app = app
+        self._dispatch = dispatch
+        self._draw = draw
+        self._waiting: deque[Input] = deque()
+        self._arrived = asyncio.Event()
+        self._is_delivering = False
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self._waiting or self._is_delivering)
+
+    def put(self, event: Input) -> None:
+        self._waiting.append(event)
+        self._arrived.set()
+
+    async def deliver(self) -> None:
+        """Runs for as long as the app does."""
+        await self._until_handled()
+        while await self._arrived.wait():
+            self._arrived.clear()
+            self._is_delivering = True
+            while self._waiting:
+                await self._dispatch(self._next())
+                if focused := self._app.focused:
+                    await _caught_up(focused)
+                if not self._waiting:
+                    self._draw()  # the echo need not wait for whatever else the key sets off
+                await self._until_handled()
+            self._is_delivering = False
+            self._draw()
+
+    def _next(self) -> Input:
+        """A run of plain characters is inserted as one, since each insertion wraps its line again."""
+        event = self._waiting.popleft()
+        if isinstance(event, Key) and (text := self._typed_text(event)):
+            while self._waiting and (more := self._typed_text(self._waiting[0])):
+                text += more
+                self._waiting.popleft()
+            event.character = text
+        return event
+
+    def _typed_text(self, event: Input) -> str:
+        focused = self._app.focused
+        if isinstance(event, Key) and focused and focused.check_consume_key(event.key, event.character):
+            return event.character or ""
+        return ""
+
+    async def _until_handled(self) -> None:
+        """Follows the event as it bubbles, and then any screen that it has opened or uncovered."""
+        screen = None
+        while screen is not self._app.screen:
+            screen = self._app.screen
+            for node in (screen.focused or screen).ancestors_with_self:
+                await _caught_up(node)
+
+
+async def _caught_up(node: MessagePump) -> None:
+    """Waits until `node` has handled the messages that it has now, or has closed."""
+    handled: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+    if node.call_later(handled.set_result, None):
+        endings = [] if isinstance(node, App) else [node.task]  # the app outlives this worker
+        await asyncio.wait([handled, *endings], return_when=asyncio.FIRST_COMPLETED)

@@ -1,0 +1,111 @@
+"""Widgets that draw the renderer's rows through Textual's Line API."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, Self
+
+from textual import events
+from textual.geometry import Region, Size
+from textual.reactive import reactive
+from textual.strip import Strip
+from textual.widget import Widget
+
+from tether_tui.render.colours import Colours
+from tether_tui.render.rows import Row, Span, clipped, padded, width_of_spans, wrap
+from tether_tui.ui.theme import colours_of
+
+
+class RowsWidget(Widget):
+    """A subclass gives `rows`, which is asked again after each `refresh`, and so when a reactive changes."""
+
+    ALLOW_SELECT = False
+    DEFAULT_CSS = "RowsWidget { height: auto; }"
+
+    def __init__(self, *, id: str | None = None) -> None:
+        self._rows: Sequence[Row] = ()
+        self._rows_size: Size | None = None  # what `_rows` were made for; None when they are stale
+        self._lines: list[Strip] | None = None
+        self._strips: dict[Row, Strip] = {}  # of recent rows, for `_strips_look`
+        self._strips_look: tuple[Colours, int] | None = None
+        super().__init__(id=id)
+
+    def rows(self, width: int, height: int) -> Sequence[Row]:
+        """If the widget's height is `auto`, `height` is the screen's, and it is as tall as its rows."""
+        return ()
+
+    def refresh(self, *regions: Region, layout: bool = False, **options: Any) -> Self:
+        before, size, self._rows_size = len(self._rows), self._rows_size, None
+        if self.styles.is_auto_height and self.is_mounted:
+            layout = layout or size is None or len(self._rows_at(size)) != before
+        return super().refresh(*regions, layout=layout, **options)
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._rows_at(Size(width, viewport.height)))
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        width, height = self.size
+        rows = self._rows_at(Size(width, self.screen.size.height if self.styles.is_auto_height else height))
+        if (look := (colours_of(self), width)) != self._strips_look:
+            self._strips, self._strips_look, self._lines = {}, look, None
+        if self._lines is None or len(self._lines) != height:
+            self._lines = self._as_strips(padded(rows, height), *look)
+        lines = self._lines[crop.y : crop.bottom]
+        return lines if crop.width == width else [line.crop(crop.x, crop.right) for line in lines]
+
+    def target_under(self, event: events.MouseEvent) -> Hashable | None:
+        return self._rows[event.y].target_at(event.x) if 0 <= event.y < len(self._rows) else None
+
+    def _rows_at(self, size: Size) -> Sequence[Row]:
+        if size != self._rows_size:
+            self._rows, self._rows_size, self._lines = self.rows(*size), size, None
+        return self._rows
+
+    def _as_strips(self, rows: list[Row], colours: Colours, width: int) -> list[Strip]:
+        """Equal rows share one strip, so the painter knows an unchanged line by its identity."""
+        known = self._strips
+        lines = [
+            known.get(row) or known.setdefault(row, Strip(colours.segments(row, width), width))
+            for row in rows
+        ]
+        if len(known) > 4 * len(rows):
+            self._strips = dict(zip(rows, lines, strict=True))
+        return lines
+
+
+class Paragraph(RowsWidget):
+    """A few wrapped lines. With no spans it takes no room."""
+
+    spans: reactive[tuple[Span, ...]] = reactive(())
+
+    def __init__(self, *spans: Span, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.set_reactive(Paragraph.spans, spans)
+
+    def rows(self, width: int, height: int) -> Sequence[Row]:
+        return indented(wrap(self.spans, max(1, width - 2)))[: max(1, height // 3)] if self.spans else ()
+
+
+class Divider(RowsWidget):
+    DEFAULT_CSS = "Divider { height: 1; }"
+
+    title: reactive[tuple[Span, ...]] = reactive(())
+    aside: reactive[str] = reactive("")
+
+    def __init__(self, *title: Span, aside: str = "", id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.set_reactive(Divider.title, title)
+        self.set_reactive(Divider.aside, aside)
+
+    def rows(self, width: int, height: int) -> Sequence[Row]:
+        return [rule(self.title, width, self.aside)]
+
+
+def rule(title: Sequence[Span], width: int, aside: str = "") -> Row:
+    """A line across the screen, with a title at its left and a few words at its right."""
+    left = (("─", "faint"), (" ", ""), *clipped(title, width - 4), (" ", "")) if title else ()
+    room = width - width_of_spans(left)
+    right = ((f" {aside} ", "muted"), ("─", "faint")) if aside and len(aside) + 4 <= room else ()
+    return Row((*left, ("─" * (room - width_of_spans(right)), "faint"), *right))
+
+
+def indented(rows: Sequence[Row], margin: Span = (" ", "")) -> list[Row]:
+    return [Row((margin, *row.spans), fill=row.fill) for row in rows]
