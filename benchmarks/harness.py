@@ -1,9 +1,8 @@
-"""What the benchmarks share: seeded text, a server in another process, and a stopwatch."""
+"""What the benchmarks share: a server in another process, a large history, and a stopwatch."""
 
 import asyncio
 import json
 import multiprocessing
-import random
 import subprocess
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
@@ -11,41 +10,18 @@ from contextlib import asynccontextmanager, contextmanager
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from benchmarks.documents import varied_markdown
 from tests.support.dialects import Say
 from tests.support.server import ModelServer
 from tests.support.terminal import TETHER, environment
 
 Benchmark = Callable[[Path], Coroutine[None, None, None]]
 BENCHMARKS: dict[str, Benchmark] = {}
-_SYLLABLES = [
-    consonant + vowel for consonant in "bcdfghklmnprstvz" for vowel in ("a", "e", "i", "o", "u", "ar", "en")
-]
 
 
 def benchmark(function: Benchmark) -> Benchmark:
     BENCHMARKS[function.__name__] = function
     return function
-
-
-def markdown(size: int, seed: int = 0) -> str:
-    rng, blocks = random.Random(seed), list[str]()
-
-    def words(count: int) -> str:
-        return " ".join("".join(rng.choices(_SYLLABLES, k=rng.randint(1, 3))) for _ in range(count))
-
-    shapes: list[Callable[[], str]] = [
-        *[lambda: f"{words(15)} **{words(2)}** {words(12)}."] * 4,
-        lambda: "\n".join(f"{number}. {words(8)}" for number in range(1, 4)),
-        lambda: "```js\n" + "".join(f'const {words(1)} = "{words(3)}";\n' for _ in range(5)) + "```",
-    ]
-    while size > 0:
-        blocks.append(rng.choice(shapes)())
-        size -= len(blocks[-1]) + 2
-    return "\n\n".join(blocks)
-
-
-def tokens(text: str) -> list[str]:
-    return [text[start : start + 4] for start in range(0, len(text), 4)]
 
 
 def _serve(say: Say, pipe: Connection) -> None:
@@ -89,11 +65,13 @@ def write_history(path: Path, conversations: int, messages: int) -> Path:
 
     def conversation(number: int) -> object:
         def node(index: int) -> object:
-            text = markdown(600 if index % 2 else 1, number * messages + index) + " 背压" * (index % 997 == 1)
+            text = varied_markdown(600 if index % 2 else 1, number * messages + index) + " 背压" * (
+                index % 997 == 1
+            )
             author = {"role": "assistant" if index % 2 else "user"}
             return {"parent": str(index - 1), "message": {"author": author, "content": {"parts": [text]}}}
 
-        title = markdown(1, -number)[:40]
+        title = varied_markdown(1, -number)[:40]
         return {
             "id": str(number),
             "title": title,

@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
+from tether_tui.ui.sheets.picker import Picker
 from textual.events import Paste, Resize
 from textual.geometry import Size
 
+from benchmarks.documents import document
 from benchmarks.driver import Driver, app_on, local_runtime
-from benchmarks.harness import benchmark, markdown, model_server, run_tether, timed, write_history
+from benchmarks.harness import benchmark, model_server, run_tether, timed, write_history
 from tests.support.dialects import Say
 from tether_tui.core.protocol import Open
-from tether_tui.ui.sheets.picker import Picker
 
 
 @benchmark
@@ -71,7 +72,7 @@ async def _pick_and_complete(user: Driver, count: int) -> None:
         async with timed(f"{label}, {count * 10:,} files"):
             await user.press(*keys)
             await user.until(lambda: app.completion.choices.items)
-    text = markdown(count * 100)
+    text = document("mixed", count * 100)
     async with timed(f"paste {count // 10} KB"):
         await app.on_event(Paste(text))
         await user.until(lambda: True)

@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 from statistics import median
 
+from benchmarks.documents import document, tokens
 from benchmarks.driver import app_on, local_runtime
-from benchmarks.harness import benchmark, markdown, model_server, ms, run_tether, show, timed, tokens
+from benchmarks.harness import benchmark, model_server, ms, run_tether, show, timed
 from tests.support.dialects import WIRES, Say
 from tether_tui.core.request import Options
 
@@ -16,7 +17,7 @@ _SIZES = (100_000, 1_000_000)
 async def floods(folder: Path) -> None:
     """from Enter until the whole of an unpaced reply is drawn and saved"""
     for size in _SIZES:
-        text = markdown(size)
+        text = document("mixed", size)
         rows = json.dumps(
             {"rows": [{"id": number, "text": line} for number, line in enumerate(text.split("\n\n"))]}
         )
@@ -45,7 +46,7 @@ async def wires(folder: Path) -> None:
     for wire in WIRES:
         times = []
         for size in _SIZES:
-            say = Say(tokens(markdown(size)))
+            say = Say(tokens(document("mixed", size)))
             with model_server(say) as origin:
                 flags = ("--home", folder, "--base-url", origin, "--wire", wire, "-m", "m", "--send", "go")
                 times.append(median(run_tether(*flags) for _ in range(3 if size == _SIZES[0] else 1)))

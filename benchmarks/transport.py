@@ -8,8 +8,9 @@ from contextlib import aclosing, asynccontextmanager
 from itertools import repeat
 from pathlib import Path
 
+from benchmarks.documents import document, tokens
 from benchmarks.driver import app_on, local_runtime
-from benchmarks.harness import benchmark, markdown, model_server, ms, show, timed, tokens
+from benchmarks.harness import benchmark, model_server, ms, show, timed
 from tests.support.dialects import Say
 from tests.support.terminal import TETHER, environment
 from tether_tui.core.events import TextDelta, TurnCompleted
@@ -59,7 +60,7 @@ async def _served(folder: Path, origin: str) -> AsyncIterator[RemoteRuntime]:
 @benchmark
 async def viewers(folder: Path) -> None:
     """50 conversations, each at 50 deltas a second for 10 s, to 100 viewers of `tether serve`"""
-    text, watching = markdown(2000), asyncio.Barrier(101)
+    text, watching = document("mixed", 2000), asyncio.Barrier(101)
 
     async def watch(conversation: str) -> bool:
         seen = []
@@ -85,7 +86,7 @@ async def viewers(folder: Path) -> None:
 async def attach(folder: Path) -> None:
     """an unpaced reply, drawn by the app on a remote runtime"""
     for size in (100_000, 1_000_000):
-        say = Say(tokens(markdown(size)))
+        say = Say(tokens(document("mixed", size)))
         with model_server(say) as origin:
             async with (
                 _served(folder, origin) as remote,
