@@ -1,20 +1,17 @@
 """Sending, stopping, and going on."""
 
-import re
 import time
-from pathlib import Path
 
-from tether_tui.config.files import suggestion
 from tether_tui.core import protocol
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import UsageError
 from tether_tui.ui.actions import inspecting
-from tether_tui.ui.actions.table import COMMANDS, action, perform
+from tether_tui.ui.actions.commands import command_in
+from tether_tui.ui.actions.table import action, perform
 from tether_tui.ui.chat import ChatScreen
 from tether_tui.ui.keymap import Scope
 from tether_tui.ui.widgets.field import TextField
 
-_COMMAND = re.compile(r"(?s)/([A-Za-z]+)(?:\s+(.*))?")
 _DOUBLE_PRESS_SECONDS = 1
 
 
@@ -23,7 +20,7 @@ def send(chat: ChatScreen) -> None:
     draft = chat.draft
     if chat.approval.selected:
         chat.approval.answer(chat.approval.selected)
-    elif command := _command_in(draft.text.strip()):
+    elif command := command_in(draft.text.strip()):
         attachments = draft.take().attachments
         draft.put_back(Prompt("", attachments))
         perform(chat, *command)
@@ -32,22 +29,6 @@ def send(chat: ChatScreen) -> None:
         deliver(chat, draft.take(), editing)
     elif chat.state.can_continue:
         perform(chat, "continue")
-
-
-def _command_in(text: str) -> tuple[str, str] | None:
-    """Anything else that starts with a slash, such as a path, is a message."""
-    if not (found := _COMMAND.fullmatch(text)):
-        return None
-    name, argument = found[1].lower(), found[2] or ""
-    if name in COMMANDS:
-        if argument and COMMANDS[name].argument is None:
-            raise UsageError(f"/{name} takes nothing after it.")
-        return COMMANDS[name].name, argument
-    hint = suggestion(f"/{name}", (f"/{known}" for known in COMMANDS))
-    is_a_typo = not argument and hint.startswith("Did you mean") and not Path(text).exists()
-    if is_a_typo:
-        raise UsageError(f"There is no command /{name}.", hint)
-    return None
 
 
 def deliver(chat: ChatScreen, prompt: Prompt, in_place_of: str | None = None) -> None:

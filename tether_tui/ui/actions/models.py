@@ -1,4 +1,4 @@
-"""Choosing a model, how to ask it, and what it may use."""
+"""Choosing a model, and how to ask it."""
 
 import asyncio
 from typing import get_args
@@ -9,9 +9,8 @@ from tether_tui.config.files import convert, suggestion
 from tether_tui.config.schemas import load_schema
 from tether_tui.core import protocol
 from tether_tui.core.errors import UsageError
-from tether_tui.core.protocol import ToolStatus
 from tether_tui.core.request import TOUR, Effort, Options
-from tether_tui.core.text import counted, one_line, quantity
+from tether_tui.core.text import counted, quantity
 from tether_tui.ui.actions.conversations import new
 from tether_tui.ui.actions.paths import path_in
 from tether_tui.ui.actions.table import action
@@ -52,10 +51,10 @@ async def choose_model(chat: ChatScreen, name: str) -> None:
         if (chosen := await chat.ask(picker)) is None:
             return
         name = chosen.value
-    await _adopt(chat, replace(chat.state.options, model=name))
+    await adopt(chat, replace(chat.state.options, model=name))
 
 
-async def _adopt(chat: ChatScreen, options: Options) -> None:
+async def adopt(chat: ChatScreen, options: Options) -> None:
     leaves_the_tour = chat.state.options.model == TOUR and options.model != TOUR
     if leaves_the_tour:  # a real chat does not go on from it
         await chat.session.call(protocol.Cancel(chat.session.id))
@@ -85,30 +84,6 @@ async def login(chat: ChatScreen, name: str) -> None:
         status = await chat.session.call(protocol.LogIn(provider.name, key))
         chat.tell(f"The key works: {status.name} offers {counted(len(status.models), 'model')}.")
         await choose_model(chat, status.name)
-
-
-@action("Models and tools", "Use a profile from the config", argument="name")
-async def profile(chat: ChatScreen, name: str) -> None:
-    if not (profiles := await chat.session.call(protocol.ListProfiles())):
-        raise UsageError("config.toml defines no profiles.")
-    if name not in profiles:
-        choices = [
-            Choice(key, key, options.model or one_line(options.system or ""))
-            for key, options in profiles.items()
-        ]
-        if (chosen := await chat.ask(Picker("Profiles", choices, text=name))) is None:
-            return
-        name = chosen.value
-    await _adopt(chat, Options(chat.state.options.model).overlaid(profiles[name]))
-
-
-@action("Models and tools", "Set the system prompt", argument="text")
-async def system(chat: ChatScreen, text: str) -> None:
-    current = chat.state.options.system or ""
-    question = Question("System prompt", "For this conversation. Leave it empty for none.", current)
-    if (written := text or await chat.ask(question)) is not None:
-        await chat.session.configure(system=written or None)
-        chat.tell("The system prompt is set." if written else "There is no system prompt now.")
 
 
 @action("Models and tools", "Set the temperature", argument="0 to 2")
@@ -144,28 +119,3 @@ async def schema(chat: ChatScreen, name: str) -> None:
     path = path_in(chat.folder, name.removeprefix("@"))
     await chat.session.configure(schema=await asyncio.to_thread(load_schema, path) if name else None)
     chat.tell(f"Replies will be JSON that fits {path.name}." if name else "Replies will be ordinary text.")
-
-
-@action("Models and tools", "Switch tools on and off, and see the MCP servers", command=True)
-async def tools(chat: ChatScreen) -> None:
-    current = None
-    off = set(chat.state.options.tools_off)
-    while True:
-        statuses = await chat.session.call(protocol.ListTools())
-        choices = [_tool_choice(status, off) for status in statuses]
-        note = "\n".join(f"{status.name}: {status.problem}" for status in statuses if status.problem)
-        picker = Picker("Tools", choices, current=current, aside="enter switches", note=note)
-        if (chosen := await chat.ask(picker)) is None:
-            return
-        if current := chosen.value:
-            off ^= {current}
-            await chat.session.configure(tools_off=tuple(sorted(off)))
-
-
-def _tool_choice(status: ToolStatus, off: set[str]) -> Choice[str]:
-    if status.problem:
-        return Choice("", f"✗ {status.name}", status.description, "not ready")
-    detail = one_line(status.description)
-    if status.name in off:
-        return Choice(status.name, f"☐ {status.name}", detail, aside="off")
-    return Choice(status.name, f"☑ {status.name}", detail, aside="allowed" if status.is_allowed else "asks")
