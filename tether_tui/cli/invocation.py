@@ -2,14 +2,22 @@
 
 import asyncio
 import signal
+import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from tether_tui.core.messages import Attachment
+from tether_tui.config.files import suggestion
+from tether_tui.config.themes import Theme, load_theme, theme_files
+from tether_tui.core import limits
+from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import New, Open
 from tether_tui.runtime import Launch, LocalRuntime
+
+if TYPE_CHECKING:
+    from tether_tui.config.templates import Template
+    from tether_tui.sources.attacher import Attacher
 
 T = TypeVar("T")
 
@@ -18,8 +26,11 @@ T = TypeVar("T")
 class Invocation:
     launch: Launch
     opening: New | Open
-    attachments: tuple[Attachment, ...] = ()
+    sources: tuple[str, ...] = ()  # to attach
+    template: "Template | None" = None
+    compared: tuple[str, ...] = ()  # models
     is_plain: bool = False
+    is_inline: bool = False
     theme: str | None = None
 
     def run(self, work: Callable[[LocalRuntime], Awaitable[T]]) -> T:
@@ -30,18 +41,43 @@ class Invocation:
 
         return asyncio.run(within_runtime())
 
+    def prompt_for(self, words: str) -> str:
+        return self.template.filled(words) if self.template else words
+
+    def attacher(self) -> "Attacher":
+        from tether_tui.sources.attacher import Attacher
+
+        return Attacher(self.launch.folder, self.launch.paths)
+
+    def scrollback_theme(self) -> Theme:
+        """The background there is the terminal's, so the colours are too, unless `--theme` names others."""
+        files = theme_files(self.launch.paths.themes)
+        name = "terminal" if self.theme is None or self.theme.lower() == "auto" else self.theme.lower()
+        if name not in files:
+            raise UsageError(f"There is no theme called {name}.", suggestion(name, files))
+        return load_theme(files[name])
+
+
+def piped_input() -> bytes:
+    """One byte more than the limit is enough for it to be refused."""
+    if sys.stdin is None or sys.stdin.isatty():
+        return b""
+    return sys.stdin.buffer.read(limits.ATTACHMENT_BYTES + 1)
+
 
 @contextmanager
 def on_signals(handler: Callable[[], object], *names: str) -> Iterator[None]:
     """Calls `handler` on the event loop for each of these signals that the system has."""
     loop = asyncio.get_running_loop()
-    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    numbers = {name: getattr(signal, name) for name in names if hasattr(signal, name)}
+    if "SIGHUP" in numbers and signal.getsignal(numbers["SIGHUP"]) is signal.SIG_IGN:
+        del numbers["SIGHUP"]  # under `nohup`
 
     def relay(*_: object) -> None:
         with suppress(RuntimeError):
             loop.call_soon_threadsafe(handler)
 
-    previous = [(number, signal.signal(number, relay)) for number in numbers]
+    previous = [(number, signal.signal(number, relay)) for number in numbers.values()]
     try:
         yield
     finally:

@@ -1,4 +1,4 @@
-"""Writing to a terminal or a pipe."""
+"""Writing to a terminal or a pipe, for commands that can afford to wait for their reader."""
 
 import os
 import sys
@@ -12,24 +12,37 @@ def write(text: str, stream: TextIO | None = None) -> None:
     """A pipe gets the text exactly. A terminal gets nothing that it would obey."""
     stream = stream or sys.stdout
     try:
-        stream.write(printable(text.replace("\r\n", "\n")) if stream.isatty() else text)
+        stream.write(for_terminal(text) if stream.isatty() else text)
         stream.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or Python would fail again at exit
-        if isinstance(error, BrokenPipeError):
-            raise
-        raise TetherError("storage", f"Cannot write the output: {error.strerror}.") from None
+        raise failure_to_write(error) from None
 
 
 def write_json(text: str) -> None:
-    """Escapes the control characters that JSON allows raw, which leaves its meaning as it was."""
-    if sys.stdout.isatty():
-        text = "".join(char if printable(char) == char else f"\\u{ord(char):04x}" for char in text)
-    write(text)
+    write(json_for_terminal(text) if sys.stdout.isatty() else text)
 
 
 def complain(text: object) -> None:
     write(f"{text}\n", sys.stderr)
+
+
+def for_terminal(text: str) -> str:
+    return printable(text.replace("\r\n", "\n"))
+
+
+def json_for_terminal(text: str) -> str:
+    """Escapes the control characters that JSON allows raw, which leaves its meaning as it was."""
+    if printable(text) == text:
+        return text
+    return "".join(char if printable(char) == char else f"\\u{ord(char):04x}" for char in text)
+
+
+def failure_to_write(error: OSError) -> Exception:
+    """A closed pipe is no failure to report: its reader has all that it wanted."""
+    if isinstance(error, BrokenPipeError):
+        return error
+    return TetherError("storage", f"Cannot write the output: {error.strerror}.")
 
 
 def use_utf8() -> None:

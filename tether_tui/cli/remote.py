@@ -1,6 +1,5 @@
 """The subcommands that put a runtime on the network, and use one from there."""
 
-import asyncio
 import os
 
 import click
@@ -63,7 +62,7 @@ def attach(invocation: Invocation, url: str) -> None:
     if not (token := os.environ.get("TETHER_TOKEN", "").strip()):
         raise UsageError("TETHER_TOKEN is not set.", "Set it to the token that `tether serve` printed.")
     resume_as = f"tether --resume {{}} attach {url}"
-    asyncio.run(open_viewer(RemoteRuntime(url, token), invocation, "", resume_as=resume_as))
+    open_viewer(RemoteRuntime(url, token), invocation, "", resume_as=resume_as)
 
 
 COMMANDS = (serve, attach)

@@ -1,129 +1,132 @@
-"""The `tether` command and its flags."""
+"""The `tether` command: from its flags to the app, the line chat, one turn or a subcommand."""
 
+import signal
 import sys
-from pathlib import Path
-from typing import Any, get_args
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import click
+import msgspec
 
 from tether_tui import __version__
-from tether_tui.cli import conversations, output, providers, remote
+from tether_tui.cli import completion, conversations, output, providers, remote
+from tether_tui.cli.arguments import sort_arguments
+from tether_tui.cli.flags import FLAGS, GROUPS
 from tether_tui.cli.invocation import Invocation
 from tether_tui.cli.viewers import demo, open_locally
 from tether_tui.config.schemas import load_schema
-from tether_tui.config.settings import WireName
 from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.protocol import New, Open
-from tether_tui.core.request import Effort, Options
+from tether_tui.core.request import Options
 from tether_tui.core.text import encodable
 from tether_tui.runtime import Launch
-from tether_tui.sources.attachments import load_attachment
 
 _EXAMPLES = """\b
 Examples:
-  tether                                open the app
-  tether "why is the sky blue?"         open it with a question sent
-  tether -c                             go on with the latest conversation
-  git diff | tether --send "review it"  one answer, to standard output
+  tether                            open the app
+  tether "why is the sky blue?"     open it with a question sent
+  tether -c                         go on with the latest conversation
+  tether -q how do I undo a commit  one answer, right here
+  git diff | tether -q review this  with piped input
   tether --base-url http://localhost:8080/v1
-  tether demo backpressure              see how streaming works
+  tether demo backpressure          see how streaming works
 """
-_PATH = click.Path(path_type=Path, readable=False)
-_TEXT_FLAGS = ("model", "base_url", "resume", "send", "system")
+_TEXT_FLAGS = ("model", "base_url", "resume", "system", "compare")
+_WORDS = "tether.words"  # where the context keeps the prompt
 
 
 class Tether(click.Group):
     """Takes what is not a subcommand as a prompt, and reports expected failures without a traceback."""
 
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] in self.commands or ctx.resilient_parsing:
-            return super().resolve_command(ctx, args)
-        return "chat", chat, args
-
-    def invoke(self, ctx: click.Context) -> Any:
+    def main(self, *args: Any, **settings: Any) -> Any:
         output.use_utf8()
         try:
-            return super().invoke(ctx)
+            return super().main(*args, **settings)
         except TetherError as error:
-            output.complain(f"tether: {error}")
+            with suppress(TetherError, BrokenPipeError):  # there is nowhere left to say it
+                output.complain(f"tether: {error}")
             sys.exit(2 if isinstance(error, UsageError) else 1)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
         except BrokenPipeError:  # the reader has all that it wanted
             sys.exit(0)
+        except KeyboardInterrupt:
+            sys.exit(128 + signal.SIGINT)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        arguments = sort_arguments(self, ctx, args)
+        ctx.meta[_WORDS] = encodable(" ".join(arguments.words))
+        return super().parse_args(ctx, arguments.flags + arguments.subcommand)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        others = [param for param in self.get_params(ctx) if param not in FLAGS]
+        for title, flags in {**GROUPS, "About": others}.items():
+            with formatter.section(title):
+                formatter.write_dl(list(filter(None, (flag.get_help_record(ctx) for flag in flags))))
+        self.format_commands(ctx, formatter)
 
 
 @click.group(
-    cls=Tether, invoke_without_command=True, epilog=_EXAMPLES, subcommand_metavar="[PROMPT | COMMAND]"
+    cls=Tether,
+    params=list(FLAGS),
+    invoke_without_command=True,
+    epilog=_EXAMPLES,
+    subcommand_metavar="[PROMPT | COMMAND]",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-@click.option(
-    "-m", "--model", metavar="NAME", help="provider/model, or the server's own name with --base-url."
-)
-@click.option("--base-url", metavar="URL", help="A server that is not in the config.")
-@click.option(
-    "--wire",
-    type=click.Choice(get_args(WireName), False),
-    metavar="WIRE",
-    help=f"Its protocol: {', '.join(get_args(WireName))}.",
-)
-@click.option("-c", "--continue", "latest", is_flag=True, help="Go on with the latest conversation.")
-@click.option("--resume", metavar="ID", help="Go on with this conversation.")
-@click.option("--send", metavar="TEXT", help="One turn without the app. Piped input joins the prompt.")
-@click.option("--json", "as_json", is_flag=True, help="With --send: one envelope a line instead of text.")
-@click.option("--plain", is_flag=True, help="A line-by-line chat with no redrawing.")
-@click.option(
-    "--attach", type=_PATH, multiple=True, help="Attach a text file, an image or a PDF; repeatable."
-)
-@click.option("--schema", type=_PATH, help="Ask for JSON that fits this JSON Schema.")
-@click.option("-p", "--profile", metavar="NAME", help="A profile from the config.")
-@click.option("-s", "--system", metavar="TEXT", help="The system prompt.")
-@click.option("--temperature", type=click.FloatRange(0, 2), metavar="0..2", help="The sampling temperature.")
-@click.option(
-    "--effort",
-    type=click.Choice(get_args(Effort), False),
-    metavar="LEVEL",
-    help=f"Reasoning: {', '.join(get_args(Effort))}.",
-)
-@click.option("--max-tokens", type=click.IntRange(1), metavar="N", help="The longest reply.")
-@click.option("--allow", metavar="TOOL", multiple=True, help="Run this tool without asking; repeatable.")
-@click.option(
-    "--retries", type=click.IntRange(0), metavar="N", help="Retries of a failed request (default 3)."
-)
-@click.option(
-    "--max-steps", type=click.IntRange(1), metavar="N", help="Model requests in a turn (default 100)."
-)
-@click.option("--replies", metavar="FILE", help="Play a replay script instead of asking a model.")
-@click.option(
-    "--speed",
-    type=click.FloatRange(0, min_open=True),
-    default=1.0,
-    metavar="X",
-    help="Play it this many times as fast.",
-)
-@click.option("--record", type=_PATH, help="Save the replies as a replay script.")
-@click.option("--theme", metavar="NAME", help="The colour theme.")
-@click.option(
-    "--home", type=click.Path(path_type=Path, file_okay=False), help="Keep config and data in this folder."
-)
-@click.option("--no-save", is_flag=True, help="Leave nothing on disk.")
 @click.version_option(__version__, prog_name="tether", message="%(prog)s %(version)s")
-@click.help_option("-h", "--help")
 @click.pass_context
 def tether(context: click.Context, /, **flags: Any) -> None:
     """A terminal chat client for language models."""
     flags |= {name: encodable(flags[name]) for name in _TEXT_FLAGS if flags[name]}
-    _refuse_contradictions(flags, context.invoked_subcommand)
-    launch = _launch(flags)
-    resumes = flags["latest"] or flags["resume"] is not None
-    opening = Open(flags["resume"]) if resumes else New(take_draft=True)
-    attachments = tuple(map(load_attachment, flags["attach"]))
-    context.obj = invocation = Invocation(launch, opening, attachments, flags["plain"], flags["theme"])
-    if flags["send"] is not None:
-        from tether_tui.cli.send import send
+    words, subcommand = context.meta[_WORDS], context.invoked_subcommand
+    flags["send"] = _sends(flags, has_prompt=bool(words or flags["template"]))
+    _refuse_contradictions(flags, subcommand)
+    context.obj = invocation = _invocation(flags)
+    if flags["send"]:
+        from tether_tui.cli.send import Form, send
 
-        sys.exit(send(invocation, flags["send"], as_json=flags["as_json"]))
-    if context.invoked_subcommand is None:
-        open_locally(invocation, "")
+        forms = {Form.JSON: flags["as_json"], Form.CODE: flags["code"], Form.RAW: flags["raw"]}
+        sys.exit(
+            send(invocation, words, next((form for form, asked in forms.items() if asked), Form.RENDERED))
+        )
+    if subcommand is None:
+        open_locally(invocation, words)
+
+
+def _sends(flags: dict[str, Any], *, has_prompt: bool) -> bool:
+    if flags["send"] or flags["raw"] or flags["code"]:
+        return True
+    is_line_chat = flags["plain"] or flags["inline"]
+    return has_prompt and not is_line_chat and (flags["as_json"] or not sys.stdout.isatty())
+
+
+def _invocation(flags: dict[str, Any]) -> Invocation:
+    launch, template = _launch(flags), None
+    if flags["template"] is not None:
+        from tether_tui.config.templates import find_template
+
+        template = find_template(launch.paths.prompts, flags["template"])
+        launch = replace(launch, options=template.options.overlaid(launch.options))
+    compared = tuple(filter(None, map(str.strip, (flags["compare"] or "").split(","))))
+    if flags["compare"] is not None and len(compared) < 2:
+        raise UsageError("--compare takes two to four models, with commas between them.")
+    if compared:
+        launch = replace(launch, options=msgspec.structs.replace(launch.options, model=None))
+    resumes = flags["latest"] or flags["resume"] is not None
+    return Invocation(
+        launch,
+        Open(flags["resume"]) if resumes else New(take_draft=True),
+        sources=flags["attach"],
+        template=template,
+        compared=compared,
+        is_plain=flags["plain"],
+        is_inline=flags["inline"],
+        theme=flags["theme"],
+    )
 
 
 def _launch(flags: dict[str, Any]) -> Launch:
@@ -141,44 +144,27 @@ def _launch(flags: dict[str, Any]) -> Launch:
         wire=flags["wire"] or "openai-chat",
         options=options,
         save=not flags["no_save"],
-        is_attended=flags["send"] is None,
+        is_attended=not flags["send"],
     )
 
 
 def _refuse_contradictions(flags: dict[str, Any], subcommand: str | None) -> None:
-    sends = flags["send"] is not None
     resumes = flags["latest"] or flags["resume"]
     mistakes = {
-        "--json goes with --send.": flags["as_json"] and not sends,
+        f"--json before `{subcommand}` goes with --send. Put it after.": flags["as_json"] and subcommand,
+        "--json goes with --send.": flags["as_json"] and not flags["send"],
+        "Give only one of --raw, --code and --json.": flags["raw"] + flags["code"] + flags["as_json"] > 1,
+        "Give either --plain or --inline.": flags["plain"] and flags["inline"],
         "--wire goes with --base-url.": flags["wire"] and not flags["base_url"],
         "Give either --replies or --base-url.": flags["replies"] and flags["base_url"],
         "Give either --continue or --resume.": flags["latest"] and flags["resume"],
         "--no-save starts from nothing, so there is nothing to continue.": flags["no_save"] and resumes,
-        "--send takes its whole prompt as one argument. Put it in quotes.": sends and subcommand == "chat",
-        f"--send does not go with `{subcommand}`.": sends and subcommand,
+        f"A prompt does not go with `{subcommand}`.": (flags["send"] or flags["template"]) and subcommand,
     }
     for message, is_made in mistakes.items():
         if is_made:
             raise UsageError(message)
 
 
-@click.command()
-@click.argument("words", nargs=-1)
-@click.pass_obj
-def chat(invocation: Invocation, words: tuple[str, ...]) -> None:
-    """Open the app with a prompt sent. Flags go before the prompt."""
-    open_locally(invocation, encodable(" ".join(words)))
-
-
-@tether.command()
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-def completion(shell: str) -> None:
-    """Print the shell's completion script."""
-    from click.shell_completion import get_completion_class
-
-    if script := get_completion_class(shell):
-        output.write(script(tether, {}, "tether", "_TETHER_COMPLETE").source() + "\n")
-
-
-for command in (*conversations.COMMANDS, *providers.COMMANDS, *remote.COMMANDS, demo):
+for command in (*conversations.COMMANDS, *providers.COMMANDS, *remote.COMMANDS, demo, completion.completion):
     tether.add_command(command)

@@ -1,27 +1,31 @@
-"""Starts the app, or the plain chat, on a runtime."""
+"""Starts the app, or the line chat, on a runtime."""
 
 import asyncio
-import os
 import shlex
 import sys
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, aclosing, suppress
 from typing import TYPE_CHECKING
 
 import click
 
-from tether_tui.cli import output
-from tether_tui.cli.invocation import Invocation, on_signals
+from tether_tui.cli import output, terminal
+from tether_tui.cli.invocation import Invocation, on_signals, piped_input
+from tether_tui.cli.writer import Writer
 from tether_tui.config.files import suggestion
 from tether_tui.config.memory import Memory
 from tether_tui.config.settings import load_settings
-from tether_tui.core.conversation import Prompt
-from tether_tui.core.errors import UsageError
-from tether_tui.core.protocol import Runtime
+from tether_tui.core import limits
+from tether_tui.core.conversation import ConversationState, Prompt
+from tether_tui.core.errors import TetherError, UsageError
+from tether_tui.core.messages import Attachment
+from tether_tui.core.protocol import Compare, OpenedConversation, Runtime
 from tether_tui.runtime import LocalRuntime
 
 if TYPE_CHECKING:
     from tether_tui.ui.guide import Guide
     from tether_tui.ui.preferences import Preferences
+
+_RECAP_SECONDS = 0.3  # how long quitting waits for the last exchange
 
 
 def preferences(invocation: Invocation) -> "Preferences":
@@ -32,48 +36,101 @@ def preferences(invocation: Invocation) -> "Preferences":
     return Preferences.load(load_settings(paths.settings), paths.themes, memory, invocation.theme)
 
 
-def open_locally(invocation: Invocation, prompt: str) -> None:
+def open_locally(invocation: Invocation, words: str) -> None:
     launch = invocation.launch
-    words = ["tether"]
+    command = ["tether"]
     if launch.home:
-        words += ["--home", str(launch.home)]
+        command += ["--home", str(launch.home)]
     if launch.base_url:
-        words += ["--base-url", launch.base_url]
+        command += ["--base-url", launch.base_url]
     if launch.wire != "openai-chat":
-        words += ["--wire", launch.wire]
-    resume_as = f"{shlex.join(words)} --resume {{}}" if launch.save else ""
-    asyncio.run(open_viewer(LocalRuntime(launch), invocation, prompt, resume_as=resume_as))
+        command += ["--wire", launch.wire]
+    resume_as = f"{shlex.join(command)} --resume {{}}" if launch.save else ""
+    open_viewer(LocalRuntime(launch), invocation, words, resume_as=resume_as)
 
 
-async def open_viewer(
+def open_viewer(
     source: AbstractAsyncContextManager[Runtime],
     invocation: Invocation,
-    text: str,
+    words: str,
     *,
     resume_as: str,
     guide: "Guide | None" = None,
 ) -> None:
     """`resume_as` is the command that reopens a conversation, with `{}` for its id."""
-    prompt = Prompt(text, invocation.attachments)
-    is_plain = invocation.is_plain or os.environ.get("TERM") == "dumb"
-    if not is_plain and not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise UsageError("The app needs a terminal.", "In a pipeline, use --send or --plain.")
-    async with source as runtime:
-        opened = await runtime.call(invocation.opening)
-        if is_plain:
-            from tether_tui.cli.plain import PlainChat
+    cannot_draw = terminal.is_dumb() or (invocation.is_inline and not sys.stdout.isatty())
+    is_plain = invocation.is_plain or cannot_draw
+    if not is_plain and not sys.stdout.isatty():
+        raise UsageError("The app needs a terminal.", "In a pipeline, give a prompt, or use --plain.")
+    piped = b""
+    if not is_plain and not sys.stdin.isatty():  # the plain chat reads its messages from a pipe
+        piped = piped_input()
+        terminal.read_keys_from_terminal()
+    if invocation.is_inline and not is_plain:
+        invocation.scrollback_theme()  # a wrong name is refused before anything is sent
 
-            conversation = await PlainChat(runtime, opened.id, invocation.launch.folder).run(prompt)
-        else:
-            from tether_tui.ui.app import TetherApp
+    async def view() -> None:
+        prompt = Prompt(invocation.prompt_for(words), await _attachments(invocation, piped))
+        writer = Writer(sys.stdout)
+        async with source as runtime:
+            opened = await runtime.call(invocation.opening)
+            if invocation.compared:
+                await runtime.call(Compare(opened.id, invocation.compared))
+            if is_plain or invocation.is_inline:
+                from tether_tui.cli.linechat.chat import LineChat
 
-            app = TetherApp(runtime, opened, preferences(invocation), invocation.launch.folder, prompt, guide)
-            with on_signals(app.leave, "SIGINT", "SIGTERM", "SIGHUP"):
-                conversation = await app.run_async()
-            if app.return_code:
-                sys.exit(app.return_code)
-    if conversation and resume_as:
-        output.write(f"To go on: {resume_as.replace('{}', conversation)}\n")
+                chat = LineChat(runtime, invocation, writer, is_plain=is_plain)
+                conversation = await chat.run(opened, prompt)
+            else:
+                conversation = await _run_app(runtime, opened, invocation, prompt, guide)
+                if conversation:
+                    await _leave_last_exchange(runtime, conversation, invocation, writer)
+            if conversation and resume_as:
+                writer.write(f"To go on: {resume_as.replace('{}', conversation)}\n")
+        if writer.is_terminal:  # it may be frozen, and quitting must not wait for it
+            writer.hurry()
+        await writer.drain()
+
+    asyncio.run(view())
+
+
+async def _attachments(invocation: Invocation, piped: bytes) -> tuple[Attachment, ...]:
+    if not (invocation.sources or piped.strip()):
+        return ()
+    attacher = invocation.attacher()
+    attachments = (await attacher.gather("", invocation.sources)).prompt.attachments
+    if len(piped) > limits.ATTACHMENT_BYTES:
+        raise UsageError(limits.too_large("The piped input", limits.ATTACHMENT_BYTES))
+    return (*attachments, await attacher.read_bytes(piped, "piped input")) if piped.strip() else attachments
+
+
+async def _run_app(
+    runtime: Runtime,
+    opened: OpenedConversation,
+    invocation: Invocation,
+    prompt: Prompt,
+    guide: "Guide | None",
+) -> str | None:
+    from tether_tui.ui.app import TetherApp
+
+    app = TetherApp(runtime, opened, preferences(invocation), invocation.launch.folder, prompt, guide)
+    with on_signals(app.leave, "SIGINT", "SIGTERM", "SIGHUP"):
+        conversation = await app.run_async()
+    if app.return_code:
+        sys.exit(app.return_code)
+    return conversation
+
+
+async def _leave_last_exchange(
+    runtime: Runtime, conversation: str, invocation: Invocation, writer: Writer
+) -> None:
+    from tether_tui.cli.scrollback.recap import print_last_exchange
+
+    with suppress(TetherError, TimeoutError):  # a remote runtime may be out of reach
+        async with asyncio.timeout(_RECAP_SECONDS), aclosing(runtime.subscribe(conversation)) as envelopes:
+            state = (await anext(envelopes)).data
+        if isinstance(state, ConversationState):
+            await print_last_exchange(state, writer, invocation.scrollback_theme)
 
 
 @click.command()
@@ -90,4 +147,4 @@ def demo(invocation: Invocation, name: str | None) -> None:
         raise UsageError(f"There is no demo called {name}.", suggestion(name, DEMOS))
     else:
         stage = Stage(DEMOS[name.lower()])
-        asyncio.run(open_viewer(stage, invocation, "", resume_as="", guide=stage.guide))
+        open_viewer(stage, invocation, "", resume_as="", guide=stage.guide)

@@ -1,0 +1,151 @@
+"""Sorts a command line into global flags, and either a subcommand or the words of a prompt.
+
+Click takes a group's flags only before its subcommand, and knows nothing of a prompt without quotes.
+"""
+
+import difflib
+from collections import deque
+from dataclasses import dataclass, field
+
+import click
+
+from tether_tui.core.errors import UsageError
+
+# After one of these, every word is part of the prompt, even if it names a subcommand.
+_PROMPT_FLAGS = {"send", "raw", "code", "template"}
+_QUOTE_IT = "If it is part of the prompt, put the prompt in quotes, or after `--`."
+
+
+@dataclass
+class Arguments:
+    flags: list[str] = field(default_factory=list)
+    subcommand: list[str] = field(default_factory=list)  # its name, and all that is its own
+    words: list[str] = field(default_factory=list)
+
+
+@dataclass
+class _Flag:
+    """One argument, read as flags. It holds several if short ones are run together, as in `-cq`."""
+
+    options: list[click.Option]
+    has_value: bool  # in the same argument, as in `--model=x` or `-mx`
+
+    @property
+    def names(self) -> set[str | None]:
+        return {option.name for option in self.options}
+
+    def take_value(self, rest: deque[str]) -> list[str]:
+        last = self.options[-1]
+        needs_one = not (self.has_value or last.is_flag or last.count)
+        return [rest.popleft()] if needs_one and rest else []
+
+
+def sort_arguments(group: click.Group, context: click.Context, given: list[str]) -> Arguments:
+    """While the shell completes a line, nothing is refused."""
+    known = _options_of(group, context)
+    found, rest = Arguments(), deque(given)
+    is_prompt = False
+    interrupter = ""  # the first flag that came after the prompt had begun
+    while rest:
+        argument = rest.popleft()
+        if argument == "--":
+            found.words += rest
+            break
+        if argument.startswith("--send="):
+            found.flags.append("--send")
+            found.words.append(argument.partition("=")[2])
+            is_prompt = True
+        elif flag := _read_flag(argument, known):
+            found.flags += [argument, *flag.take_value(rest)]
+            is_prompt |= bool(flag.names & _PROMPT_FLAGS)
+            interrupter = interrupter or (argument if found.words else "")
+            if flag.options[-1].name == "send" and not found.words and _is_text(rest, known):
+                found.words.append(rest.popleft())
+        elif argument in group.commands and not (is_prompt or found.words):
+            found.subcommand = [argument]
+            _sort_subcommand(group.commands[argument], context, rest, known, found)
+        elif _is_mistyped_flag(argument, found.words, known):
+            found.flags.append(argument)  # for Click to refuse, with its suggestions
+        elif interrupter and not context.resilient_parsing:
+            raise UsageError(f"{interrupter} is a flag, but it is in the middle of the prompt.", _QUOTE_IT)
+        else:
+            found.words.append(argument)
+    return found
+
+
+def _sort_subcommand(
+    command: click.Command,
+    context: click.Context,
+    rest: deque[str],
+    known: dict[str, click.Option],
+    found: Arguments,
+) -> None:
+    """A flag that the subcommand has is its own, and any other global flag moves to the front."""
+    own = _options_of(command, context)
+    while rest and rest[0] != "--":
+        argument = rest.popleft()
+        is_free_text = command.context_settings.get("ignore_unknown_options") and argument[:2] != "--"
+        if flag := _read_flag(argument, own):
+            found.subcommand += [argument, *flag.take_value(rest)]
+        elif not is_free_text and (flag := _read_flag(argument, known)):
+            found.flags += [argument, *flag.take_value(rest)]
+        else:
+            found.subcommand.append(argument)
+            if isinstance(command, click.Group) and argument in command.commands:
+                return _sort_subcommand(command.commands[argument], context, rest, known, found)
+            if command.context_settings.get("allow_interspersed_args") is False:
+                break  # the rest is another program's command line
+    found.subcommand += rest
+    return rest.clear()
+
+
+def _options_of(command: click.Command, context: click.Context) -> dict[str, click.Option]:
+    options = [param for param in command.get_params(context) if isinstance(param, click.Option)]
+    return {name: option for option in options for name in (*option.opts, *option.secondary_opts)}
+
+
+def _read_flag(argument: str, known: dict[str, click.Option]) -> _Flag | None:
+    if argument.startswith("--"):
+        name, equals, _ = argument.partition("=")
+        return _Flag([known[name]], has_value=bool(equals)) if name in known else None
+    if not argument.startswith("-") or argument == "-":
+        return None
+    options = []
+    for position, letter in enumerate(argument[1:], 2):
+        if (option := known.get(f"-{letter}")) is None:
+            return None
+        options.append(option)
+        if not option.is_flag:
+            return _Flag(options, has_value=position < len(argument))
+    return _Flag(options, has_value=False)
+
+
+def _is_text(rest: deque[str], known: dict[str, click.Option]) -> bool:
+    """Whether what follows `--send` is its text, though it may start with a dash.
+
+    A script's `--send "$text"` must not let that text set a value, such as `--base-url=...`.
+    """
+    if not rest or rest[0] == "--":
+        return False
+    if (flag := _read_flag(rest[0], known)) is None:
+        return not _resembles_a_flag(rest[0], known)
+    if not flag.has_value and not any(option.is_eager for option in flag.options):
+        return False
+    later = deque(list(rest)[1:])
+    while later:
+        if (flag := _read_flag(later.popleft(), known)) is None:
+            return False  # the text comes later, so this is a flag
+        flag.take_value(later)
+    return True
+
+
+def _is_mistyped_flag(argument: str, words: list[str], known: dict[str, click.Option]) -> bool:
+    """In a prompt that plainly has no quotes, as in `what does ls -l do`, an unknown flag is a word."""
+    looks_like_one = argument.startswith("-") and argument.lstrip("-")[:1].isalpha() and " " not in argument
+    return looks_like_one and (len(words) < 2 or _resembles_a_flag(argument, known))
+
+
+def _resembles_a_flag(argument: str, known: dict[str, click.Option]) -> bool:
+    if not argument.startswith("--") or " " in argument:
+        return False
+    return bool(difflib.get_close_matches(argument.partition("=")[0], known, 1, cutoff=0.8))

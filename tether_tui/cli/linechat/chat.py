@@ -1,0 +1,211 @@
+"""The line chat's loop: read a line, act on it, and follow the reply."""
+
+import asyncio
+import sys
+from collections.abc import Coroutine
+from contextlib import ExitStack, suppress
+from typing import Any, TypeVar, get_args
+
+from tether_tui.cli import terminal
+from tether_tui.cli.completion import model_names
+from tether_tui.cli.invocation import Invocation, on_signals
+from tether_tui.cli.linechat import questions
+from tether_tui.cli.linechat.commands import COMMANDS, described_commands
+from tether_tui.cli.linechat.interpreter import Interpreter
+from tether_tui.cli.linechat.readers import LineReader, PipeReader
+from tether_tui.cli.linechat.session import Session
+from tether_tui.cli.linechat.views import InlineView, PlainView
+from tether_tui.cli.turns import ensure_model
+from tether_tui.cli.writer import Writer
+from tether_tui.core import events, protocol
+from tether_tui.core.conversation import Prompt
+from tether_tui.core.errors import TetherError
+from tether_tui.core.messages import Message
+from tether_tui.core.questions import Question
+from tether_tui.core.request import Effort
+from tether_tui.core.text import one_line
+
+T = TypeVar("T")
+
+_DRAFT_SECONDS = 0.5  # between saves while a message is being typed
+
+
+class LineChat:
+    def __init__(
+        self, runtime: protocol.Runtime, invocation: Invocation, writer: Writer, *, is_plain: bool
+    ) -> None:
+        self._runtime = runtime
+        self._writer = writer
+        self._view = PlainView(writer) if is_plain else InlineView(writer, invocation.scrollback_theme)
+        self._session = Session(runtime, invocation, self._view)
+        self._reader = self._editor(is_plain=is_plain) if sys.stdin.isatty() else PipeReader(writer)
+        self._interpreter = Interpreter(self._session, can_confirm=self._reader.is_interactive)
+        self._answered: set[str] = set()
+        self._waiting: asyncio.Task[Any] | None = None  # for a line, or for a slow command
+        self._errands: set[asyncio.Task[None]] = set()
+        self._saving: asyncio.Task[None] | None = None
+        self._saved_draft = ""
+        self._is_stopping = False
+
+    async def run(self, opened: protocol.OpenedConversation, first: Prompt) -> str | None:
+        """Returns the conversation's id if there is anything in it."""
+        self._chat = asyncio.create_task(self._converse(opened, first))
+        with ExitStack() as stack:
+            stack.enter_context(on_signals(self._interrupt, "SIGINT"))
+            stack.enter_context(on_signals(self._leave, "SIGTERM", "SIGHUP"))
+            if self._reader.is_interactive:
+                stack.enter_context(terminal.without_echo(0, by_key=True, on_resume=self._view.resume))
+            await asyncio.wait([self._chat])
+            self._view.hurry()
+            await self._view.settle()
+        await self._session.close()
+        await self._save_draft()
+        if not self._chat.cancelled():
+            self._chat.result()
+        return self._session.state.id if self._session.state.messages else None
+
+    async def _converse(self, opened: protocol.OpenedConversation, first: Prompt) -> None:
+        session, reader = self._session, self._reader
+        await session.open(opened.id)
+        model = await ensure_model(self._runtime, session.state)
+        self._view.say(f"Tether, with {model}. /help lists the commands, and Ctrl+C stops a reply.", "muted")
+        session.recall()
+        self._interpreter.attachments, session.draft = first.attachments, opened.draft
+        if reader.is_interactive:
+            reader.remember(reversed(await self._runtime.call(protocol.ListPrompts())))
+            self._in_background(self._gather_choices())
+        if line := first.text:
+            self._view.show_message(Message("", "user", line, attachments=first.attachments))
+        while not session.is_leaving:
+            with reader.listening(self._stop, self._view.show_typed_ahead):
+                await self._act_on(line)
+            self._writer.raise_if_broken()
+            if session.is_leaving:
+                return
+            if session.draft:
+                reader.draft = self._saved_draft = session.draft
+                session.draft = ""
+            self._is_stopping = False
+            if (read := await self._interruptibly(reader.read_message())) is None:
+                return
+            line = read.strip()
+
+    async def _act_on(self, line: str) -> None:
+        try:
+            await self._follow(expects_turn=False)  # whatever another window has done meanwhile
+            await self._save_draft()
+            turn = await self._interruptibly(self._interpreter.interpret(line)) if line else None
+            if turn and not self._is_stopping:
+                await self._runtime.call(turn)
+                self._interpreter.attachments = ()
+                line = ""
+                await self._follow(expects_turn=True)
+            elif self._is_stopping:
+                self._reader.draft = line
+        except TetherError as error:
+            if self._session.is_leaving:
+                raise
+            self._view.say(f"Error: {error}", "error")
+            self._reader.draft = line  # to be put right, or cleared with Ctrl+C
+            self._reader.hold_back()
+        await self._view.settle()
+
+    async def _follow(self, *, expects_turn: bool) -> None:
+        session = self._session
+        while True:
+            if not session.has_news and (question := self._open_question()):
+                await self._answer(question)
+            elif expects_turn or session.state.is_busy or session.has_news:
+                expects_turn &= not isinstance(await session.show_next(), events.TurnStarted)
+                self._writer.raise_if_broken()
+            else:
+                return
+
+    def _open_question(self) -> Question | None:
+        state = self._session.state
+        waiting: list[Question] = [] if self._is_stopping else [*state.approvals, *state.questions]
+        return next((one for one in waiting if one.id not in self._answered), None)
+
+    async def _answer(self, question: Question) -> None:
+        self._answered.add(question.id)
+        if answer := await self._interruptibly(questions.ask(question, self._session, self._reader)):
+            try:
+                await self._runtime.call(answer)
+            except TetherError as error:
+                self._view.say(f"Error: {error}", "error")
+                if isinstance(answer, protocol.AnswerForm):  # its values did not fit, so it is asked again
+                    self._answered.remove(question.id)
+        else:
+            self._stop()
+
+    async def _interruptibly(self, work: Coroutine[None, None, T]) -> T | None:
+        """None if Ctrl+C or Esc came first."""
+        self._waiting = waiting = asyncio.create_task(work)
+        try:
+            await asyncio.wait([waiting])
+        finally:
+            self._waiting = None
+            waiting.cancel()
+            await asyncio.wait([waiting])
+        return None if waiting.cancelled() else waiting.result()
+
+    def _stop(self) -> None:
+        self._is_stopping = True
+        self._reader.hold_back()
+        self._view.hurry()
+        if self._waiting:
+            self._waiting.cancel()
+        self._in_background(self._runtime.call(protocol.Cancel(self._session.state.id)))
+
+    def _interrupt(self) -> None:
+        """A second Ctrl+C quits, in case the first could not reach a remote runtime."""
+        if self._is_stopping:
+            self._leave()
+        else:
+            self._stop()
+
+    def _leave(self) -> None:
+        self._writer.hurry()
+        self._chat.cancel()
+
+    def _editor(self, *, is_plain: bool) -> LineReader:
+        from tether_tui.cli.linechat.completer import ChatCompleter
+        from tether_tui.cli.linechat.editor import Editor
+
+        def choices_for(name: str) -> dict[str, str]:
+            return self._session.choices.get(COMMANDS[name].names[0], {}) if name in COMMANDS else {}
+
+        completer = ChatCompleter(lambda: described_commands(self._session), choices_for)
+        return Editor(self._writer, completer, self._save_draft_soon, is_plain=is_plain)
+
+    async def _gather_choices(self) -> None:
+        """Only what needs no provider to be asked. `/models` adds the rest."""
+        choices, call = self._session.choices, self._runtime.call
+        choices["effort"] = dict.fromkeys(get_args(Effort), "")
+        choices["profile"] = dict.fromkeys(await call(protocol.ListProfiles()), "")
+        choices["resume"] = {one.id: one_line(one.title) for one in await call(protocol.ListConversations())}
+        if not (launch := self._session.invocation.launch).base_url:
+            choices["model"] = dict.fromkeys(await asyncio.to_thread(model_names, launch.paths), "")
+
+    def _save_draft_soon(self) -> None:
+        async def save() -> None:
+            await asyncio.sleep(_DRAFT_SECONDS)
+            self._saving = None
+            await self._save_draft()
+
+        self._saving = self._saving or self._in_background(save())
+
+    async def _save_draft(self) -> None:
+        if (draft := self._reader.unsent()) != self._saved_draft:
+            self._saved_draft = draft
+            with suppress(TetherError):  # the runtime prints at exit what it could not save
+                await self._runtime.call(protocol.SaveDraft(self._session.state.id, draft))
+
+    def _in_background(self, work: Coroutine[None, None, object]) -> asyncio.Task[None]:
+        async def run() -> None:
+            with suppress(TetherError):
+                await work
+
+        self._errands.add(task := asyncio.create_task(run()))
+        task.add_done_callback(self._errands.discard)
+        return task

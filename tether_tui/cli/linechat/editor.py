@@ -1,0 +1,163 @@
+"""Reads from a terminal, with prompt_toolkit's editing, history and completion."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any, TextIO, cast
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import Completer
+from prompt_toolkit.data_structures import Size
+from prompt_toolkit.input import create_input
+from prompt_toolkit.input.typeahead import get_typeahead, store_typeahead
+from prompt_toolkit.key_binding import KeyPress
+from prompt_toolkit.keys import Keys
+from prompt_toolkit.output import ColorDepth, DummyOutput, Output
+from prompt_toolkit.output.vt100 import Vt100_Output
+from prompt_toolkit.shortcuts import CompleteStyle
+
+from tether_tui.cli import terminal
+from tether_tui.cli.linechat.echo import BackspaceEcho
+from tether_tui.cli.linechat.keys import ENTER, bind_keys
+from tether_tui.cli.writer import Writer
+
+_ESCAPE_SECONDS = 0.03  # an Esc that nothing follows so soon is the key itself
+
+
+class Editor:
+    """A `LineReader`. Everything it draws goes through the writer, so a frozen terminal holds nothing up."""
+
+    is_interactive = True
+
+    def __init__(
+        self, writer: Writer, completer: Completer, on_change: Callable[[], None], *, is_plain: bool
+    ) -> None:
+        self.draft = ""
+        self._writer = writer
+        self._on_change = on_change
+        self._input = create_input()
+        self._typed_ahead: list[KeyPress] = []
+        self._label: Any = "You: " if is_plain else [("ansicyan bold", "› ")]
+        self._gap = "" if is_plain else "\n"
+        can_redraw = writer.is_terminal and not terminal.is_dumb()
+        self._echo = None if can_redraw else BackspaceEcho(writer)
+        shared: dict[str, Any] = {
+            "input": self._input,
+            "output": _output_through(writer) if can_redraw else DummyOutput(),
+            "color_depth": ColorDepth.MONOCHROME if is_plain or os.environ.get("NO_COLOR") else None,
+            "enable_suspend": True,
+        }
+        self._answers: PromptSession[str] = PromptSession(**shared)
+        self._messages: PromptSession[str] = PromptSession(
+            **shared,
+            multiline=True,
+            prompt_continuation=lambda _width, _line, wraps: "" if wraps else "... " if is_plain else "  ",
+            completer=completer,
+            complete_while_typing=False,
+            complete_style=CompleteStyle.READLINE_LIKE if is_plain else CompleteStyle.COLUMN,
+            enable_open_in_editor=True,
+            tempfile_suffix=".md",
+        )
+        bind_keys(self._messages)
+        self._messages.app.ttimeoutlen = _ESCAPE_SECONDS
+        self._messages.default_buffer.on_text_changed += self._keep_draft
+
+    async def read_message(self) -> str | None:
+        self._writer.write(self._gap)
+        store_typeahead(self._input, self._typed_ahead)
+        self._typed_ahead = []
+        if (text := await self._prompt(self._messages, self._label, self.draft)) is not None:
+            self.draft = ""
+        return text
+
+    async def read_answer(self, label: str) -> str | None:
+        self._typed_ahead += get_typeahead(self._input)
+        while keys := self._input.read_keys():
+            self._typed_ahead += keys
+        self.hold_back()  # it may have been meant for the question
+        return await self._prompt(self._answers, label, "")
+
+    def remember(self, prompts: Iterable[str]) -> None:
+        for prompt in prompts:
+            self._messages.history.store_string(prompt)
+
+    @contextmanager
+    def listening(self, on_stop: Callable[[], None], on_typed: Callable[[str], None]) -> Iterator[None]:
+        """While a prompt is on show inside this block, the prompt gets the keys."""
+        loop = asyncio.get_running_loop()
+        timer: asyncio.TimerHandle | None = None
+
+        def take(keys: list[KeyPress]) -> None:
+            if [press.key for press in keys] == [Keys.Escape]:
+                on_stop()
+            elif keys:
+                self._typed_ahead += keys
+                on_typed(_as_text(self._typed_ahead))
+
+        def read() -> None:
+            nonlocal timer
+            take(self._input.read_keys())
+            if timer:
+                timer.cancel()
+            timer = loop.call_later(_ESCAPE_SECONDS, lambda: take(self._input.flush_keys()))
+
+        try:
+            with self._input.attach(read):
+                yield
+        finally:
+            if timer:
+                timer.cancel()
+            on_typed("")
+
+    def unsent(self) -> str:
+        return self.draft + _as_text(self._typed_ahead)
+
+    def hold_back(self) -> None:
+        while self._typed_ahead and self._typed_ahead[-1].key in ENTER:
+            self._typed_ahead.pop()
+
+    async def _prompt(self, session: PromptSession[str], label: Any, default: str) -> str | None:
+        try:
+            with self._echo.following(session, label) if self._echo else nullcontext():
+                # prompt_toolkit's own handlers would take signals and errors from the rest of the program.
+                return await session.prompt_async(
+                    label, default=default, handle_sigint=False, set_exception_handler=False
+                )
+        except (EOFError, KeyboardInterrupt):
+            return None
+
+    def _keep_draft(self, _: object) -> None:
+        self.draft = self._messages.default_buffer.text
+        self._on_change()
+
+
+def _as_text(keys: list[KeyPress]) -> str:
+    text = ""
+    for press in keys:
+        if press.key == Keys.Backspace:
+            text = text[:-1]
+        elif press.key in ENTER:
+            text += "\n"
+        elif len(press.key) == 1 or press.key == Keys.BracketedPaste:
+            text += press.data
+    return text
+
+
+class _WriterAsFile:
+    def __init__(self, writer: Writer) -> None:
+        self.write = writer.write_raw
+        self.encoding = "utf-8"
+
+    def flush(self) -> None:
+        pass
+
+
+def _output_through(writer: Writer) -> Output:
+    def size() -> Size:
+        columns, rows = terminal.size_of(writer.fileno)
+        return Size(rows, columns)
+
+    # Asking where the cursor is would print a warning on every terminal that is slow to answer.
+    file = cast(TextIO, _WriterAsFile(writer))
+    return Vt100_Output(file, size, os.environ.get("TERM"), enable_bell=False, enable_cpr=False)

@@ -1,0 +1,46 @@
+"""Works out what a line means: a command, a template or a message."""
+
+from tether_tui.cli.linechat.commands import COMMANDS, Turn
+from tether_tui.cli.linechat.session import Session
+from tether_tui.config.templates import load_template, template_files
+from tether_tui.core import protocol, slash
+from tether_tui.core.errors import UsageError
+from tether_tui.core.messages import Attachment
+from tether_tui.core.request import Options
+
+
+class Interpreter:
+    def __init__(self, session: Session, *, can_confirm: bool) -> None:
+        self.attachments: tuple[Attachment, ...] = ()  # from the command line, until a message takes them
+        self._session = session
+        self._can_confirm = can_confirm
+        self._held = ""  # a message that was not sent, because an `@word` in it attached nothing
+
+    async def interpret(self, line: str) -> Turn:
+        """Carries out a command, or returns what starts the turn."""
+        if not (typed := slash.parse_command(line)):
+            return await self._message(slash.unescaped(line))
+        if command := COMMANDS.get(typed.name):
+            if typed.argument and not command.argument:
+                raise UsageError(f"/{typed.name} takes nothing after it.")
+            return await command.handler(self._session, typed.argument)
+        files = template_files(self._session.invocation.launch.paths.prompts)
+        if typed.name not in files:
+            raise slash.unknown_command(typed.name, [*COMMANDS, *files])
+        template = load_template(files[typed.name])
+        return await self._message(template.filled(typed.argument), template.options)
+
+    async def _message(self, text: str, options: Options | None = None) -> protocol.Send:
+        attachments = self.attachments
+        if "@" in text:
+            gathered = await self._session.invocation.attacher().gather(text)
+            attachments += gathered.prompt.attachments
+            reasons = "\n".join(gathered.unresolved)
+            if reasons and self._can_confirm and text != self._held:
+                self._held = text
+                raise UsageError(reasons, "Enter sends the message as it is.")
+            if reasons and not self._can_confirm:
+                self._session.view.say(reasons, "warning")
+        return protocol.Send(
+            self._session.state.id, text, attachments, options if options != Options() else None
+        )

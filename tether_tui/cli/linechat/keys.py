@@ -1,0 +1,66 @@
+"""The keys that the line chat adds to prompt_toolkit's own."""
+
+import select
+import sys
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.filters import has_completions, has_focus
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.keys import Keys
+
+ENTER = (Keys.ControlM, Keys.ControlJ)
+
+
+def bind_keys(session: PromptSession[str]) -> None:
+    session.key_bindings = bindings = KeyBindings()
+    buffer, paste = session.default_buffer, _UnmarkedPaste(session)
+    is_writing = has_focus(buffer)
+
+    @bindings.add("enter", filter=is_writing)
+    def send_or_break_line(_: KeyPressEvent) -> None:
+        if buffer.complete_state and buffer.complete_state.current_completion:
+            buffer.complete_state = None
+        elif paste.includes_this_enter():
+            buffer.insert_text("\n")
+        elif buffer.document.is_cursor_at_the_end and buffer.text.endswith("\\"):
+            buffer.delete_before_cursor()
+            buffer.insert_text("\n")
+        else:
+            buffer.validate_and_handle()
+
+    @bindings.add("escape", "enter", filter=is_writing)
+    def break_line(_: KeyPressEvent) -> None:
+        buffer.insert_text("\n")
+
+    @bindings.add("escape", filter=has_completions, eager=True)
+    def close_menu(_: KeyPressEvent) -> None:
+        buffer.cancel_completion()
+
+    @bindings.add("c-c", filter=is_writing)
+    def clear_or_quit(event: KeyPressEvent) -> None:
+        if buffer.text:
+            buffer.append_to_history()  # so that Up brings it back
+            event.app.exit(result="")
+        else:
+            event.app.exit(exception=EOFError)
+
+
+class _UnmarkedPaste:
+    """Some terminals do not mark a paste. Its lines come all at once, which typed lines never do."""
+
+    def __init__(self, session: PromptSession[str]) -> None:
+        self._app = session.app
+        self._is_under_way = False
+        self._app.key_processor.after_key_press += self._notice_its_end
+
+    def includes_this_enter(self) -> bool:
+        self._is_under_way |= self._is_text_waiting()
+        return self._is_under_way
+
+    def _notice_its_end(self, _: object) -> None:
+        self._is_under_way = self._is_under_way and self._is_text_waiting()
+
+    def _is_text_waiting(self) -> bool:
+        if waiting := self._app.key_processor.input_queue:
+            return any(press.key in ENTER or len(press.key) == 1 for press in waiting)
+        return sys.platform != "win32" and bool(select.select([self._app.input.fileno()], [], [], 0)[0])

@@ -1,0 +1,39 @@
+"""Tells a slash command from a message, by one rule for the app and the line chat."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tether_tui.core.errors import UsageError
+
+NAME = re.compile(r"\w[\w-]*")
+_COMMAND = re.compile(rf"/({NAME.pattern}|\?)(?:\s+(.*))?", re.S)
+
+
+class SlashCommand(NamedTuple):
+    name: str  # in lower case, without its slash
+    argument: str
+
+
+def parse_command(text: str) -> SlashCommand | None:
+    """Whatever looks like a command is one, known or not, so that a slip is never sent to the model.
+
+    A path such as `/etc/hosts` does not look like one.
+    """
+    found = _COMMAND.fullmatch(text.strip())
+    return SlashCommand(found[1].lower(), found[2] or "") if found else None
+
+
+def unknown_command(name: str, known: Iterable[str]) -> UsageError:
+    close = difflib.get_close_matches(name, list(known), 1, cutoff=0.7)
+    guess = f"Did you mean /{close[0]}?" if close else "/help lists the commands."
+    return UsageError(
+        f"There is no /{name}, so nothing was sent.", f"{guess} To send it as a message, start with //."
+    )
+
+
+def unescaped(text: str) -> str:
+    """`//health is down` is the way to send `/health is down`."""
+    rest = text.lstrip()[1:]
+    return rest if text.lstrip().startswith("//") and parse_command(rest) else text
