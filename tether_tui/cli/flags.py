@@ -74,7 +74,7 @@ GROUPS: dict[str, list[click.Parameter]] = {
         _value(
             "--allow",
             "PATTERN",
-            "Run without asking: a tool, a glob such as 'notes_*', or 'run_command(git status *)'; repeatable.",
+            "Run unasked: a tool, a glob such as 'notes_*', or 'run_command(git status *)'; repeatable.",
             multiple=True,
         ),
         _value("--max-steps", "N", "Model requests in a turn (default 100).", type=click.IntRange(1)),

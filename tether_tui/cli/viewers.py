@@ -22,7 +22,7 @@ from tether_tui.core.protocol import Compare, OpenedConversation, Runtime
 from tether_tui.runtime import LocalRuntime
 
 if TYPE_CHECKING:
-    from tether_tui.ui.guide import Guide
+    from tether_tui.ui.actions.startup import Guide
     from tether_tui.ui.preferences import Preferences
 
 _RECAP_SECONDS = 0.3  # how long quitting waits for the last exchange
@@ -116,6 +116,8 @@ async def _run_app(
     app = TetherApp(runtime, opened, preferences(invocation), invocation.launch.folder, prompt, guide)
     with on_signals(app.leave, "SIGINT", "SIGTERM", "SIGHUP"):
         conversation = await app.run_async()
+    if app.unsaved_drafts:
+        output.complain("\n\n".join(["This could not be saved:", *app.unsaved_drafts]))
     if app.return_code:
         sys.exit(app.return_code)
     return conversation
@@ -139,12 +141,12 @@ async def _leave_last_exchange(
 def demo(invocation: Invocation, name: str | None) -> None:
     """Short guided demos of streaming. They need no network or key."""
     from tether_tui.demo.demos import DEMOS
-    from tether_tui.demo.stage import Stage
+    from tether_tui.demo.presenter import Presenter
 
     if name is None:
         output.write("".join(f"tether demo {key:<13} {one.summary}\n" for key, one in DEMOS.items()))
     elif name.lower() not in DEMOS:
         raise UsageError(f"There is no demo called {name}.", suggestion(name, DEMOS))
     else:
-        stage = Stage(DEMOS[name.lower()])
-        open_viewer(stage, invocation, "", resume_as="", guide=stage.guide)
+        presenter = Presenter(DEMOS[name.lower()])
+        open_viewer(presenter, invocation, "", resume_as="", guide=presenter.guide)
