@@ -31,6 +31,10 @@ class Template(Struct, frozen=True):
     def takes_arguments(self) -> bool:
         return bool(_ARGUMENTS.search(self.body))
 
+    @property
+    def options_if_any(self) -> Options | None:
+        return None if self.options == Options() else self.options
+
     def filled(self, arguments: str) -> str:
         """The prompt. If the body has no place for the arguments, they follow it."""
         if self.takes_arguments:

@@ -2,11 +2,18 @@
 
 import difflib
 import re
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, TypeVar
 
 from tether_tui.core.errors import UsageError
 
+T = TypeVar("T")
+
+# The words that people bring from other clients, and the commands that they stand for.
+ALIASES = {
+    "exit": "quit", "bye": "quit", "clear": "new", "models": "model", "sessions": "resume",
+    "mcp": "tools", "cost": "status", "?": "help",
+}  # fmt: skip
 NAME = re.compile(r"\w[\w-]*")
 _COMMAND = re.compile(rf"/({NAME.pattern}|\?)(?:\s+(.*))?", re.S)
 
@@ -25,8 +32,18 @@ def parse_command(text: str) -> SlashCommand | None:
     return SlashCommand(found[1].lower(), found[2] or "") if found else None
 
 
+def look_up(name: str, commands: Mapping[str, T]) -> T | None:
+    return commands.get(name) or commands.get(ALIASES.get(name, ""))
+
+
+def with_aliases(name: str, description: str) -> str:
+    """A command's description as the help gives it."""
+    aliases = ", ".join(f"/{alias}" for alias, meaning in ALIASES.items() if meaning == name)
+    return f"{description} (also {aliases})" if aliases else description
+
+
 def unknown_command(name: str, known: Iterable[str]) -> UsageError:
-    close = difflib.get_close_matches(name, list(known), 1, cutoff=0.7)
+    close = difflib.get_close_matches(name, [*known, *ALIASES], 1, cutoff=0.7)
     guess = f"Did you mean /{close[0]}?" if close else "/help lists the commands."
     return UsageError(
         f"There is no /{name}, so nothing was sent.", f"{guess} To send it as a message, start with //."

@@ -10,14 +10,14 @@ from tether_tui.cli import terminal
 from tether_tui.cli.completion import model_names
 from tether_tui.cli.invocation import Invocation, on_signals
 from tether_tui.cli.linechat import questions
-from tether_tui.cli.linechat.commands import COMMANDS, described_commands
+from tether_tui.cli.linechat.commands import described_commands
 from tether_tui.cli.linechat.interpreter import Interpreter
 from tether_tui.cli.linechat.readers import LineReader, PipeReader
 from tether_tui.cli.linechat.session import Session
 from tether_tui.cli.linechat.views import InlineView, PlainView
 from tether_tui.cli.turns import ensure_model
 from tether_tui.cli.writer import Writer
-from tether_tui.core import events, protocol
+from tether_tui.core import events, protocol, slash
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import TetherError
 from tether_tui.core.messages import Message
@@ -173,7 +173,7 @@ class LineChat:
         from tether_tui.cli.linechat.editor import Editor
 
         def choices_for(name: str) -> dict[str, str]:
-            return self._session.choices.get(COMMANDS[name].names[0], {}) if name in COMMANDS else {}
+            return self._session.choices.get(slash.ALIASES.get(name, name), {})
 
         completer = ChatCompleter(lambda: described_commands(self._session), choices_for)
         return Editor(self._writer, completer, self._save_draft_soon, is_plain=is_plain)

@@ -11,7 +11,7 @@ from tether_tui.cli.linechat.session import Session
 from tether_tui.cli.turns import ensure_model
 from tether_tui.config.files import suggestion
 from tether_tui.config.templates import describe_templates
-from tether_tui.core import protocol
+from tether_tui.core import protocol, slash
 from tether_tui.core.errors import UsageError
 from tether_tui.core.request import Effort
 from tether_tui.core.text import one_line
@@ -29,22 +29,22 @@ _KEYS = (
 
 @dataclass(frozen=True)
 class Command:
-    names: tuple[str, ...]
+    name: str
     argument: str  # as the help shows it; empty if it takes none
     description: str
     handler: Handler
 
     @property
     def usage(self) -> str:
-        return f"{', '.join(f'/{name}' for name in self.names)} {self.argument}".rstrip()
+        return f"/{self.name} {self.argument}".rstrip()
 
 
 COMMANDS: dict[str, Command] = {}
 
 
-def command(description: str, *names: str, argument: str = "") -> Callable[[Handler], Handler]:
+def command(description: str, name: str, *, argument: str = "") -> Callable[[Handler], Handler]:
     def register(handler: Handler) -> Handler:
-        COMMANDS.update(dict.fromkeys(names, Command(names, argument, description, handler)))
+        COMMANDS[name] = Command(name, argument, description, handler)
         return handler
 
     return register
@@ -52,14 +52,14 @@ def command(description: str, *names: str, argument: str = "") -> Callable[[Hand
 
 def described_commands(session: Session) -> dict[str, str]:
     """With the templates. A command of Tether's own wins over a template of the same name."""
-    own = {name: one.description for name, one in COMMANDS.items() if name != "?"}
+    own = {name: one.description for name, one in COMMANDS.items()}
     return own | describe_templates(session.invocation.launch.paths.prompts) | own
 
 
-@command("List the commands", "help", "?")
+@command("List the commands", "help")
 async def show_help(session: Session, _: str) -> Turn:
     templates = describe_templates(session.invocation.launch.paths.prompts)
-    rows = {one.usage: one.description for one in COMMANDS.values()}
+    rows = {one.usage: slash.with_aliases(one.name, one.description) for one in COMMANDS.values()}
     _say_table(
         session, rows | {f"/{name}": about for name, about in templates.items() if name not in COMMANDS}
     )
@@ -82,7 +82,7 @@ async def compact(session: Session, _: str) -> Turn:
     return protocol.Compact(session.state.id)
 
 
-@command("Start a new conversation", "new", "clear")
+@command("Start a new conversation", "new")
 async def new(session: Session, _: str) -> Turn:
     opened = await session.runtime.call(protocol.New(session.state.options))
     await session.open(opened.id)
@@ -90,7 +90,7 @@ async def new(session: Session, _: str) -> Turn:
     return None
 
 
-@command("List the conversations, or go on with one", "resume", "sessions", argument="[ID]")
+@command("List the conversations, or go on with one", "resume", argument="[ID]")
 async def resume(session: Session, conversation: str) -> Turn:
     if conversation:
         opened = await session.runtime.call(protocol.Open(conversation))
@@ -115,7 +115,7 @@ async def rename(session: Session, title: str) -> Turn:
     return None
 
 
-@command("List the models, or change to one", "model", "models", argument="[NAME]")
+@command("List the models, or change to one", "model", argument="[NAME]")
 async def model(session: Session, name: str) -> Turn:
     if name:
         await session.configure(replace(session.state.options, model=name))
@@ -181,7 +181,7 @@ async def status(session: Session, _: str) -> Turn:
     return None
 
 
-@command("List the tools, with those of MCP servers", "tools", "mcp")
+@command("List the tools, with those of MCP servers", "tools")
 async def tools(session: Session, _: str) -> Turn:
     listed = await session.runtime.call(protocol.ListTools())
     _say_table(
@@ -190,7 +190,7 @@ async def tools(session: Session, _: str) -> Turn:
     return None
 
 
-@command("Quit", "quit", "exit")
+@command("Quit", "quit")
 async def leave(session: Session, _: str) -> Turn:
     session.is_leaving = True
     return None

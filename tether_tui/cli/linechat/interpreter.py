@@ -20,7 +20,7 @@ class Interpreter:
         """Carries out a command, or returns what starts the turn."""
         if not (typed := slash.parse_command(line)):
             return await self._message(slash.unescaped(line))
-        if command := COMMANDS.get(typed.name):
+        if command := slash.look_up(typed.name, COMMANDS):
             if typed.argument and not command.argument:
                 raise UsageError(f"/{typed.name} takes nothing after it.")
             return await command.handler(self._session, typed.argument)
@@ -28,7 +28,7 @@ class Interpreter:
         if typed.name not in files:
             raise slash.unknown_command(typed.name, [*COMMANDS, *files])
         template = load_template(files[typed.name])
-        return await self._message(template.filled(typed.argument), template.options)
+        return await self._message(template.filled(typed.argument), template.options_if_any)
 
     async def _message(self, text: str, options: Options | None = None) -> protocol.Send:
         attachments = self.attachments
@@ -41,6 +41,4 @@ class Interpreter:
                 raise UsageError(reasons, "Enter sends the message as it is.")
             if reasons and not self._can_confirm:
                 self._session.view.say(reasons, "warning")
-        return protocol.Send(
-            self._session.state.id, text, attachments, options if options != Options() else None
-        )
+        return protocol.Send(self._session.state.id, text, attachments, options)

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import get_args
 
+from tether_tui.core.slash import with_aliases
 from tether_tui.render.rows import BLANK, Row, wrap
+from tether_tui.state.summary import summary_of
 from tether_tui.ui.actions.table import ACTIONS, Action, Group, action, perform
 from tether_tui.ui.chat import ChatScreen
 from tether_tui.ui.keymap import Scope
@@ -45,8 +47,24 @@ def _help_rows(chat: ChatScreen, width: int) -> Iterator[Row]:
         yield Row(((group, "heading"), (f"  after {browse_keys}" if group == "Browsing" else "", "muted")))
         for one in _actions_in(group):
             how = ", ".join(filter(None, [*keymap.keys_of(one.name)[:2], one.usage]))[: column - 1]
-            for line, row in enumerate(wrap([(one.description, "")], width - column)):
-                yield Row(((("" if line else how).ljust(column), "code"), *row.spans))
+            yield from _labelled(how, with_aliases(one.command, one.description), column, width)
+
+
+def _labelled(label: str, text: str, column: int, width: int) -> Iterator[Row]:
+    for line, row in enumerate(wrap([(text, "")], width - column)):
+        yield Row(((("" if line else label).ljust(column), "code"), *row.spans))
+
+
+@action("General", "Show the model, its settings, the context in use and the cost", command=True)
+async def status(chat: ChatScreen) -> None:
+    facts = summary_of(chat.state)
+
+    def rows(width: int) -> Iterator[Row]:
+        column = min(max(map(len, facts)) + 2, width // 2)
+        for label, fact in facts.items():
+            yield from _labelled(label, fact, column, width)
+
+    await chat.ask(Page("Status", rows))
 
 
 @action("General", "Choose a colour theme", argument="name")

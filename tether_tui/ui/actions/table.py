@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 
 from textual.actions import SkipAction
 
+from tether_tui.core.slash import ALIASES
 from tether_tui.ui.chat import ChatScreen
 from tether_tui.ui.keymap import DefaultKeys, Keymap, Scope
 from tether_tui.ui.widgets.choices import Choice
@@ -85,4 +86,6 @@ def keymap_with(rebound: Mapping[str, str | tuple[str, ...]]) -> Keymap:
 
 
 def command_choices() -> list[Choice[str]]:
-    return [Choice(f"/{typed} ", one.usage, one.description) for typed, one in COMMANDS.items()]
+    own = [Choice(f"/{typed} ", one.usage, one.description) for typed, one in COMMANDS.items()]
+    aliases = ((alias, name) for alias, name in ALIASES.items() if alias not in COMMANDS and alias.isalpha())
+    return own + [Choice(f"/{alias} ", f"/{alias}", f"The same as /{name}") for alias, name in aliases]
