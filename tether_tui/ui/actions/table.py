@@ -13,8 +13,9 @@ from tether_tui.ui.keymap import DefaultKeys, Keymap, Scope
 from tether_tui.ui.widgets.choices import Choice
 
 Group = Literal[
-    "Chatting", "Conversations", "Models and tools", "Reading", "Browsing", "Writing", "Inspector", "General"
-]
+    "Chatting", "Conversations", "Comparing", "Models and tools",
+    "Reading", "Browsing", "Writing", "Inspector", "General",
+]  # fmt: skip
 Handler = TypeVar("Handler", bound=Callable[..., object])
 
 
