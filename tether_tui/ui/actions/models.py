@@ -1,6 +1,7 @@
 """Choosing a model, and how to ask it."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import get_args
 
 from msgspec.structs import asdict, replace
@@ -25,7 +26,15 @@ _ASKING = "Asking the providers…"
 
 @action("Models and tools", "Choose a model", "ctrl+l", name="model", argument="name")
 async def choose_model(chat: ChatScreen, name: str) -> None:
-    choices: list[Choice[str]] = []
+    if chosen := name if "/" in name else await pick_model(chat, "Models", name):
+        await adopt(chat, replace(chat.state.options, model=chosen))
+
+
+async def pick_model(
+    chat: ChatScreen, title: str, text: str = "", first: Sequence[Choice[str]] = ()
+) -> str | None:
+    """Asks for one of the models that the providers offer now, or one of the choices in `first`."""
+    choices = list(first)
 
     async def add_from(provider: str) -> str:
         """Each provider's models appear as they arrive, so a slow one holds up no other."""
@@ -45,13 +54,10 @@ async def choose_model(chat: ChatScreen, name: str) -> None:
         highlighted = picker.list.current.value if picker.list.current else None
         picker.offer(choices, highlighted, note="\n".join(filter(None, [nothing, *problems])))
 
-    if "/" not in name:
-        picker: Picker[str] = Picker("Models", text=name, note=_ASKING)
-        chat.start(fill())
-        if (chosen := await chat.ask(picker)) is None:
-            return
-        name = chosen.value
-    await adopt(chat, replace(chat.state.options, model=name))
+    picker = Picker(title, first, text=text, note=_ASKING)
+    chat.start(fill())
+    chosen = await chat.ask(picker)
+    return chosen.value if chosen else None
 
 
 async def adopt(chat: ChatScreen, options: Options) -> None:
