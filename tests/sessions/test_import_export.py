@@ -37,7 +37,7 @@ async def test_chatgpts_export_comes_in_with_its_branches(tether, start_chat, tm
     assert ["Imported 3 messages" in tether("import", path).stdout for _ in range(2)] == [True, False]
     chat = await start_chat(opening=Open())
     assert [(one.text, one.thinking) for one in chat.state.messages] == [
-        ("[image]\nWhat is this café?", ""),
+        ("[Not imported: image]\n\nWhat is this café?", ""),
         ("A café.", "Look closely."),
     ]
     await chat.do(SwitchBranch, chat.state.messages[1].id, 1)

@@ -1,32 +1,84 @@
 """The subcommands that read and move conversations."""
 
+import asyncio
 import sys
 import time
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
+from sqlite3 import Connection
+from typing import TypeVar
 
 import click
 
-from tether_tui.cli import output
+from tether_tui.cli import completion, output
 from tether_tui.cli.invocation import Invocation
 from tether_tui.config.files import write_private
 from tether_tui.core import jsontext
-from tether_tui.core.errors import UsageError
-from tether_tui.core.protocol import Delete, ListConversations, Open, Search
-from tether_tui.core.text import counted, encodable, one_line
-from tether_tui.runtime import LocalRuntime
-from tether_tui.sessions import archive, conversations, log, markdown
+from tether_tui.core.errors import TetherError, UsageError
+from tether_tui.core.protocol import Open
+from tether_tui.core.text import encodable, one_line
+from tether_tui.sessions import catalogue, deletion, exporting, log, recovery
+from tether_tui.sessions import search as index
+from tether_tui.sessions.catalogue import Listing
+from tether_tui.sessions.database import Database
+
+T = TypeVar("T")
+
+_FORMATS: dict[str, exporting.Format] = {".json": "json", ".html": "html", ".htm": "html"}
+_MOST_NAMED = 20
+
+_as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 
 
 @click.command("list")
+@click.option("--limit", type=click.IntRange(1), help="The most conversations to print.")
+@click.option(
+    "--folder", type=click.Path(path_type=Path), help="Only those of this folder, or of one inside it."
+)
+@_as_json
 @click.pass_obj
-def list_conversations(invocation: Invocation) -> None:
+def list_conversations(invocation: Invocation, limit: int | None, folder: Path | None, as_json: bool) -> None:
     """List the conversations, newest first."""
-    summaries = invocation.run(lambda runtime: runtime.call(ListConversations()))
-    output.write("".join(f"{one.id}  {_date(one.updated)}  {one_line(one.title)}\n" for one in summaries))
+    listings = _read(invocation, catalogue.listings)
+    if folder:
+        names = {encodable(str(path)) for path in (folder.absolute(), folder.resolve())}
+        listings = [one for one in listings if any(_is_within(one.folder, name) for name in names)]
+    if as_json:
+        _write_json_lines(map(_described, listings[:limit]))
+    else:
+        output.write("".join(map(_line, listings[:limit])))
 
 
-def _date(timestamp: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(min(max(timestamp, 0), 1e11)))
+def _is_within(path: str | None, folder: str) -> bool:
+    return path is not None and Path(path).is_relative_to(folder)
+
+
+def _line(listing: Listing) -> str:
+    date = time.strftime("%Y-%m-%d %H:%M", time.localtime(_bounded(listing.updated)))
+    folder = listing.folder
+    if folder and _is_within(folder, str(Path.home())):
+        folder = str("~" / Path(folder).relative_to(Path.home()))
+    return f"{listing.id}  {date}  {one_line(listing.title)}{f'  ({one_line(folder)})' if folder else ''}\n"
+
+
+def _described(listing: Listing) -> dict[str, object]:
+    return {
+        "id": listing.id,
+        "title": listing.title,
+        "created": datetime.fromtimestamp(int(_bounded(listing.created)), UTC),
+        "updated": datetime.fromtimestamp(int(_bounded(listing.updated)), UTC),
+        "folder": listing.folder or None,
+        "model": jsontext.parse(listing.options).get("model"),
+        "cost": listing.cost,
+        "pinned": listing.pinned,
+        "one_shot": listing.one_shot,
+    }
+
+
+def _bounded(timestamp: float) -> float:
+    return min(max(timestamp, 0), 1e11)
 
 
 @click.command("search", context_settings={"ignore_unknown_options": True})
@@ -34,13 +86,16 @@ def _date(timestamp: float) -> str:
 @click.option(
     "--limit", type=click.IntRange(1), default=50, show_default=True, help="The most hits to print."
 )
+@_as_json
 @click.pass_obj
-def search(invocation: Invocation, query: tuple[str, ...], limit: int) -> None:
+def search(invocation: Invocation, query: tuple[str, ...], limit: int, as_json: bool) -> None:
     """Search every conversation. Exits 1 if nothing is found."""
-    text = encodable(" ".join(query))
-    hits = invocation.run(lambda runtime: runtime.call(Search(text, limit + 1)))
-    for hit in hits[:limit]:
-        output.write(f"{hit.conversation}  {one_line(hit.title)}\n    {hit.role}: {hit.excerpt}\n")
+    hits = _read(invocation, lambda db: index.search(db, encodable(" ".join(query)), limit + 1))
+    if as_json:
+        _write_json_lines(hits[:limit])
+    else:
+        for hit in hits[:limit]:
+            output.write(f"{hit.conversation}  {one_line(hit.title)}\n    {hit.role}: {hit.excerpt}\n")
     if len(hits) > limit:
         output.complain(f"These are the newest {limit}. Use --limit for more.")
     if not hits:
@@ -48,38 +103,22 @@ def search(invocation: Invocation, query: tuple[str, ...], limit: int) -> None:
         sys.exit(1)
 
 
-async def _chosen(invocation: Invocation, runtime: LocalRuntime, start: str | None) -> str:
-    """Only a missing ID means the latest. An empty one, as from an unset variable, matches nothing."""
-    if start is not None:
-        start = encodable(start)
-    elif isinstance(invocation.opening, Open):
-        start = invocation.opening.conversation
-    return await runtime.database.read(conversations.find, start)
-
-
 @click.command("log")
-@click.argument("conversation", metavar="[ID]", required=False)
+@click.argument("conversation", metavar="[ID]", required=False, shell_complete=completion.conversations)
 @click.pass_obj
 def show_log(invocation: Invocation, conversation: str | None) -> None:
     """Print a conversation's session events, one a line."""
-
-    async def read(runtime: LocalRuntime) -> list[log.SessionEvent]:
-        return await runtime.database.read(log.events, await _chosen(invocation, runtime, conversation))
-
-    lines = (
-        jsontext.dump({"seq": event.seq, "type": event.type, "data": event.data})
-        for event in invocation.run(read)
-    )
-    output.write_json("".join(f"{line}\n" for line in lines))
+    events = _read(invocation, lambda db: log.events(db, _chosen(db, invocation, conversation).id))
+    _write_json_lines({"seq": event.seq, "type": event.type, "data": event.data} for event in events)
 
 
 @click.command("export")
-@click.argument("conversation", metavar="[ID]", required=False)
+@click.argument("conversation", metavar="[ID]", required=False, shell_complete=completion.conversations)
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["markdown", "json"], False),
-    help="JSON holds every branch, and imports back.",
+    type=click.Choice(["markdown", "json", "html"], False),
+    help="By default, as the file's name says. JSON imports back; it and HTML hold every branch.",
 )
 @click.option("--all", "everything", is_flag=True, help="Every conversation, not just one.")
 @click.option(
@@ -94,74 +133,103 @@ def show_log(invocation: Invocation, conversation: str | None) -> None:
 def export(
     invocation: Invocation,
     conversation: str | None,
-    form: str | None,
+    form: exporting.Format | None,
     everything: bool,
     target: Path | None,
     force: bool,
 ) -> None:
-    """Export a conversation, by default the latest, as Markdown or JSON."""
+    """Export a conversation, by default the latest, as Markdown, JSON or a web page."""
     if target and target.is_file() and target.stat().st_size and not force:
         raise UsageError(f"{target} already exists.", "Name another file, or replace it with --force.")
-    is_json_file = target is not None and target.suffix.lower() == ".json"
-    as_json = form == "json" if form else is_json_file
+    chosen_form = form or _FORMATS.get(target.suffix.lower() if target else "", "markdown")
 
-    async def read(runtime: LocalRuntime) -> str:
-        if everything:
-            ids = [summary.id for summary in await runtime.call(ListConversations())]
-        else:
-            ids = [await _chosen(invocation, runtime, conversation)]
-        if as_json:
-            return await runtime.database.read(archive.export_json, ids)
-        return "\n".join([await runtime.database.read(markdown.export_markdown, one) for one in ids])
+    def write(db: Connection) -> None:
+        listings = catalogue.listings(db) if everything else [_chosen(db, invocation, conversation)]
+        pieces = exporting.pieces(db, listings, chosen_form)
+        if target:
+            write_private(target, "".join(pieces))
+            return
+        for piece in pieces:
+            (output.write_json if chosen_form == "json" else output.write)(piece)
 
-    text = invocation.run(read)
-    if target:
-        write_private(target, text)
-    elif as_json:
-        output.write_json(text)
-    else:
-        output.write(text)
+    _read(invocation, write)
 
 
 @click.command("import")
-@click.argument("path", type=click.Path(path_type=Path))
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.pass_obj
-def import_file(invocation: Invocation, path: Path) -> None:
-    """Import Tether's JSON export, or ChatGPT's data export (zipped or not)."""
-    from tether_tui.sessions.importing import import_batch, sources_in
+def import_files(invocation: Invocation, paths: tuple[Path, ...]) -> None:
+    """Import conversations from files, ZIP archives or whole folders.
 
-    sources = sources_in(path)
+    It reads Tether's JSON export, the exports of ChatGPT, Claude.ai and Open WebUI, llm's logs.db, the
+    session files of Claude Code, codex and pi, and a JSON list of {role, content}.
+    """
+    from tether_tui.sessions.importers.storing import import_paths
 
-    async def store(runtime: LocalRuntime) -> list[int | str]:
-        results: list[int | str] = []
-        with click.progressbar(length=len(sources), label="Importing", file=sys.stderr, show_pos=True) as bar:
-            while len(results) < len(sources):
-                batch = await runtime.database.write(import_batch, sources, len(results))
-                results += batch
-                bar.update(len(batch))
-        return results
+    with click.progressbar(
+        length=100, label="Importing", file=sys.stderr, hidden=not sys.stderr.isatty()
+    ) as bar:
 
-    results = invocation.run(store)
-    added = [count for count in results if isinstance(count, int) and count]
-    output.write(f"Imported {counted(sum(added), 'message')} in {counted(len(added), 'conversation')}.\n")
-    if unchanged := results.count(0):
-        output.write(f"{counted(unchanged, 'conversation')} had nothing new.\n")
-    if problems := [problem for problem in results if isinstance(problem, str)]:
-        heading = f"{counted(len(problems), 'conversation')} could not be read:"
-        raise UsageError("\n".join([heading, *problems[:20]]))
+        def show(share: float) -> None:
+            bar.update(int(share * 100) - bar.pos)
+
+        summary = _with_database(invocation, lambda database: import_paths(database, paths, show))
+    output.write("".join(f"{line}\n" for line in summary.lines()))
+    if problems := summary.findings.problems:
+        raise UsageError("\n".join(_at_most(problems)))
+
+
+def _at_most(lines: list[str]) -> list[str]:
+    more = len(lines) - _MOST_NAMED
+    return [*lines[:_MOST_NAMED], f"… and {more:,} more."] if more > 0 else lines
 
 
 @click.command("delete")
-@click.argument("conversation", metavar="ID")
+@click.argument("conversation", metavar="ID", shell_complete=completion.conversations)
 @click.confirmation_option(prompt="Delete this conversation for good?")
 @click.pass_obj
 def delete(invocation: Invocation, conversation: str) -> None:
     """Delete a conversation, from the search index too."""
 
-    async def remove(runtime: LocalRuntime) -> None:
-        await runtime.call(Delete(await _chosen(invocation, runtime, conversation)))
+    async def remove(database: Database) -> None:
+        listing = await database.read(_chosen, invocation, conversation)
+        await database.write(deletion.delete, listing.id, database.writers)
+        await database.scrub(patience=None)
 
-    invocation.run(remove)
+    _with_database(invocation, remove)
 
 
-COMMANDS = (list_conversations, search, show_log, export, import_file, delete)
+def _chosen(db: Connection, invocation: Invocation, start: str | None) -> Listing:
+    """Only a missing ID means the latest. An empty one, as from an unset variable, matches nothing."""
+    if start is None and isinstance(invocation.opening, Open):
+        start = invocation.opening.conversation
+    return catalogue.find(db, start and encodable(start))
+
+
+def _read(invocation: Invocation, query: Callable[[Connection], T]) -> T:
+    return _with_database(invocation, lambda database: database.read(query))
+
+
+def _with_database(invocation: Invocation, work: Callable[[Database], Awaitable[T]]) -> T:
+    """These commands need no model and no config, and they name whatever damage they have met."""
+
+    async def run() -> T:
+        database = Database(invocation.launch.paths.database if invocation.launch.save else None)
+        try:
+            with suppress(TetherError):  # on a disk that cannot be written, a crashed turn stays open for now
+                if await database.read(recovery.abandoned_turns, database.writers):
+                    await database.write(recovery.recover, database.writers)
+            return await work(database)
+        finally:
+            await database.close()
+            if notes := database.take_damage():
+                output.complain("\n".join([f"{database.path} is damaged:", *_at_most(notes)]))
+
+    return asyncio.run(run())
+
+
+def _write_json_lines(values: Iterable[object]) -> None:
+    output.write_json("".join(f"{jsontext.dump(value)}\n" for value in values))
+
+
+COMMANDS = (list_conversations, search, show_log, export, import_files, delete)

@@ -1,109 +1,141 @@
 """Tether's own export format: conversations with their whole logs, which import back as they were."""
 
 import re
+from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
-from typing import Literal
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from tether_tui.core import jsontext
-from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import Message
 from tether_tui.core.request import Options
-from tether_tui.sessions import conversations, log
-from tether_tui.sessions.entries import ENTRY_TYPES, AssistantMessage, Entry, TurnEnd, TurnStart, message_of
+from tether_tui.sessions import catalogue, log, salvage
+from tether_tui.sessions.catalogue import Listing
+from tether_tui.sessions.entries import ENTRY_TYPES, AssistantChunk, Entry, message_of
+
+VERSION = 1
 
 
-class Archived(Struct, frozen=True):
+class Restorable(Struct, frozen=True):
+    """A conversation that has been checked, and is ready to be stored. Each entry comes with its time."""
+
+    listing: Listing
+    entries: list[tuple[Entry, float]]
+
+
+class _Archived(Struct, frozen=True, omit_defaults=True, kw_only=True):
     id: str
     title: str
     created: float
     updated: float
     head: str | None
-    events: list[log.SessionEvent]
-    options: Options = Options()
+    events: list[Any]
+    options: dict[str, Any] | None = None
+    folder: str | None = None
+    pinned: bool = False
+    one_shot: bool = False
+    runs: list[str] = []
 
 
-class Archive(Struct, frozen=True):
-    format: Literal["tether"]
-    version: int
-    conversations: list[msgspec.Raw]
+class _Event(Struct):
+    seq: int
+    type: str
+    data: dict[str, Any]
+    time: float = 0
 
 
-VERSION = 1
+def pieces(db: Connection, listings: Iterable[Listing]) -> Iterator[str]:
+    """The export, a conversation at a time."""
+    yield f'{{"format":"tether","version":{VERSION},"conversations":['
+    for number, listing in enumerate(listings):
+        yield "," * bool(number) + jsontext.dump(_archived(db, listing))
+    yield "]}\n"
 
 
 def export_json(db: Connection, ids: list[str]) -> str:
-    packed = [msgspec.Raw(msgspec.json.encode(_archived(db, conversation))) for conversation in ids]
-    return jsontext.dump(Archive("tether", VERSION, packed)) + "\n"
+    return "".join(pieces(db, [catalogue.listing_of(db, one) for one in ids]))
 
 
-def read(raw: msgspec.Raw) -> Archived:
-    return msgspec.json.decode(raw, type=Archived)
-
-
-def restore(db: Connection, archived: Archived) -> int:
-    """Adds whatever is not there already, and says how many messages that was."""
+def read(record: object) -> Restorable:
+    """Raises ValueError, or msgspec's ValidationError, if `record` is not a sound conversation."""
+    archived = msgspec.convert(record, _Archived)
     if not re.fullmatch(r"[0-9a-z_-]{1,64}", archived.id):
-        raise UsageError(f"{archived.id[:80]!r} is not a conversation id.")
-    entries = [(_entry(event), event.time) for event in archived.events]
-    is_new = db.execute(
-        "INSERT OR IGNORE INTO conversations (id, title, created, updated, options) VALUES (?, ?, ?, ?, ?)",
-        (archived.id, archived.title, archived.created, archived.updated, jsontext.dump(archived.options)),
-    ).rowcount
-    stored = set() if is_new else {_identity(_entry(event)) for event in log.events(db, archived.id)}
-    rows = db.execute("SELECT id FROM messages WHERE conversation = ?", (archived.id,))
-    messages = {message for (message,) in rows}
+        raise ValueError(f"{archived.id[:80]!r} is not a conversation id.")
+    msgspec.convert(archived.options or {}, Options)
+    entries = [(_entry(event), event.time) for event in msgspec.convert(archived.events, list[_Event])]
+    messages: set[str] = set()
+    for message in (entry for entry, _ in entries if isinstance(entry, Message)):
+        if message.id in messages or (message.parent is not None and message.parent not in messages):
+            raise ValueError(f"Message {message.id} is repeated, or comes before its parent.")
+        salvage.check_nested_json(message)
+        messages.add(message.id)
+    if messages and archived.head not in messages:
+        raise ValueError(f"Its head, {archived.head}, is not one of its messages.")
+    fields = msgspec.structs.asdict(archived)
+    del fields["events"]
+    fields |= {"options": jsontext.dump(archived.options or {}), "runs": jsontext.dump(archived.runs)}
     # Events of a message that was still arriving when it was exported are left for a later import.
-    finished = {entry.id for entry, _ in entries if isinstance(entry, Message)}
-    known = len(messages)
-    for entry, at in entries:
-        owner = message_of(entry)
-        if _identity(entry) in stored or (owner and owner not in finished):
-            continue
-        if isinstance(entry, Message):
-            _check(entry, messages)
-            messages.add(entry.id)
-        log.insert(db, archived.id, [(entry, at)])
-    if len(messages) > known:
-        if archived.head not in messages:
-            raise UsageError(f"Its head, {archived.head}, is not one of its messages.")
-        query = """UPDATE conversations SET head = ?1, updated = ?2
-            WHERE id = ?3 AND (updated <= ?2 OR head IS NULL)"""
-        db.execute(query, (archived.head, archived.updated, archived.id))
-    return len(messages) - known
+    finished = [
+        (entry, at) for entry, at in entries if message_of(entry) in messages or not message_of(entry)
+    ]
+    return Restorable(Listing(**fields), finished)
 
 
-def _archived(db: Connection, conversation: str) -> Archived:
-    record = conversations.get(db, conversation)
-    return Archived(
-        id=record.id,
-        title=record.title,
-        created=record.created,
-        updated=record.updated,
-        head=record.head,
-        events=log.events(db, record.id),
-        options=record.options,
+def restore(db: Connection, conversation: Restorable) -> int:
+    """Adds whatever is not there already, and says how many messages that was.
+
+    Call it inside `search.indexing`.
+    """
+    listing, entries = conversation.listing, conversation.entries
+    query = """INSERT OR IGNORE INTO conversations
+        (id, title, created, updated, options, folder, pinned, one_shot)
+        VALUES (:id, :title, :created, :updated, :options, :folder, :pinned, :one_shot)"""
+    values = msgspec.structs.asdict(listing)
+    if not db.execute(query, values).rowcount:
+        stored = _stored_identities(db, listing.id)
+        entries = [(entry, at) for entry, at in entries if _identity(entry) not in stored]
+    log.insert(db, listing.id, entries)
+    if added := sum(isinstance(entry, Message) for entry, _ in entries):
+        query = """UPDATE conversations SET head = :head, runs = :runs, updated = :updated
+            WHERE id = :id AND (updated <= :updated OR head IS NULL)"""
+        db.execute(query, values)
+    return added
+
+
+def _archived(db: Connection, listing: Listing) -> _Archived:
+    events = salvage.sound_log(db, listing.id)
+    return _Archived(
+        id=listing.id,
+        title=listing.title,
+        created=listing.created,
+        updated=listing.updated,
+        head=salvage.head_among(salvage.messages_in(events), listing.head),
+        events=events,
+        options=jsontext.parse(listing.options),
+        folder=listing.folder or None,
+        pinned=listing.pinned,
+        one_shot=listing.one_shot,
+        runs=jsontext.parse(listing.runs),
     )
 
 
-def _entry(event: log.SessionEvent) -> Entry:
+def _entry(event: _Event) -> Entry:
     if event.type not in ENTRY_TYPES:
-        raise UsageError(f"Event {event.seq} has the unknown type {event.type!r}.")
-    return msgspec.json.decode(event.data, type=ENTRY_TYPES[event.type])
+        raise ValueError(f"Event {event.seq} has the unknown type {event.type!r}.")
+    return msgspec.convert(event.data, ENTRY_TYPES[event.type])
 
 
 def _identity(entry: Entry) -> tuple[str, str | None, str]:
-    subject = entry.turn if isinstance(entry, TurnStart | TurnEnd) else message_of(entry)
+    """What makes two entries the same one. A message and its chunks count as one."""
+    if isinstance(entry, Message | AssistantChunk):
+        return "message", message_of(entry), ""
+    subject = message_of(entry) or getattr(entry, "turn", None) or getattr(entry, "id", None)
     return entry.type, subject, getattr(entry, "call_id", "")
 
 
-def _check(message: Message, earlier: set[str]) -> None:
-    if message.id in earlier or (message.parent is not None and message.parent not in earlier):
-        raise UsageError(f"Message {message.id} is repeated, or comes before its parent.")
-    if isinstance(message, AssistantMessage):
-        nested = [*(call.arguments for call in message.calls), message.native, message.data]
-        nested += [call.result.data for call in message.calls if call.result]
-        for text in filter(None, nested):
-            jsontext.parse(text)
+def _stored_identities(db: Connection, conversation: str) -> set[tuple[str, str | None, str]]:
+    rows = db.execute("SELECT id FROM messages WHERE conversation = ?", (conversation,))
+    identities: set[tuple[str, str | None, str]] = {("message", message, "") for (message,) in rows}
+    return identities | {_identity(entry) for entry in log.bookkeeping(db, conversation)}

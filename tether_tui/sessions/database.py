@@ -183,6 +183,8 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
+        except BrokenPipeError:  # the reader of an export has gone
+            raise
         except (sqlite3.Error, OSError, msgspec.DecodeError) as error:
             is_bad_row = isinstance(error, msgspec.DecodeError)
             code = sqlite3.SQLITE_CORRUPT if is_bad_row else damage.result_code(error)

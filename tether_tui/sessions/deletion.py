@@ -20,8 +20,9 @@ def delete(db: Connection, conversation: str, writers: Writers) -> None:
     db.execute("INSERT INTO chores (kind, conversation) VALUES ('erase', ?)", (conversation,))
 
 
-def is_under_way(db: Connection, conversation: str) -> bool:
-    query = "SELECT 1 FROM chores WHERE kind = 'erase' AND conversation = ?"
+def is_under_way(db: Connection, conversation: str | None = None) -> bool:
+    """Whether this conversation, or else any, has been deleted and not yet erased."""
+    query = "SELECT 1 FROM chores WHERE kind = 'erase' AND conversation = ifnull(?, conversation)"
     return db.execute(query, (conversation,)).fetchone() is not None
 
 

@@ -58,7 +58,8 @@ def append(db: Connection, conversation: str, entries: Sequence[Entry], writers:
     query = "INSERT OR IGNORE INTO conversations (id, created, updated) VALUES (?, ?, ?)"
     if db.execute(query, (conversation, now, now)).rowcount and deletion.is_under_way(db, conversation):
         raise _deleted()
-    first_seq = insert(db, conversation, [(entry, now) for entry in entries])
+    with search.indexing(db):
+        first_seq = insert(db, conversation, [(entry, now) for entry in entries])
     for seq, entry in enumerate(entries, first_seq):
         match entry:
             case TurnStart(turn):
@@ -71,7 +72,7 @@ def append(db: Connection, conversation: str, entries: Sequence[Entry], writers:
 
 
 def insert(db: Connection, conversation: str, entries: Iterable[tuple[Entry, float]]) -> int:
-    """Writes entries with their times, and the tables that are derived from them. Returns the first seq."""
+    """Writes entries with their times, and returns the first seq. Call it inside `search.indexing`."""
     query = "SELECT ifnull(max(seq), 0) + 1 FROM events WHERE conversation = ?"
     (first_seq,) = db.execute(query, (conversation,)).fetchone()
     rows: list[tuple[int, float, Entry]] = []
@@ -90,7 +91,7 @@ def insert(db: Connection, conversation: str, entries: Iterable[tuple[Entry, flo
         "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)",
         [(conversation, seq, at, one.type, message_of(one), jsontext.dump(one)) for seq, at, one in rows],
     )
-    _index(db, conversation, [(seq, entry) for seq, _, entry in rows if isinstance(entry, Message)])
+    _list_messages(db, conversation, [(seq, entry) for seq, _, entry in rows if isinstance(entry, Message)])
     return int(first_seq)
 
 
@@ -136,6 +137,15 @@ def chunks_of(db: Connection, conversation: str, message: str) -> list[SessionEv
     rows = db.execute(query, (conversation, message)).fetchall()
     found = _expanded(db, conversation, rows, with_files=False)
     return [event for event in found if event.type == AssistantChunk.type]
+
+
+def bookkeeping(db: Connection, conversation: str) -> Iterator[Entry]:
+    """The entries that are neither messages nor their chunks."""
+    query = """SELECT seq, type, data, time FROM events
+        WHERE conversation = ? AND type NOT LIKE '%/message' AND type != ?"""
+    for row in db.execute(query, (conversation, AssistantChunk.type)).fetchall():
+        with suppress(ValueError):
+            yield _event(*row).entry()
 
 
 def events_of(db: Connection, conversation: str, message: str, kind: str) -> list[str]:
@@ -226,15 +236,8 @@ def _deleted() -> NotFoundError:
     return NotFoundError("This conversation was deleted by another Tether.", "Start a new one.")
 
 
-def _index(db: Connection, conversation: str, messages: Sequence[tuple[int, Message]]) -> None:
-    if not messages:
-        return
-    (first,) = db.execute("SELECT ifnull(max(number), 0) + 1 FROM messages").fetchone()
-    rows = [
-        (number, conversation, message.id, message.parent, seq, message.role, message.text)
-        for number, (seq, message) in enumerate(messages, first)
-    ]
-    db.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
-    search.index(db, ((row[0], row[-1]) for row in rows))
+def _list_messages(db: Connection, conversation: str, messages: Sequence[tuple[int, Message]]) -> None:
+    rows = [(conversation, one.id, one.parent, seq, one.role, one.text) for seq, one in messages]
+    db.executemany("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
     if cost := sum(message.usage.cost or 0 for _, message in messages if message.usage):
         db.execute("UPDATE conversations SET cost = cost + ? WHERE id = ?", (cost, conversation))

@@ -93,6 +93,13 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             progress INTEGER NOT NULL DEFAULT 0,
             PRIMARY KEY (kind, conversation)
         )""",
+        "ALTER TABLE search RENAME TO old_search",
+        """CREATE VIRTUAL TABLE search
+            USING fts5 (text, content='', tokenize='trigram', detail=none, columnsize=0)""",
+        "INSERT INTO search (search, rank) VALUES ('hashsize', 32000000)",
+        "INSERT INTO search (search, rank) VALUES ('automerge', 8)",
+        "INSERT INTO chores (kind) VALUES ('drop old index')",
+        "INSERT INTO chores (kind, progress) SELECT 'index', number FROM messages ORDER BY 2 DESC LIMIT 1",
         "INSERT INTO chores (kind, conversation) SELECT 'repack', id FROM conversations",
         "INSERT INTO chores (kind) SELECT 'vacuum' FROM pragma_auto_vacuum WHERE auto_vacuum = 0",
     ),

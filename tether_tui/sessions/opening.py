@@ -14,7 +14,7 @@ from tether_tui.sessions.migrations import MIGRATIONS
 _APPLICATION_ID = 0x54455448  # "TETH"
 _BUSY_SECONDS = 0.1  # `Database` waits for longer by trying again, so that quitting can cut the wait short
 _WAL_BYTES_KEPT = 8_000_000
-_REPACK_SECONDS = 0.5  # enough for most histories; a larger one is finished in the background
+_CHORE_SECONDS = 0.5  # enough for most histories; a larger one is finished in the background
 
 
 def connect(path: Path | None) -> Connection:
@@ -35,8 +35,7 @@ def connect(path: Path | None) -> Connection:
         db.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}")
         if version < len(MIGRATIONS):
             _migrate(db, path)
-        if 0 < version < len(MIGRATIONS):
-            _begin_repacking(db)
+            _begin_chores(db)
     except BaseException:
         db.close()
         raise
@@ -108,8 +107,8 @@ def _migrate(db: Connection, path: Path | None, *, skip_damage: bool = False) ->
         db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
 
 
-def _begin_repacking(db: Connection) -> None:
-    deadline = time.monotonic() + _REPACK_SECONDS
+def _begin_chores(db: Connection) -> None:
+    deadline = time.monotonic() + _CHORE_SECONDS
     with suppress(sqlite3.Error):  # rows in the older form can be read as they are
         while time.monotonic() < deadline:
             with db:

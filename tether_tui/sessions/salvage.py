@@ -42,6 +42,11 @@ def messages_in(events: list[SessionEvent]) -> dict[str, Message]:
     return messages
 
 
+def head_among(messages: dict[str, Message], head: str | None) -> str | None:
+    """`head`, or the newest message if that one is lost."""
+    return head if head in messages else next(reversed(messages), None)
+
+
 def check_nested_json(message: Message) -> None:
     """Raises ValueError unless every field that holds JSON as text can be parsed."""
     nested = [*(call.arguments for call in message.calls), message.native, message.data]

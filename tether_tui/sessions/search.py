@@ -1,12 +1,18 @@
-"""Full-text search, on an index of every three characters in a row."""
+"""Full-text search.
+
+The index lists the messages that hold each run of three characters, but not where. That keeps it small and
+quick to build. It only narrows the search: each candidate is then checked against its text.
+"""
 
 import re
-import sys
-from collections.abc import Iterable
-from sqlite3 import Connection
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from sqlite3 import Connection, DatabaseError
 
 from tether_tui.core.protocol import Hit
 from tether_tui.core.text import one_line
+from tether_tui.sessions import damage
 
 # Chinese, Japanese and Korean words are often shorter than three characters. With a separator on
 # each side of every such character, one alone is long enough for the index.
@@ -14,18 +20,34 @@ _SEPARATOR = "\x1f"
 _DENSE_RUN = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+")
 _TERM = re.compile(r'"([^"]+)"(?!\S)|(\S+)')
 _CONTEXT = 60
+_MOST_TRIGRAMS = 64
 _PAGES_PER_MERGE = 100
+_MESSAGES_PER_STEP = 200
+_COLUMNS = "number, conversation, id, role, messages.text"
+
+_Row = tuple[int, str, str, str, str]
 
 
-def index(db: Connection, messages: Iterable[tuple[int, str]]) -> None:
-    """Each message is given as its number and its text."""
-    rows = [(number, _spread(text)) for number, text in messages]
-    db.executemany("INSERT INTO search (rowid, text) VALUES (?, ?)", rows)
+@contextmanager
+def indexing(db: Connection) -> Iterator[None]:
+    """Indexes the messages that are added inside the block. Many at once is much quicker than one by one."""
+    before = _last_number(db)
+    yield
+    if (after := _last_number(db)) > before:
+        _index(db, max(before, _last_unindexed(db)), after)
+
+
+def index_older(db: Connection, last_unindexed: int) -> int | None:
+    """Indexes some messages from before the index was made. Returns the last that is left, if any is."""
+    left = last_unindexed - _MESSAGES_PER_STEP
+    _index(db, left, last_unindexed)
+    return left if left > 0 else None
 
 
 def mask(db: Connection, messages: Iterable[tuple[int, str]]) -> None:
-    """Hides the messages from searches. Merging the index is what removes them."""
-    rows = [(number, _spread(text)) for number, text in sorted(messages)]
+    """Hides messages, given by number and text, from searches. Merging the index is what removes them."""
+    last_unindexed = _last_unindexed(db)
+    rows = [(number, _spread(text)) for number, text in sorted(messages) if number > last_unindexed]
     db.executemany("INSERT INTO search (search, rowid, text) VALUES ('delete', ?, ?)", rows)
 
 
@@ -52,37 +74,59 @@ def search(db: Connection, query: str, limit: int) -> tuple[Hit, ...]:
     """The newest messages that contain every term, in any letter case."""
     if not (terms := terms_of(query)):
         return ()
-    indexed = [term for term in terms if len(_spread(term)) >= 3]
-    short = [term for term in terms if term not in indexed]
-    conditions = ["messages.text LIKE ? ESCAPE '\\'" for _ in short]
-    values = [_like_pattern(term) for term in short]
-    source, age = "messages", "number"
-    if indexed:
-        source, age = "search JOIN messages ON number = search.rowid", "search.rowid"
-        conditions.append("search MATCH ?")
-        values.append(" ".join(map(_phrase, indexed)))
-    rows = db.execute(
-        f"""SELECT conversation, title, messages.id, role, messages.text
-        FROM {source} CROSS JOIN conversations ON conversations.id = conversation
-        WHERE {" AND ".join(conditions)} ORDER BY {age} DESC LIMIT ?""",
-        [*values, min(limit, sys.maxsize)],
-    )
-    return tuple(
-        Hit(conversation, title, message, role, _excerpt(text, terms))
-        for conversation, title, message, role, text in rows
-    )
+    limit = min(limit, 2**31)
+    try:
+        return tuple(islice(_hits(db, _candidates(db, terms), terms), limit))
+    except DatabaseError as error:
+        damage.expect(error)
+    rows, is_partial = damage.readable_rows(db, "messages", _COLUMNS)
+    damage.note("Some messages cannot be read." if is_partial else "The search index is damaged.")
+    return tuple(islice(_hits(db, sorted(rows, reverse=True), terms), limit))
 
 
-def _phrase(term: str) -> str:
-    return '"' + _spread(term).replace('"', '""') + '"'
+def _candidates(db: Connection, terms: list[str]) -> Iterator[_Row]:
+    """Newest first, the messages that may hold the terms."""
+    spread = map(_spread, terms)
+    trigrams = dict.fromkeys(term[at : at + 3] for term in spread for at in range(len(term) - 2))
+    last_unindexed = _last_unindexed(db) if trigrams else _last_number(db)
+    if trigrams:
+        quoted = ('"' + trigram.replace('"', '""') + '"' for trigram in islice(trigrams, _MOST_TRIGRAMS))
+        query = f"""SELECT {_COLUMNS} FROM search CROSS JOIN messages ON number = search.rowid
+            WHERE search MATCH ? ORDER BY search.rowid DESC"""
+        yield from db.execute(query, (" ".join(quoted),))
+    # LIKE spares most of the checking, but it ignores the case of ASCII letters alone.
+    ascii_term = max((term for term in terms if term.isascii()), key=len, default="")[:100]
+    query = f"SELECT {_COLUMNS} FROM messages WHERE number <= ? AND text LIKE ? ESCAPE '!' ORDER BY 1 DESC"
+    yield from db.execute(query, (last_unindexed, "%" + re.sub("([%_!])", r"!\1", ascii_term) + "%"))
 
 
-def _like_pattern(term: str) -> str:
-    return "%" + re.sub(r"([%_\\])", r"\\\1", term) + "%"
+def _hits(db: Connection, rows: Iterable[_Row], terms: list[str]) -> Iterator[Hit]:
+    wanted = [term.casefold() for term in terms]
+    for _, conversation, message, role, text in rows:
+        folded = text.casefold()
+        if all(term in folded for term in wanted):
+            titles = damage.attempt(db, "SELECT title FROM conversations WHERE id = ?", (conversation,))
+            if titles != []:  # a deleted conversation's messages stay for a moment
+                yield Hit(conversation, titles[0][0] if titles else "", message, role, _excerpt(text, terms))
+
+
+def _index(db: Connection, after: int, last: int) -> None:
+    query = "SELECT number, text FROM messages WHERE number > ? AND number <= ? ORDER BY number"
+    rows = [(number, _spread(text)) for number, text in db.execute(query, (after, last))]
+    db.executemany("INSERT INTO search (rowid, text) VALUES (?, ?)", rows)
+
+
+def _last_number(db: Connection) -> int:
+    return int(db.execute("SELECT ifnull(max(number), 0) FROM messages").fetchone()[0])
+
+
+def _last_unindexed(db: Connection) -> int:
+    return int(db.execute("SELECT ifnull(max(progress), 0) FROM chores WHERE kind = 'index'").fetchone()[0])
 
 
 def _spread(text: str) -> str:
-    return _DENSE_RUN.sub(lambda run: _SEPARATOR.join(["", *run[0], ""]), text.replace("\0", " "))
+    text = text.replace("\0", " ")
+    return text if text.isascii() else _DENSE_RUN.sub(lambda run: _SEPARATOR.join(["", *run[0], ""]), text)
 
 
 def _excerpt(text: str, terms: list[str]) -> str:

@@ -109,7 +109,7 @@ def _path(db: Connection, conversation: str, head: str | None, limit: int) -> li
     except DatabaseError as error:
         damage.expect(error)
     messages = salvage.messages_in(salvage.sound_log(db, conversation))
-    found = path_among(messages, head if head in messages else next(reversed(messages), None))
+    found = path_among(messages, salvage.head_among(messages, head))
     return found[-limit:] if limit > 0 else found
 
 

@@ -15,12 +15,25 @@ PAUSE_SECONDS = 0.03
 STEP_SECONDS = 0.08
 _PAGES_PER_STEP = 2000
 
-# Each does a little, and returns how far it has come, or None when it is done. The first goes first.
+
+def _drop_old_index(db: Connection) -> None:
+    db.execute("PRAGMA secure_delete = FAST")  # the file is about to be rewritten anyway
+    try:
+        db.execute("DROP TABLE old_search")
+    finally:
+        db.execute("PRAGMA secure_delete = ON")
+
+
+# Each is given a conversation and how far it has come, does a little, and returns how far it has come now,
+# or None when it is done. They are listed in the order in which they are done.
 _CHORES: dict[str, Callable[[Connection, str, int], int | None]] = {
+    "drop old index": lambda db, *_: _drop_old_index(db),
     "erase": lambda db, conversation, _: 0 if deletion.erase_some(db, conversation) else None,
     "merge": lambda db, _, steps: steps + 1 if search.merge_some(db, is_first=not steps) else None,
+    "index": lambda db, _, last: search.index_older(db, last),
     "repack": log.repack_next,
 }
+_CAN_BE_SKIPPED = {"drop old index", "repack"}  # where damage stops these, only space is wasted
 
 
 def is_due(db: Connection) -> bool:
@@ -56,10 +69,10 @@ def _work_on_chores(db: Connection) -> bool:
             _record(db, kind, conversation, _CHORES[kind](db, conversation, progress))
         except sqlite3.DatabaseError as error:
             damage.expect(error)
-            if kind != "repack":
+            if kind not in _CAN_BE_SKIPPED:
                 raise
             db.rollback()
-            _record(db, kind, conversation, None)  # it stays in its older form, which can be read as well
+            _record(db, kind, conversation, None)
             return True
         if time.monotonic() > deadline:
             return True

@@ -1,0 +1,84 @@
+"""What ChatGPT's own page draws in place of the markers in a reply, and of a Canvas, as Markdown."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from tether_tui.core import jsontext
+from tether_tui.core.messages import Citation
+from tether_tui.render.fencing import fenced
+from tether_tui.sessions.importers.chat import Missing, Part
+
+# A marker runs from U+E200 to U+E201, and U+E202 parts its fields. Older citations look like 【4†source】.
+_MARKER = re.compile("\ue200([^\ue200\ue201]*)\ue201|【[^【】†]{1,20}†[^【】]{0,200}】|[\ue200-\ue20f]")
+_CITATIONS = {"cite", "filecite", "navlist"}
+
+
+def without_markers(parts: list[Part], references: list[Any]) -> list[Part]:
+    """The parts with plain text, followed by the sources that they cite."""
+    if not references and all(isinstance(part, str) and part.isascii() for part in parts):
+        return parts
+    described = {str(one.get("matched_text")): one.get("alt") for one in references if isinstance(one, dict)}
+    missing: list[Part] = []
+
+    def replace(marker: re.Match[str]) -> str:
+        kind, *fields = (marker[1] or "cite").split("\ue202")
+        if kind in _CITATIONS:
+            return ""
+        if (text := _name_or_link(kind, fields) or described.get(marker[0])) and isinstance(text, str):
+            return text
+        missing.append(Missing("widget", kind))
+        return ""
+
+    cleaned = [_MARKER.sub(replace, part) if isinstance(part, str) else part for part in parts]
+    return [*cleaned, *missing, *_sources(references)]
+
+
+def canvas(request: str) -> str:
+    """A document that was written in a Canvas, or a change to one."""
+    try:
+        change = jsontext.parse(request)
+    except ValueError:  # the model was stopped part of the way through
+        return request
+    match change:
+        case {"content": str(text)}:
+            kind, _, language = str(change.get("type")).partition("/")
+            return f"**Canvas: {change.get('name')}**\n\n{fenced(text, language) if kind == 'code' else text}"
+        case {"updates": list(updates)}:
+            return "\n\n".join(_update(update) for update in updates)
+    return fenced(request, "json")
+
+
+def _update(update: object) -> str:
+    match update:
+        case {"pattern": ".*", "replacement": str(text)}:
+            return f"**Canvas, rewritten**\n\n{fenced(text)}"
+        case {"pattern": str(pattern), "replacement": str(text)}:
+            return f"**Canvas, edited**\n\n{fenced(pattern, 'regex')}\n\nbecame\n\n{fenced(text)}"
+    return fenced(jsontext.dump(update), "json")
+
+
+def _name_or_link(kind: str, fields: list[str]) -> str | None:
+    if kind == "url" and len(fields) > 1 and fields[1].startswith("http"):
+        return "[" + re.sub(r"([\[\]])", r"\\\1", fields[0]) + f"]({fields[1]})"
+    if kind.endswith("entity") and fields:
+        try:
+            return str(jsontext.parse(fields[0])[1])
+        except (ValueError, LookupError, TypeError):
+            return fields[-1]
+    return None
+
+
+def _sources(references: object) -> Iterator[Citation]:
+    """Each kind of reference nests its pages under keys of its own."""
+    if isinstance(references, list):
+        for reference in references:
+            yield from _sources(reference)
+    elif isinstance(references, dict):
+        match references:
+            case {"url": str(url)} if url:
+                yield Citation(url, str(references.get("title") or url))
+            case {"type": "file", "name": str(name)}:
+                yield Citation(None, name)
+        for key in ("items", "item", "sources", "supporting_websites", "fallback_items", "metadata"):
+            yield from _sources(references.get(key))

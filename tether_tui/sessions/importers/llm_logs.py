@@ -1,0 +1,151 @@
+"""The `logs.db` of llm. Newer versions keep threads of messages, and older ones keep responses."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from sqlite3 import Connection, Row
+from typing import Any
+
+from tether_tui.core import jsontext
+from tether_tui.sessions.importers import content
+from tether_tui.sessions.importers.chat import Call, Chat, Node, Part, Result, Speaker, Thinking, seconds
+
+_SPEAKERS: dict[str, Speaker] = {"user": "user", "system": "system"}
+
+
+def recognises(path: Path) -> bool:
+    with closing(_Logs(path)) as logs:
+        return "_llm_migrations" in logs.tables
+
+
+def read(path: Path) -> Iterator[Chat]:
+    with closing(_Logs(path)) as logs:
+        turns, responses = logs.grouped("turns", "thread_id"), logs.grouped("responses", "conversation_id")
+        titles = {
+            row["id"]: row["name"] for table in ("conversations", "threads") for row in logs.rows(table)
+        }
+        tips = {row["id"]: row["tip_message_hash"] for row in logs.rows("threads")}
+        for name in dict.fromkeys([*responses, *tips]):
+            # A conversation that was continued after an upgrade is in both, and its thread has all of it.
+            if tips.get(name):
+                nodes = _thread(logs, tips[name], turns[name])
+            else:
+                nodes = list(_exchanges(logs, responses[name]))
+            yield Chat("llm", name, nodes, titles.get(name) or "", current=tips.get(name))
+
+
+class _Logs:
+    """Each version of llm has added tables and columns, so any may be missing."""
+
+    def __init__(self, path: Path) -> None:
+        # Even opened read-only, a database in WAL mode would get two new files beside it.
+        mode = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "immutable=1"
+        self._db: Connection = sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)
+        self._db.row_factory = Row
+        self._indexes: dict[tuple[str, str], dict[str, list[int]]] = {}
+        self.tables = {
+            name for (name,) in self._db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+        }
+
+    def close(self) -> None:
+        self._db.close()
+
+    def rows(self, table: str) -> Iterator[Row]:
+        return self._db.execute(f"SELECT * FROM {table}") if table in self.tables else iter(())
+
+    def grouped(self, table: str, column: str) -> dict[str, list[int]]:
+        """The rowids for each value of a column. llm has no index on most of those that link its tables."""
+        if (table, column) not in self._indexes:
+            groups = self._indexes[table, column] = defaultdict(list)
+            if table in self.tables:
+                for rowid, value in self._db.execute(f"SELECT rowid, {column} FROM {table} ORDER BY rowid"):
+                    groups[str(value or rowid)].append(rowid)
+        return self._indexes[table, column]
+
+    def row(self, table: str, rowid: int) -> dict[str, Any]:
+        found = self._db.execute(f"SELECT * FROM {table} WHERE rowid = ?", (rowid,)).fetchone()
+        return defaultdict(lambda: None, found)
+
+    def linked(self, table: str, column: str, value: object) -> list[dict[str, Any]]:
+        return [self.row(table, rowid) for rowid in self.grouped(table, column).get(str(value), ())]
+
+    def fragment(self, fragment_id: object) -> str:
+        return "".join(row["content"] or "" for row in self.linked("fragments", "id", fragment_id))
+
+    def attachments(self, attachment_id: object) -> Iterator[Part]:
+        """One that llm knows only by its path or URL is not read or fetched."""
+        for row in self.linked("attachments", "id", attachment_id):
+            kind = "image" if str(row["type"]).startswith("image/") else "file"
+            yield content.binary_file(row["path"] or row["url"] or "", row["content"], kind)
+
+
+def _thread(logs: _Logs, tip: str, turn_rowids: list[int]) -> list[Node]:
+    """Threads share messages, so a thread is whatever leads to its tip, or to the end of one of its turns."""
+    turns = [logs.row("turns", rowid) for rowid in turn_rowids]
+    nodes: dict[str, Node] = {}
+    for end in [*(turn["tip_message_hash"] for turn in turns), tip]:
+        name = end
+        turn: dict[str, Any] = defaultdict(lambda: None)
+        while name and name not in nodes and (found := logs.linked("messages", "hash", name)):
+            ending_here = logs.linked("turns", "tip_message_hash", name)
+            turn = next((one for one in ending_here if one in turns), ending_here[0] if ending_here else turn)
+            rows = sorted(logs.linked("parts", "message_hash", name), key=lambda row: row["position"])
+            nodes[name] = Node(
+                id=name,
+                parent=found[0]["parent_hash"],
+                speaker=_SPEAKERS.get(found[0]["role"], "assistant"),
+                parts=[part for row in rows for part in _parts(logs, row)],
+                time=seconds(turn["datetime_utc"]),
+                model=turn["resolved_model"] or turn["model"] or "",
+            )
+            name = found[0]["parent_hash"]
+    return sorted(nodes.values(), key=lambda node: node.time)
+
+
+def _parts(logs: _Logs, row: dict[str, Any]) -> Iterator[Part]:
+    payload = jsontext.parse(row["payload"] or "{}")
+    pieces = (one.get("literal") or logs.fragment(one.get("fragment")) for one in payload.get("text_ref", ()))
+    text, call_id = row["text"] or "".join(pieces), payload.get("tool_call_id") or ""
+    match row["type"]:
+        case "reasoning":
+            yield Thinking(text)
+        case "tool_call":
+            yield Call(call_id, payload["name"], payload.get("arguments"))
+        case "tool_result":
+            files = (file for one in payload.get("attachments", ()) for file in logs.attachments(one["id"]))
+            output = [*content.parts_of(payload.get("output")), *files]
+            yield Result(call_id, output, bool(payload.get("exception")), payload["name"])
+        case "attachment":
+            yield from logs.attachments(payload.get("attachment", {}).get("id"))
+        case kind:
+            yield from content.parts_of({"type": kind, "text": text or None} if kind != "text" else text)
+
+
+def _exchanges(logs: _Logs, rowids: list[int]) -> Iterator[Node]:
+    parent = None
+    for response in (logs.row("responses", rowid) for rowid in rowids):
+        name, at = str(response["id"]), seconds(response["datetime_utc"])
+
+        def linked(table: str, name: str = name) -> list[dict[str, Any]]:
+            return logs.linked(table, "response_id", name)
+
+        system: list[Part] = [logs.fragment(row["fragment_id"]) for row in linked("system_fragments")]
+        yield Node(f"{name} system", parent, "system", [*system, response["system"] or ""])
+        prompt: list[Part] = [
+            Result(row["tool_call_id"] or "", [row["output"] or ""], bool(row["exception"]), row["name"])
+            for row in linked("tool_results")
+        ]
+        prompt += [logs.fragment(row["fragment_id"]) for row in linked("prompt_fragments")]
+        prompt += [
+            file for row in linked("prompt_attachments") for file in logs.attachments(row["attachment_id"])
+        ]
+        yield Node(f"{name} prompt", f"{name} system", "user", [*prompt, response["prompt"] or ""], at)
+        reply: list[Part] = [Thinking(response["reasoning"] or ""), response["response"] or ""]
+        reply += [
+            Call(row["tool_call_id"] or "", row["name"], row["arguments"]) for row in linked("tool_calls")
+        ]
+        model = response["resolved_model"] or response["model"] or ""
+        yield Node(name, f"{name} prompt", "assistant", reply, at, model)
+        parent = name

@@ -1,0 +1,80 @@
+"""A plain list of `{role, content}`, as the providers' APIs take it. It may be under the key `messages`."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from tether_tui.sessions.importers import content
+from tether_tui.sessions.importers.chat import Chat, Node, Result, Speaker, Thinking, seconds
+
+_SPEAKERS: dict[str, Speaker] = {
+    "user": "user",
+    "human": "user",
+    "system": "system",
+    "developer": "system",
+}
+_TOOL_ROLES = {"tool", "function"}
+
+
+class _Message(Struct):
+    role: str
+    content: Any = None
+    name: str | None = None
+    model: str | None = None
+    timestamp: float | str | None = None
+    reasoning_content: str | None = None
+    reasoning: Any = None
+    thinking: Any = None
+    tool_calls: list[Any] | None = None
+    tool_call_id: str | None = None
+
+
+class _Request(Struct):
+    messages: list[dict[str, Any]]
+    system: Any = None
+    model: str | None = None
+    title: str | None = None
+
+
+def recognises(record: dict[str, Any]) -> bool:
+    return isinstance(record.get("role"), str) and "content" in record
+
+
+def recognises_request(record: dict[str, Any]) -> bool:
+    match record:
+        case {"messages": [dict(first), *_]}:
+            return recognises(first)
+    return False
+
+
+def read(records: Iterable[dict[str, Any]]) -> Iterator[Chat]:
+    yield read_request({"messages": list(records)})
+
+
+def read_request(record: object) -> Chat:
+    request = msgspec.convert(record, _Request)
+    nodes = [Node("", None, "system", content.parts_of(request.system))]
+    # With no ids to go by, a message is named after all that leads up to it.
+    so_far = hashlib.sha256(msgspec.json.encode(request.system))
+    for message in msgspec.convert(request.messages, list[_Message]):
+        so_far.update(
+            msgspec.json.encode([message.role, message.content, message.tool_calls], order="sorted")
+        )
+        nodes.append(_node(message, so_far.hexdigest(), nodes[-1].id, request.model or ""))
+    # The first exchange names the conversation, so that a list that has grown adds to its earlier import.
+    first_reply = next((node for node in nodes if node.speaker == "assistant"), nodes[-1])
+    return Chat("imported", first_reply.id, nodes, request.title or "")
+
+
+def _node(message: _Message, name: str, parent: str, model: str) -> Node:
+    role, parts = message.role.strip().lower(), content.parts_of(message.content)
+    if role in _TOOL_ROLES:
+        parts = [Result(message.tool_call_id or "", parts, tool=message.name or "tool")]
+    elif isinstance(thinking := message.reasoning_content or message.reasoning or message.thinking, str):
+        parts.insert(0, Thinking(thinking))
+    parts += content.parts_of(message.tool_calls)
+    speaker = _SPEAKERS.get(role, "assistant")
+    return Node(name, parent, speaker, parts, seconds(message.timestamp), message.model or model)

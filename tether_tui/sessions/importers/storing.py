@@ -1,0 +1,99 @@
+"""Imports all that a path holds, in transactions so short that other windows go on saving."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from sqlite3 import Connection
+
+from tether_tui.core.errors import UsageError
+from tether_tui.core.messages import Message
+from tether_tui.core.text import counted, one_line
+from tether_tui.sessions import archive, deletion, search
+from tether_tui.sessions.archive import Restorable
+from tether_tui.sessions.database import Database
+from tether_tui.sessions.importers.assembly import HIDDEN
+from tether_tui.sessions.importers.finding import Collection
+from tether_tui.sessions.importers.formats import FORMATS, Findings, Reader
+
+# A batch's weight is its characters of text, plus this much for each entry. One takes about 0.2 s to write.
+_BATCH_WEIGHT = 3_000_000
+_ENTRY_WEIGHT = 300
+_MOST_NAMED = 10
+
+_Batch = list[tuple[Restorable, Counter[str]]]
+
+
+@dataclass
+class Summary:
+    findings: Findings
+    messages: int = 0
+    conversations: int = 0
+    unchanged: int = 0
+    empty: int = 0
+
+    def lines(self) -> Iterator[str]:
+        conversations = counted(self.conversations, "conversation")
+        yield f"Imported {counted(self.messages, 'message')} in {conversations}."
+        if self.unchanged:
+            yield f"{counted(self.unchanged, 'conversation')} had nothing new."
+        if self.empty:
+            yield f"{counted(self.empty, 'conversation')} had no messages."
+        left_out = self.findings.left_out
+        if missing := [counted(count, kind) for kind, count in left_out.most_common() if kind != HIDDEN]:
+            yield f"Placeholders stand for what could not be imported: {', '.join(missing)}."
+        if left_out[HIDDEN]:
+            yield f"Left out {counted(left_out[HIDDEN], HIDDEN)} between the other program and its model."
+        if unknown := sorted(self.findings.unknown, key=lambda name: ".json" not in name):
+            yield f"Skipped {counted(len(unknown), 'file')} in no format that Tether knows:"
+            yield from (f"  {one_line(name, 1000)}" for name in unknown[:_MOST_NAMED])
+            if len(unknown) > _MOST_NAMED:
+                yield f"  … and {len(unknown) - _MOST_NAMED:,} more."
+            yield FORMATS
+
+
+async def import_paths(
+    database: Database, paths: Sequence[Path], on_progress: Callable[[float], None]
+) -> Summary:
+    """`on_progress` is given the share of the bytes that has been read."""
+    if await database.read(deletion.is_under_way):  # it could erase a conversation that is being brought back
+        await database.scrub(patience=None)
+    with ExitStack() as cleanup:
+        collection = Collection(paths, cleanup)
+        reader, total = Reader(collection), sum(file.size for file in collection.files)
+        summary = Summary(reader.findings)
+        for batch in _batches(reader.conversations()):
+            await database.write(_store, batch, summary)
+            on_progress(summary.findings.bytes_read / max(total, 1))
+    if not (summary.findings.recognised or summary.findings.problems):
+        names = ", ".join(map(str, paths))
+        raise UsageError(f"Tether finds no conversations in {names}: it does not know the format.", FORMATS)
+    return summary
+
+
+def _batches(conversations: Iterator[tuple[Restorable, Counter[str]]]) -> Iterator[_Batch]:
+    batch: _Batch = []
+    weight = 0
+    for conversation, left_out in conversations:
+        batch.append((conversation, left_out))
+        for entry, _ in conversation.entries:
+            weight += _ENTRY_WEIGHT + (len(entry.text) if isinstance(entry, Message) else 0)
+        if weight > _BATCH_WEIGHT:
+            yield batch
+            batch, weight = [], 0
+    if batch:
+        yield batch
+
+
+def _store(db: Connection, batch: _Batch, summary: Summary) -> None:
+    with search.indexing(db):
+        for conversation, left_out in batch:
+            if conversation.listing.head is None:
+                summary.empty += 1
+            elif added := archive.restore(db, conversation):
+                summary.messages += added
+                summary.conversations += 1
+                summary.findings.left_out += left_out
+            else:
+                summary.unchanged += 1
