@@ -84,7 +84,7 @@ class Walker:
 
     async def check(self):
         chat, conversation = self.chat, await self.runtime.conversation(self.chat.id)
-        conversation.cancel()
+        await chat.do(protocol.Cancel)
         await conversation.until_idle()
         await eventually(lambda: chat.seen[-1].seq == conversation.outlet.router.seq)
         head = (await self.runtime.database.read(conversations.get, chat.id)).head

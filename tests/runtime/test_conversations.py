@@ -160,7 +160,7 @@ async def test_a_viewer_that_stops_waiting_cannot_leave_a_turn_half_started(chat
 
     async def write_then_leave(change, *arguments):
         await write(change, *arguments)
-        if change.__name__ == "append":
+        if arguments[0]:
             sending.cancel()
             await asyncio.sleep(0)
 

@@ -2,44 +2,63 @@
 
 import asyncio
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from functools import partial
 from itertools import groupby
-
-from msgspec.structs import replace
+from typing import TypeVar
 
 from tether_tui.agent.turn import Turn
-from tether_tui.core import events, jsontext, limits
+from tether_tui.core import events, jsontext
 from tether_tui.core.cancellation import StoppedError
-from tether_tui.core.errors import root_cause
+from tether_tui.core.conversation import Outcome
+from tether_tui.core.errors import TetherError, root_cause
 from tether_tui.core.messages import CallOutcome, ToolCall, ToolResult
+from tether_tui.core.questions import Approval, Verdict
 from tether_tui.core.text import duration, encodable
+from tether_tui.sessions import edits
 from tether_tui.sessions.entries import ToolResultEntry
-from tether_tui.tools.secrets import Secrets
-from tether_tui.tools.tool import Output, Plan, StaleError, Tool, ToolError
+from tether_tui.tools.results import fit_to_keep
+from tether_tui.tools.tool import FileEdit, Output, Plan, Progress, StaleError, Tool, ToolError
 
 _PROGRESS_SECONDS = 0.1
+_Done = TypeVar("_Done", bound=Output | Plan)
+
+
+class _NotRunError(Exception):
+    def __init__(self, why: str, outcome: CallOutcome) -> None:
+        self.result = ToolResult(why, outcome)
 
 
 async def run_calls(turn: Turn, tools: Mapping[str, Tool]) -> None:
-    calls = [_Call(turn, call, tools.get(call.name)) for call in turn.path[-1].calls if not call.by_provider]
+    calls = [_Call(turn, call) for call in turn.path[-1].calls if not call.by_provider]
     try:
-        for batch in _batches(calls):
-            await asyncio.gather(*(call.run() for call in batch))
+        for batch in _batches(calls, tools):
+            await asyncio.gather(*(call.run(partial(call.use, tools.get(call.name))) for call in batch))
             await turn.journal.commit()  # so that a crash never repeats or forgets a finished call
     finally:
         for call in calls:
             call.settle(ToolResult("Not run: the turn ended first.", "cancelled"))
 
 
+async def run_own_call(turn: Turn, work: Callable[[Progress], Awaitable[Output]]) -> Outcome:
+    """Runs the call that the user's own message carries. It needs no approval, and has no time limit."""
+    call = _Call(turn, turn.path[-1].calls[0])
+    await call.run(partial(call.perform, work))
+    turn.cancellation.check()
+    return Outcome("stop")
+
+
 def skip_calls(turn: Turn, why: str) -> None:
     for call in turn.path[-1].calls:
         if not call.by_provider:
-            _Call(turn, call, None).settle(call.result or ToolResult(f"Not run: {why}.", "cancelled"))
+            _Call(turn, call).settle(call.result or ToolResult(f"Not run: {why}.", "cancelled"))
 
 
-def _batches(calls: list["_Call"]) -> Iterator[list["_Call"]]:
+def _batches(calls: list["_Call"], tools: Mapping[str, Tool]) -> Iterator[list["_Call"]]:
     """Neighbouring read-only calls run together, and the others one at a time."""
-    for is_read_only, neighbours in groupby(calls, lambda call: call.is_read_only):
+    for is_read_only, neighbours in groupby(
+        calls, lambda one: one.name in tools and tools[one.name].is_read_only
+    ):
         if is_read_only:
             yield list(neighbours)
         else:
@@ -47,21 +66,24 @@ def _batches(calls: list["_Call"]) -> Iterator[list["_Call"]]:
 
 
 class _Call:
-    def __init__(self, turn: Turn, call: ToolCall, tool: Tool | None) -> None:
-        self.is_read_only = tool is not None and tool.is_read_only
+    def __init__(self, turn: Turn, call: ToolCall) -> None:
+        self.name = call.name
         self._turn = turn
         self._call = call
-        self._tool = tool
         self._secrets = turn.services.toolbox.secrets
         self._started: float | None = None
         self._output = ""
         self._report: asyncio.TimerHandle | None = None
         self._is_settled = False
 
-    async def run(self) -> None:
+    async def run(self, attempt: Callable[[], Awaitable[Output]]) -> None:
+        output = Output("")
         try:
             with self._turn.cancellation.scope("tool"):
-                result = self._call.result or await self._attempt()  # a recording brings its own
+                # A recording brings its own results.
+                result = self._call.result or self._result_of(output := await attempt())
+        except _NotRunError as error:
+            result = error.result
         except StoppedError:
             why = "Stopped by the user while running." if self._started else "Not run: stopped by the user."
             result = self._cut_short(why, "cancelled")
@@ -71,7 +93,37 @@ class _Call:
         except Exception as error:
             cause = root_cause(error)
             result = ToolResult(str(cause) or type(cause).__name__, "error", self._seconds)
+        for edit in output.edits:
+            await self._keep_for_undo(edit)
         self.settle(result)
+
+    async def use(self, tool: Tool | None) -> Output:
+        """Plans the call, has the plan approved, and carries it out."""
+        self._yield_to_new_message()
+        if tool is None:
+            raise ToolError(f"There is no tool called {self.name}.")
+        if self._call.fault:
+            raise ToolError(f"Invalid arguments: {self._call.fault}")
+        step: Plan | Output = await tool.prepare(self._call.arguments)
+        while isinstance(step, Plan):
+            denial_reason = await self._turn.approvals.denial_reason(self._call, step, self._ask)
+            self._yield_to_new_message()
+            if denial_reason:
+                raise _NotRunError(denial_reason, "denied")
+            try:
+                async with asyncio.timeout(self._turn.services.settings.timeouts.tool):
+                    step = await self.perform(step.run)
+            except StaleError:
+                notice = events.Notice("The file changed after it was shown, so nothing was done to it.")
+                self._turn.sink.put(notice)
+                self._started = None
+                step = await tool.prepare(self._call.arguments)
+        return step
+
+    async def perform(self, work: Callable[[Progress], Awaitable[_Done]]) -> _Done:
+        self._started = time.monotonic()
+        self._turn.sink.put(events.ToolCallRunning(self._call.id))
+        return await work(self._note_progress)
 
     def settle(self, result: ToolResult) -> None:
         if self._is_settled:
@@ -79,9 +131,8 @@ class _Call:
         self._is_settled = True
         if self._report:
             self._report.cancel()
-        turn, call = self._turn, self._call
-        result = _fit_to_keep(result, self._secrets)
-        message = turn.path[-1]
+        turn, call, message = self._turn, self._call, self._turn.path[-1]
+        result = fit_to_keep(result, self._secrets)
         turn.path[-1] = message.with_results({call.id: result})
         turn.journal.add(ToolResultEntry(message.id, call.id, result))
         turn.sink.put(
@@ -98,37 +149,34 @@ class _Call:
     def _seconds(self) -> float:
         return round(time.monotonic() - self._started, 4) if self._started else 0
 
-    def _cut_short(self, why: str, outcome: CallOutcome) -> ToolResult:
-        return ToolResult(f"{self._output}\n{why}".lstrip(), outcome, self._seconds)
-
-    async def _attempt(self) -> ToolResult:
-        if self._tool is None:
-            raise ToolError(f"There is no tool called {self._call.name}.")
-        if self._call.fault:
-            raise ToolError(f"Invalid arguments: {self._call.fault}")
-        step: Plan | Output = await self._tool.prepare(self._call.arguments)
-        while isinstance(step, Plan):
-            if denial_reason := await self._turn.approvals.denial_reason(self._call, step):
-                return ToolResult(denial_reason, "denied")
-            try:
-                step = await self._perform(step)
-            except StaleError:
-                notice = events.Notice("The file changed after it was shown, so nothing was done to it.")
-                self._turn.sink.put(notice)
-                self._started = None
-                step = await self._tool.prepare(self._call.arguments)
-        if step.data:
-            jsontext.parse(step.data)  # refuses nesting past the limit
-        outcome: CallOutcome = "error" if step.is_error else "ok"
+    def _result_of(self, output: Output) -> ToolResult:
+        if output.data:
+            jsontext.parse(output.data)  # refuses nesting past the limit
+        outcome: CallOutcome = "error" if output.is_error else "ok"
         return ToolResult(
-            step.text, outcome, self._seconds, step.data, step.summary, step.changes, step.citations
+            output.text, outcome, self._seconds, output.data, output.summary, output.changes, output.citations
         )
 
-    async def _perform(self, plan: Plan) -> Output | Plan:
-        self._started = time.monotonic()
-        self._turn.sink.put(events.ToolCallRunning(self._call.id))
-        async with asyncio.timeout(self._turn.services.settings.timeouts.tool):
-            return await plan.run(self._note_progress)
+    def _cut_short(self, why: str, outcome: CallOutcome) -> ToolResult:
+        return ToolResult(f"{self._output.rstrip()}\n{why}".lstrip(), outcome, self._seconds)
+
+    def _yield_to_new_message(self) -> None:
+        if self._turn.inbox:
+            raise _NotRunError(
+                "Not run: the user sent a new message first. Read it, then decide.", "cancelled"
+            )
+
+    async def _ask(self, question: Approval) -> Verdict:
+        self._yield_to_new_message()  # it may have come while this call waited behind another question
+        return await self._turn.ask(question)
+
+    async def _keep_for_undo(self, edit: FileEdit) -> None:
+        turn = self._turn
+        stored = edits.Edit(turn.id, turn.path[-1].id, str(edit.path), edit.before, edit.after)
+        try:
+            await turn.database.write(edits.record, turn.conversation, stored)
+        except (TetherError, UnicodeError) as error:
+            turn.sink.put(events.Notice(encodable(f"The edit of {edit.path.name} cannot be undone. {error}")))
 
     def _note_progress(self, output: str) -> None:
         self._output = output
@@ -143,19 +191,3 @@ class _Call:
             self._turn.sink.put(
                 events.ToolCallProgress(self._call.id, encodable(self._secrets.redact(self._output)))
             )
-
-
-def _fit_to_keep(result: ToolResult, secrets: Secrets) -> ToolResult:
-    """Redacted and within the limits, for the model and the log alike."""
-    return replace(
-        result,
-        content=encodable(secrets.fit_for_model(result.content)),
-        data=result.data and secrets.redact_json(result.data),
-        changes=tuple(replace(one, diff=_start_of(one.diff, secrets)) for one in result.changes),
-    )
-
-
-def _start_of(diff: str, secrets: Secrets) -> str:
-    """Whole lines only. `/diff` has the rest."""
-    start = secrets.redact_start(diff, limits.TOOL_OUTPUT_CHARACTERS)
-    return start if len(diff) <= limits.TOOL_OUTPUT_CHARACTERS else start.rpartition("\n")[0]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace as copy_with
 from functools import partial
+from itertools import pairwise, takewhile
 from math import ceil
 
 from tether_tui.agent.history import in_context, in_words
@@ -11,7 +12,7 @@ from tether_tui.agent.retry import with_retries
 from tether_tui.agent.turn import Turn
 from tether_tui.core.errors import Failure, TetherError
 from tether_tui.core.events import CompactionFinished, CompactionProgress, Notice
-from tether_tui.core.messages import Message, Usage, new_id
+from tether_tui.core.messages import Message, Usage
 from tether_tui.core.request import ModelInfo, Options, Request, estimate_tokens, message_tokens
 from tether_tui.core.updates import Counted, Finish, Text
 from tether_tui.llm.guard import guarded
@@ -35,22 +36,28 @@ def is_nearly_full(request: Request) -> bool:
     return limit is not None and estimate_tokens(request) > limit * _FULL
 
 
-async def compact(turn: Turn, model: ModelInfo) -> bool:
-    """Returns False if there is nothing old enough to summarise."""
+async def compact(turn: Turn, model: ModelInfo, *, keeps_results: bool = True) -> bool:
+    """Returns False if there is nothing old enough to summarise.
+
+    The prompt that is being answered always stays word for word. So do the newest tool results, unless
+    `keeps_results` is False.
+    """
     messages = in_context(turn.path)
     room = min(model.context or _NO_LIMIT, sum(map(message_tokens, messages)))
-    older = messages[: _first_kept(messages, int(room * _KEPT_SHARE))]
+    first_kept = _first_that_fits(messages, int(room * _KEPT_SHARE))
+    older = messages[: min(first_kept, _first_unread(messages, with_results=keeps_results))]
     if not any(message.role == "assistant" for message in older):
         return False
     summary, cost = await _summarise(turn, model, "\n\n".join(map(_as_text, older)))
     message = SummaryMessage(
-        id=new_id(),
+        id=turn.next_id(),
         role="summary",
         text=summary,
         parent=turn.head,
         model=turn.model,
         usage=Usage(0, 0, cost=cost) if cost else None,
         covers=older[-1].id,
+        spares=tuple(prompt.id for prompt in _running_prompts(messages) if prompt in older),
     )
     turn.path.append(message)
     turn.sink.put(CompactionFinished(message))
@@ -84,14 +91,38 @@ async def _summarise(turn: Turn, model: ModelInfo, transcript: str) -> tuple[str
     return summary, cost
 
 
-def _first_kept(messages: Sequence[Message], budget: int) -> int:
-    """The latest messages stay word for word: as many as fit, and always one that awaits its answer."""
+def _first_that_fits(messages: Sequence[Message], budget: int) -> int:
+    """The latest messages stay word for word: as many as fit, from the start of a turn if possible."""
     first = len(messages)
     while first and (budget := budget - message_tokens(messages[first - 1])) >= 0:
         first -= 1
-    if first == len(messages) and messages and messages[-1].role != "assistant":
-        return first - 1
     return next((index for index in range(first, len(messages)) if messages[index].role == "user"), first)
+
+
+def _first_unread(messages: Sequence[Message], *, with_results: bool) -> int:
+    """Where the part that the model has yet to answer begins: the newest results, or else the last prompt."""
+    said = [
+        index for index, one in enumerate(messages) if one.role == "assistant" and (one.text or one.calls)
+    ]
+    if with_results and said and _awaits_results(messages[said[-1]]):
+        return said[-1]
+    return len(messages) - bool(messages and messages[-1].role != "assistant")
+
+
+def _running_prompts(messages: Sequence[Message]) -> list[Message]:
+    """What the user has said since the last finished answer."""
+    since = takewhile(lambda one: one.finish != "stop" or not one.text.strip(), reversed(messages))
+    unfinished = list(since)[::-1]
+    # An earlier prompt that the user has moved on from is summarised like anything else.
+    start = 0
+    for index, (before, message) in enumerate(pairwise(unfinished), 1):
+        if message.role == "user" and not _awaits_results(before):
+            start = index
+    return [message for message in unfinished[start:] if message.role == "user"]
+
+
+def _awaits_results(message: Message) -> bool:
+    return message.role == "assistant" and any(not call.by_provider for call in message.calls)
 
 
 def _as_text(message: Message) -> str:

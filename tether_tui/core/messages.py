@@ -136,7 +136,7 @@ class Message(Struct, frozen=True, omit_defaults=True):
     @property
     def lacks_an_answer(self) -> bool:
         """The model ended it of its own accord, having said nothing but its thoughts."""
-        return self.finish == "stop" and not self.text.strip()
+        return self.finish == "stop" and not (self.text.strip() or self.attachments)
 
     def with_results(self, by_call_id: Mapping[str, ToolResult]) -> "Message":
         calls = tuple(replace(call, result=by_call_id.get(call.id, call.result)) for call in self.calls)

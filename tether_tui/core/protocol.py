@@ -245,6 +245,13 @@ class Tune(ConversationCommand[None], frozen=True):
     run: str | None = None  # the pace is for this column of a comparison alone
 
 
+class SaveProfile(Command[Options], frozen=True):
+    """Writes the model, system prompt, effort and temperature to config.toml."""
+
+    name: str
+    options: Options
+
+
 class LogIn(Command[ProviderStatus], frozen=True):
     provider: str
     key: str
@@ -254,6 +261,13 @@ class LogIn(Command[ProviderStatus], frozen=True):
 class History(ConversationCommand[HistoryPage], frozen=True):
     before: str
     limit: Annotated[int, Meta(gt=0)] = PAGE_SIZE
+
+
+class ReadAttachment(ConversationCommand[Attachment], frozen=True):
+    """An attachment with its bytes, which the messages that viewers get leave out."""
+
+    message: str
+    index: Annotated[int, Meta(ge=0)]
 
 
 class Inspect(ConversationCommand[Report], frozen=True):

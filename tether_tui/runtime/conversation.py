@@ -1,323 +1,266 @@
-"""An open conversation: starts its turns, one at a time, and sees each to its end."""
+"""An open conversation: its runs, its queue and its options, and what its viewers are shown of them."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
-from tether_tui.agent import loop
-from tether_tui.agent.history import unsupported
-from tether_tui.agent.turn import Services, Turn
-from tether_tui.core import limits
-from tether_tui.core.cancellation import Cancellation, StoppedError
-from tether_tui.core.conversation import PAGE_SIZE, ConversationState, Outcome, Prompt
-from tether_tui.core.errors import Feature, TetherError, UsageError, failure_of
-from tether_tui.core.events import ConversationChanged, Notice, TurnCompleted, TurnStarted
-from tether_tui.core.inspection import Trace
-from tether_tui.core.messages import CONTINUATION, Branch, Message, Role, new_id
-from tether_tui.core.request import Options
-from tether_tui.runtime.prompts import prompt_to_continue, rejected_prompt, title_for
-from tether_tui.runtime.view import View
-from tether_tui.sessions import conversations, tree
+from msgspec.structs import asdict, replace
+
+from tether_tui.agent.approval import Approvals
+from tether_tui.agent.turn import Services
+from tether_tui.core.cancellation import Cancellation
+from tether_tui.core.conversation import ConversationState, Prompt, RunState
+from tether_tui.core.errors import NotFoundError, TetherError, UsageError
+from tether_tui.core.events import ConversationChanged, Notice
+from tether_tui.core.request import Options, Refusals
+from tether_tui.runtime.details import Details
+from tether_tui.runtime.questions import Questions
+from tether_tui.runtime.run import Run
+from tether_tui.runtime.view import View, showing, showing_column
+from tether_tui.sessions import comparisons, conversations, drafts
+from tether_tui.sessions.comparisons import Pages, Position, Stored
+from tether_tui.sessions.conversations import DRAFT, QUEUE
 from tether_tui.sessions.database import Database
-from tether_tui.sessions.entries import Entry, TurnEnd, TurnStart, UserMessage
+from tether_tui.sessions.entries import ComparisonStart, TurnEnd
 from tether_tui.sessions.journal import Journal
-from tether_tui.tools.approval import Approvals
+from tether_tui.stream.lane import Lane
 
 
 class Conversation:
-    def __init__(
-        self,
-        record: conversations.Record,
-        page: tuple[Message, ...],
-        last_end: TurnEnd | None,
-        options: Options,
-        services: Services,
-        database: Database,
-        after_turn: Callable[[], Awaitable[None]],
-    ) -> None:
-        self.id = record.id
-        self.title = record.title
-        self.options = options
-        self.head = page[-1].id if page else None
-        self.unsaved_draft = ""
-        self.trace = Trace()
-        self.cancellation = Cancellation()
-        self._services = services
-        self._after_turn = after_turn
-        self._last_end = last_end  # of the turn that led to the head
-        self._queue: list[Prompt] = []
-        self._refused: set[Feature] = set()
-        self._task: asyncio.Task[None] | None = None
-        self._starting = asyncio.Lock()
-        self._in_preparation: set[Cancellation] = set()
-        self.keep_in(database)
-        state = ConversationState(
-            self.id, options, self._context_limit, page, title=self.title, cost=record.cost
+    start_own_call: Callable[..., Awaitable[None]]
+
+    def __init__(self, stored: Stored, details: Details, services: Services, database: Database) -> None:
+        self.id = stored.record.id
+        self.details = details
+        self.services = services
+        self.comparison: ComparisonStart | None = stored.position.comparison
+        self.queue: list[Prompt] = []
+        self.turn: asyncio.Task[None] | None = None  # lasts until every run has ended
+        self.lock = asyncio.Lock()  # held by whoever starts or ends a turn, or moves a head
+        self.remarks: list[str] = []  # notices that wait for the next turn, whose start would clear them
+        self.refusals: dict[Options, Refusals] = {}
+        self.is_apart = False  # it has clashed with another window, and keeps to its own branch
+        self.last_seen: tuple[str | None, tuple[str, ...]] | None = None  # the stored head and runs
+        self.latest_turn = ""  # the id of the last turn that was started here
+        self.warming_up: asyncio.Task[None] | None = None
+        self.is_closing = False
+        self._stop_signals: set[Cancellation] = set()
+
+        state = ConversationState(self.id, cost=stored.record.cost, **asdict(self._summary(())))
+        first_seq = stored.record.openings * conversations.ENVELOPES_PER_OPENING
+        self.view = View(
+            self._showing(stored.pages, stored.failures, state), services.settings.stream, first_seq
         )
-        first_seq = record.openings * conversations.ENVELOPES_PER_OPENING
-        outcome = Outcome(last_end.reason, last_end.error) if last_end else None
-        self.view = View(state, outcome, services.settings.stream, first_seq)
         self.outlet = self.view.outlet
-        self.approvals = Approvals(services.toolbox, self.outlet.put)
+        self.runs: list[Run] = []
+        self.stand_at(stored.position, stored.failures)
+        self.questions = Questions(self.outlet.put, can_ask=services.toolbox.can_ask)
+        self.approvals = Approvals(services.toolbox, database)
+        self.database = database
+        self.journal = self._drafts = Journal(database, self.id, self.notify)
+        self._home = database  # which keeps its drafts even if it is the tour
 
     @property
     def is_busy(self) -> bool:
-        return self._task is not None
+        return self.turn is not None
 
     @property
     def is_blank(self) -> bool:
-        """Nothing has been sent, and nothing is about to be."""
-        return self.head is None and not self._is_working
+        """Nothing has been sent, and nothing is being answered."""
+        return self.runs[0].head is None and not self.is_busy
+
+    @property
+    def is_watched(self) -> bool:
+        return self.outlet.channel is not None or self.outlet.router.viewers > 0
 
     @property
     def is_in_use(self) -> bool:
-        has_audience = self.outlet.channel is not None or self.outlet.router.viewers > 0
-        return (
-            has_audience
-            or self._is_working
-            or bool(self._queue or self.unsaved_draft)
-            or self.journal.has_unsaved
-        )
+        has_work = self.is_busy or self.lock.locked() or bool(self._stop_signals or self.queue)
+        return self.is_watched or has_work or self.journal.has_unsaved or self._drafts.has_unsaved
 
-    def keep_in(self, database: Database) -> None:
-        self.database = database
-        self.journal = Journal(database, self.id, lambda warning: self.outlet.put(Notice(warning)))
+    @property
+    def is_warming_up(self) -> bool:
+        return self.warming_up is not None and not self.warming_up.done()
 
-    async def send(self, prompt: Prompt, after: Awaitable[None] | None = None) -> None:
-        """A stop that comes while it waits for `after` holds for the turn too."""
-        with self._preparing() as cancellation:
-            if after:
-                await after
-            await self._check(prompt, cancellation)
-            async with self._starting:
-                if self.is_busy:
-                    self._queue.append(prompt)
-                    self.announce()
-                    await self._save_queue()
-                else:
-                    await self._answer(prompt, cancellation)
+    @property
+    def position(self) -> Position:
+        return Position(tuple(run.head for run in self.runs), self.comparison)
 
-    async def edit(self, message: str, prompt: Prompt) -> None:
-        with self._preparing() as cancellation:
-            original = await self.database.read(tree.get, self.id, message)
-            if original.role != "user":
-                raise UsageError("Only your own messages can be edited.")
-            names = {attachment.name for attachment in prompt.attachments}
-            kept = tuple(attachment for attachment in original.attachments if attachment.name not in names)
-            prompt = Prompt(prompt.text, kept + prompt.attachments)
-            await self._check(prompt, cancellation)
-            async with self._starting:
-                await self._start(loop.answer, cancellation, original.parent, prompt)
+    def run(self, run_id: str | None) -> Run:
+        """With None, the first."""
+        for run in self.runs:
+            if run_id in (None, run.id):
+                return run
+        raise NotFoundError(f"There is no run {run_id} in this conversation.")
 
-    async def regenerate(self, message: str | None) -> None:
-        with self._preparing() as cancellation:
-            async with self._starting:
-                self._require_idle()
-                await self.journal.commit()
-                prompt = await self.database.read(tree.prompt_of, self.id, message or self.head)
-                if prompt is None:
-                    raise UsageError("There is no answer to regenerate yet.")
-                await self._start(loop.answer, cancellation, prompt.id)
+    def options_of(self, column: int) -> Options:
+        options = self.details.options
+        if self.comparison is None:
+            return options
+        own = self.comparison.contenders[column].options
+        is_replay = options.model in self.services.catalog.scripted  # which must never call a real model
+        varied = (name for name in self.comparison.varied if not (is_replay and name == "model"))
+        return replace(options, **{name: getattr(own, name) for name in varied})
 
-    async def carry_on(self) -> None:
-        with self._preparing() as cancellation:
-            async with self._starting:
-                await self.journal.commit()
-                page = await self.database.read(tree.page, self.id, self.head, PAGE_SIZE)
-                await self._start(loop.answer, cancellation, self.head, prompt_to_continue(page))
+    def can_switch_to(self, model: str) -> bool:
+        """Whether it may take up the model of another branch or window. A replay stays a replay."""
+        catalog = self.services.catalog
+        return catalog.is_usable(model) and self.details.options.model not in catalog.scripted
 
-    async def compact(self) -> None:
-        with self._preparing() as cancellation:
-            async with self._starting:
-                await self._start(loop.summarise, cancellation, self.head)
+    async def configure(self, options: Options) -> None:
+        if options != self.details.options:  # a feature may have been refused only because of another option
+            self.refusals.clear()
+            self.stop_warming_up()
+        self.details.configure(options, self.journal)
+        await self._announce_and_save()
 
-    async def move_to(self, head: str) -> None:
-        async with self._starting:
-            self._require_idle()
-            await self.journal.commit()
-            await self.database.write(conversations.move_head, self.id, head)
-            await self._show(head)
-            self.head, self._last_end = head, None
+    async def rename(self, title: str) -> None:
+        self.details.rename(title, self.journal)
+        await self._announce_and_save()
 
-    def cancel(self, key_age: float = 0) -> tuple[Prompt, ...]:
-        if self.is_busy:
-            self.cancellation.request(key_age)
-        for cancellation in self._in_preparation:
-            cancellation.request(key_age)
-        return self._empty_queue()
-
-    async def unqueue(self) -> tuple[Prompt, ...]:
-        if queued := self._empty_queue():
-            await self._save_queue()
-        return queued
-
-    async def describe(self, title: str, options: Options) -> None:
-        if options != self.options:  # a feature may have been refused only because of another option
-            self._refused = set()
-        self.title, self.options = title, options
+    async def move_to_folder(self, folder: str) -> None:
+        self.details.move_to_folder(folder, self.journal)
         self.announce()
-        await self.database.write(conversations.describe, self.id, title, options)
 
-    def announce(self) -> None:
-        queue = tuple(prompt.text for prompt in self._queue)
-        changed = ConversationChanged(self.title, self.options, self._context_limit, queue)
-        state = self.view.state
-        shown = ConversationChanged(state.title, state.options, state.context_limit, state.queue)
-        if changed != shown or self.outlet.is_backed_up:  # backed up, the view is behind what was put
-            self.outlet.put(changed)
+    def stop_warming_up(self) -> None:
+        if self.warming_up:
+            self.warming_up.cancel()
 
-    async def until_idle(self) -> None:
-        while self._task or self._starting.locked():
-            async with self._starting:
-                task = self._task
-            if task:
-                await asyncio.wait([task])
-
-    async def close(self) -> list[str]:
-        """Returns the words that could not be saved."""
-        self.cancel()
-        await self.until_idle()
-        with suppress(TetherError):
-            await self.journal.commit()
-        self.outlet.close()
-        return list(filter(None, [*self.journal.unsaved_replies, self.unsaved_draft]))
-
-    @property
-    def _is_working(self) -> bool:
-        return self.is_busy or self._starting.locked() or bool(self._in_preparation)
-
-    @property
-    def _context_limit(self) -> int | None:
-        return self._services.catalog.known(self.options.model).context if self.options.model else None
-
-    def _empty_queue(self) -> tuple[Prompt, ...]:
-        queued, self._queue = tuple(self._queue), []
-        if queued:
-            self.announce()
-        return queued
-
-    async def _save_queue(self) -> None:
-        text = "\n\n".join(prompt.text for prompt in self._queue)
-        with suppress(TetherError):  # it is still on screen, and the turn's end will say what is wrong
-            await self.database.write(conversations.save_queue, self.id, text, self.database.writers)
-
-    def _model(self) -> str:
-        if self.options.model is None:
-            raise UsageError("No model is chosen.", "Choose one with /model or --model.")
-        return self._services.catalog.resolve(self.options.model)
-
-    def _require_idle(self) -> None:
+    def require_idle(self) -> None:
         if self.is_busy:
             raise UsageError("A reply is still arriving.", "Stop it first, or wait for it.")
 
+    def require_one_run(self) -> None:
+        if self.comparison:
+            raise UsageError("Models are being compared.", "Keep one of the answers first.")
+
     @contextmanager
-    def _preparing(self) -> Iterator[Cancellation]:
-        """Gives a turn its stop signal from the moment that it is asked for, so that no stop is missed."""
-        cancellation = Cancellation()
-        self._in_preparation.add(cancellation)
+    def stop_signal(self, outer: Cancellation | None = None) -> Iterator[Cancellation]:
+        """Lets a stop reach a turn from the moment that it is asked for, before it has a run to stop."""
+        if outer:
+            yield outer
+            return
+        signal = Cancellation()
+        self._stop_signals.add(signal)
+        if self.is_closing:
+            signal.request()
         try:
-            yield cancellation
+            yield signal
         finally:
-            self._in_preparation.remove(cancellation)
+            self._stop_signals.remove(signal)
 
-    async def _check(self, prompt: Prompt, cancellation: Cancellation) -> None:
-        model = self._model()
-        if not prompt.text.strip() and not prompt.attachments:
-            raise UsageError("The message is empty.")
-        if not all(attachment.is_text for attachment in prompt.attachments):
-            with suppress(StoppedError), cancellation.scope("agent"):  # stopped, the message is still kept
-                await self._services.catalog.describe(model)
-        for attachment in prompt.attachments:
-            if len(attachment.data) > limits.ATTACHMENT_BYTES:
-                raise UsageError(limits.too_large(attachment.name, limits.ATTACHMENT_BYTES))
-            if unsupported(attachment, self._services.catalog.known(model)):
-                kind = "images" if attachment.is_image else "PDFs"
-                raise UsageError(
-                    f"{model} does not take {kind}, so nothing was sent.",
-                    f"Remove {attachment.name}, or choose another model.",
-                )
+    def stop(self, key_age: float = 0) -> None:
+        for run in self.runs:
+            run.stop(key_age)
+        for signal in self._stop_signals:
+            signal.request(key_age)
 
-    async def _show(self, head: str | None) -> None:
-        self.view.show(await self.database.read(tree.page, self.id, head, PAGE_SIZE))
+    def take_back_waiting(self) -> tuple[Prompt, ...]:
+        queued, self.queue = self.queue, []
+        if waiting := (*(prompt for run in self.runs for prompt in run.inbox.take()), *queued):
+            self.note_waiting()
+        return waiting
 
-    async def _answer(self, prompt: Prompt, cancellation: Cancellation) -> None:
-        rejected = rejected_prompt(self.view.state.messages, self._last_end, self._model())
-        await self._start(loop.answer, cancellation, rejected.parent if rejected else self.head, prompt)
-        if rejected:
-            self.outlet.put(Notice("The message that was refused stays on a branch of its own."))
-
-    async def _start(
-        self, work: loop.Work, cancellation: Cancellation, parent: str | None, prompt: Prompt | None = None
-    ) -> None:
-        """Saves the message before anything is sent. If it cannot be saved, nothing has happened."""
-        self._require_idle()
-        self.cancellation = cancellation
-        turn = Turn(
-            id=new_id(),
-            model=self._model(),
-            options=self.options,
-            services=self._services,
-            sink=self.outlet,
-            journal=self.journal,
-            approvals=self.approvals,
-            trace=self.trace,
-            cancellation=cancellation,
-            refused=self._refused,
-        )
-        await self.journal.commit()
-        turn.path += await self.database.read(tree.path, self.id, parent)
-        if prompt is None:
-            if siblings := len(await self.database.read(tree.children, self.id, parent)):
-                turn.branch = Branch(siblings + 1, siblings + 1)
-            await self._save(self.title, TurnStart(turn.id))
-            started = TurnStarted(self.id, "")
-        else:
-            role: Role = "continuation" if prompt.text == CONTINUATION else "user"
-            message = UserMessage(new_id(), role, prompt.text, parent, attachments=prompt.attachments)
-            turn.path.append(message)
-            await self._save(self.title or title_for(prompt), TurnStart(turn.id), message)
-            (shown,) = await self.database.read(tree.page, self.id, message.id, 1)
-            started = TurnStarted(self.id, prompt.text, shown)
-        if parent != self.head:
-            await self._show(parent)
+    def note_waiting(self) -> None:
+        """Announces and saves the waiting messages. If Tether ends first, they come back as a draft."""
         self.announce()
-        self.outlet.put(started)
-        self._task = asyncio.create_task(self._run(work, turn, parent))
+        steering = (prompt for run in self.runs for prompt in run.inbox.prompts)
+        self._keep_words(QUEUE, "\n\n".join(prompt.text for prompt in (*steering, *self.queue)))
 
-    async def _save(self, title: str, *entries: Entry) -> None:
-        try:
-            await self.database.write(conversations.describe, self.id, title, self.options)
-            await self.journal.commit(*entries)
-        except Exception:
-            self.journal.withdraw(*entries)
-            raise
-        self.title = self.title or title
+    async def save_draft(self, text: str, window: str) -> None:
+        self._keep_words(DRAFT + window, text)
+        await self._drafts.commit()
 
-    async def _run(self, work: loop.Work, turn: Turn, parent: str | None) -> None:
-        outcome = await loop.outcome_of(work, turn)
-        head = self.head if turn.head == parent else turn.head
-        self._last_end = end = TurnEnd(turn.id, outcome.reason, outcome.error, turn.model)
-        try:
-            if head != turn.head:  # a regeneration that got no reply must not hide the old one
-                await self._show(head)
-            await self.journal.settle()
-            await self.journal.commit(end)
-            await self._after_turn()
-        except Exception as error:  # whatever it is, viewers are waiting for the turn to end
-            outcome = Outcome("error", failure_of(error))
-        async with self._starting:
-            self.head, self._task = head, None
-            self.announce()
-            self.outlet.force(TurnCompleted(outcome.reason, outcome.error))
-            if self._queue:
-                await self._start_queued()
+    async def take_draft(self, window: str) -> str:
+        await self._drafts.commit()
+        return await self._home.write(drafts.take, self.id, self._home.writers, DRAFT + window)
 
-    async def _start_queued(self) -> None:
-        prompt = self._queue.pop(0)
-        try:
-            with self._preparing() as cancellation:
-                await self._answer(prompt, cancellation)
-            await self._save_queue()
-        except TetherError as error:
-            self._queue.insert(0, prompt)
-            self.outlet.put(Notice(f"A queued message was not sent: {error}"))
+    def keep_in(self, database: Database) -> None:
+        if database is not self.database:
+            self.database = database
+            self.journal = self._drafts if database is self._home else Journal(database, self.id, self.notify)
+
+    def notify(self, text: str) -> None:
+        self.outlet.put(Notice(text))
+
+    def announce(self) -> None:
+        changed = self._summary(tuple(prompt.text for run in self.runs for prompt in run.inbox.prompts))
+        is_news = any(getattr(self.view.state, name) != value for name, value in asdict(changed).items())
+        if is_news or self.outlet.is_backed_up:  # backed up, the view is behind what was put
+            self.outlet.put(changed)
+
+    def stand_at(self, position: Position, ends: tuple[TurnEnd | None, ...] | None = None) -> None:
+        """Makes the runs match `position`. One that goes on keeps its trace."""
+        self.comparison = position.comparison
+        known = {run.id: run for run in self.runs}
+        ids = position.comparison.runs if position.comparison else (None,)
+        self.runs = [known.get(one) or Run(Lane(self.outlet, one), self.note_waiting) for one in ids]
+        for column, (run, head) in enumerate(zip(self.runs, position.heads, strict=True)):
+            if ends or run.head != head:
+                run.head, run.last_end = head, ends[column] if ends else None
+
+    async def show(self, position: Position) -> None:
+        """Gives viewers the messages that lead to `position`. No run may be working."""
+        pages = await self.database.read(comparisons.pages_at, self.id, position)
+        self.view.reset(partial(self._showing, pages, tuple(run.last_end for run in self.runs)))
+
+    async def until_idle(self) -> None:
+        while self.turn or self.lock.locked():
+            async with self.lock:
+                turn = self.turn
+            if turn:
+                await asyncio.wait([turn])
+
+    def begin_closing(self) -> None:
+        """Stops its work. What is queued stays saved, and is not sent."""
+        self.is_closing = True
+        self.stop()
+
+    async def close(self) -> list[str]:
+        """Returns the words that could not be saved."""
+        self.begin_closing()
+        await self.until_idle()
+        for journal in self._journals:
+            with suppress(TetherError):
+                await journal.commit()
+        await self.abandon()
+        return [words for journal in self._journals for words in journal.unsaved_words]
+
+    async def abandon(self) -> None:
+        """Saves nothing more, and ends its subscriptions."""
+        for journal in self._journals:
+            await journal.close()
+        self.outlet.close()
+
+    @property
+    def _journals(self) -> list[Journal]:
+        return list(dict.fromkeys([self.journal, self._drafts]))
+
+    async def _announce_and_save(self) -> None:
+        self.announce()
+        await self.journal.commit()
+
+    def _keep_words(self, slot: str, text: str) -> None:
+        change = partial(drafts.save, conversation=self.id, text=text, writers=self._home.writers, slot=slot)
+        self._drafts.set(("draft", slot), change, words=text)
+
+    def _context_limit(self, options: Options) -> int | None:
+        return self.services.catalog.known(options.model).context if options.model else None
+
+    def _summary(self, steering: tuple[str, ...]) -> ConversationChanged:
+        details, queue = self.details, tuple(prompt.text for prompt in self.queue)
+        limit = self._context_limit(details.options)
+        return ConversationChanged(details.title, details.options, limit, queue, steering, details.folder)
+
+    def _showing(
+        self, pages: Pages, ends: tuple[TurnEnd | None, ...], state: ConversationState
+    ) -> ConversationState:
+        if self.comparison is None:
+            return showing(state, pages.shared, ends[0])
+        runs = []
+        for column, contender in enumerate(self.comparison.contenders):
+            options = self.options_of(column)
+            run = RunState(contender.id, options, self._context_limit(options), label=contender.label)
+            runs.append(showing_column(run, pages.columns[column], ends[column]))
+        return replace(showing(state, pages.shared, None), runs=tuple(runs))

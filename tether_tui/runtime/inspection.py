@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Sequence
+from itertools import islice
 from sqlite3 import Connection
 from typing import TypeVar
 
@@ -13,6 +14,8 @@ from tether_tui.core.inspection import HISTORY, KEPT_CHARACTERS, Pace, Report, S
 from tether_tui.core.text import quantity
 from tether_tui.core.updates import Update
 from tether_tui.runtime.conversation import Conversation
+from tether_tui.runtime.run import Run
+from tether_tui.sessions import log
 from tether_tui.sessions.entries import AssistantChunk, AssistantMessage
 
 T = TypeVar("T")
@@ -20,10 +23,11 @@ T = TypeVar("T")
 _CHUNKS_SHOWN = 100
 
 
-async def report(conversation: Conversation, redact: Callable[[str], str]) -> Report:
+async def report(conversation: Conversation, run: Run, redact: Callable[[str], str]) -> Report:
     event_count, events = await conversation.database.read(_latest_events, conversation.id)
-    trace, outlet = conversation.trace, conversation.outlet
+    trace, outlet = run.trace, conversation.outlet
     channel = outlet.channel
+    envelopes = (one for one in reversed(outlet.router.recent) if one.run in (None, run.id))
     counts: dict[Stage, int] = {
         "bytes": trace.bytes,
         "frames": trace.frame_count,
@@ -35,25 +39,27 @@ async def report(conversation: Conversation, redact: Callable[[str], str]) -> Re
         "bytes": _sampled(trace.reads, trace.read_count, lambda read: _read(*read)),
         "frames": _sampled(trace.frames, trace.frame_count, lambda frame: _frame(*frame)),
         "updates": _sampled(trace.updates, trace.update_count, lambda update: (_update(update),) * 2),
-        "envelopes": _sampled(outlet.router.recent, outlet.router.seq, _envelope),
+        "envelopes": [
+            Sample(one.seq or 0, *_envelope(one)) for one in reversed(list(islice(envelopes, HISTORY)))
+        ],
         "events": events,
     }
 
     def redacted(sample: Sample) -> Sample:
         return Sample(sample.number, redact(sample.summary), redact(sample.detail))
 
-    timeline = conversation.cancellation.timeline
+    timeline = run.cancellation.timeline
     return Report(
         counts=counts,
         samples={stage: tuple(map(redacted, found)) for stage, found in samples.items()},
         gaps=tuple(trace.gaps),
         settings=outlet.settings,
-        pace=Pace() if channel is None else channel.pace,
+        pace=run.lane.pace if run.lane.pace != Pace() or channel is None else channel.pace,
         has_consumer=channel is not None,
         depth=len(channel or ()),
-        is_blocked=outlet.is_blocked,
-        blocked_seconds=outlet.blocked_seconds,
-        merged=outlet.aggregator.merged,
+        is_blocked=run.lane.is_blocked,
+        blocked_seconds=run.lane.blocked_seconds,
+        merged=run.lane.aggregator.merged,
         dropped=outlet.dropped,
         stop_timeline=tuple((stage, (at - timeline[0][1]) * 1000) for stage, at in timeline),
     )
@@ -99,20 +105,19 @@ def _envelope(envelope: Envelope) -> tuple[str, str]:
 
 
 def _latest_events(db: Connection, conversation: str) -> tuple[int, list[Sample]]:
-    query = """SELECT seq, type, message, substr(data, 1, ?) FROM events
-        WHERE conversation = ? ORDER BY seq DESC LIMIT ?"""
-    rows = db.execute(query, (KEPT_CHARACTERS, conversation, HISTORY)).fetchall()
-    samples = [
-        Sample(seq, kind, _sources(db, conversation, message) if kind == AssistantMessage.type else data)
-        for seq, kind, message, data in reversed(rows)
-    ]
-    return (rows[0][0] if rows else 0), samples
+    events = log.latest(db, conversation, HISTORY)
+    samples = [Sample(event.seq, event.type, _described(db, conversation, event)) for event in events]
+    return (events[-1].seq if events else 0), samples
 
 
-def _sources(db: Connection, conversation: str, message: str) -> str:
-    query = """SELECT seq, substr(json_quote(json_extract(data, '$.content')), 1, 200), count(*) OVER ()
-        FROM events
-        WHERE conversation = ? AND message = ? AND type = ? ORDER BY seq LIMIT ?"""
-    chunks = db.execute(query, (conversation, message, AssistantChunk.type, _CHUNKS_SHOWN)).fetchall()
-    lines = (f"← {seq} {content}" for seq, content, _ in chunks)
-    return "\n".join([f"Message {message}, from {chunks[0][2] if chunks else 0} chunks:", *lines])
+def _described(db: Connection, conversation: str, event: log.SessionEvent) -> str:
+    """A finished reply is shown as the chunks that it came from."""
+    if event.type != AssistantMessage.type:
+        return bytes(event.data)[:KEPT_CHARACTERS].decode(errors="ignore")
+    message = msgspec.json.decode(event.data, type=AssistantMessage).id
+    chunks = log.chunks_of(db, conversation, message)
+    lines = (
+        f"← {chunk.seq} {jsontext.dump(msgspec.json.decode(chunk.data, type=AssistantChunk).content)[:200]}"
+        for chunk in chunks[:_CHUNKS_SHOWN]
+    )
+    return "\n".join([f"Message {message}, from {len(chunks)} chunks:", *lines])

@@ -1,39 +1,49 @@
 """What the messages so far mean for the next prompt."""
 
 import re
+from itertools import takewhile
 
-from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import UsageError
-from tether_tui.core.messages import CONTINUATION, Message
+from tether_tui.core.messages import Message
 from tether_tui.core.text import one_line
 from tether_tui.sessions.entries import TurnEnd
 
 _TITLE_LENGTH = 60
 _ABOUT_A_FILE = re.compile(r"image|pdf|document|vision|multimodal|media.type", re.I)
+_ABOUT_ITS_WORDS = re.compile(r"content.(filter|policy|management)|moderation|flagged|usage polic", re.I)
 
 
-def title_for(prompt: Prompt) -> str:
+def title_for(prompt: Message) -> str:
     return one_line(prompt.text.strip() or prompt.attachments[0].name, _TITLE_LENGTH)
 
 
-def rejected_prompt(messages: tuple[Message, ...], end: TurnEnd | None, model: str) -> Message | None:
-    """The last message, if this model would not take it. Sent again, it would sink the next one too."""
-    if not (end and end.error and end.model == model and messages and messages[-1].role == "user"):
+def refused_prompt(messages: tuple[Message, ...], end: TurnEnd | None, model: str) -> Message | None:
+    """The first of the unanswered messages at the end, if this model has just refused to take them.
+
+    Summaries and empty replies may follow them, from the attempts that were made.
+    """
+    if end is None or end.model != model:
         return None
-    blames_a_file = messages[-1].attachments and _ABOUT_A_FILE.search(end.error.message)
-    return messages[-1] if end.error.kind == "context" or blames_a_file else None
+    since_the_last_answer = takewhile(lambda one: not _is_an_answer(one), reversed(messages))
+    prompts = [message for message in since_the_last_answer if message.role == "user"]
+    why = end.error.message if end.error else ""
+    is_refused = (
+        end.reason == "refusal"
+        or (end.error and end.error.kind == "context")
+        or _ABOUT_ITS_WORDS.search(why)
+        or (any(prompt.attachments for prompt in prompts) and _ABOUT_A_FILE.search(why))
+    )
+    return prompts[-1] if prompts and is_refused else None
 
 
-def prompt_to_continue(page: tuple[Message, ...]) -> Prompt | None:
-    """None if the model already has something to answer: a message, or the results of its calls."""
-    last = next(filter(_says_something, reversed(page)), None)
-    if last is None:
+def awaits_an_answer(page: tuple[Message, ...]) -> bool:
+    """Whether the model already has something to answer: a message, or the results of its calls."""
+    said = (one for one in reversed(page) if one.role in ("user", "continuation") or _is_an_answer(one))
+    if (last := next(said, None)) is None:
         raise UsageError("There is nothing to continue yet.")
-    awaits_answer = last.role != "assistant" or any(not call.by_provider for call in last.calls)
-    return None if awaits_answer else Prompt(CONTINUATION)
+    return last.role != "assistant" or any(not call.by_provider for call in last.calls)
 
 
-def _says_something(message: Message) -> bool:
-    if message.role == "assistant":
-        return bool(message.text.strip() or message.calls)
-    return message.role != "summary"
+def _is_an_answer(message: Message) -> bool:
+    """The result of the user's own command counts as one."""
+    return bool(message.calls or (message.role == "assistant" and message.text.strip()))

@@ -1,6 +1,7 @@
 """The list of conversations, and what is kept about each beside its log."""
 
 import time
+from collections.abc import Mapping, Sequence
 from sqlite3 import Connection
 from typing import Any
 
@@ -12,11 +13,13 @@ from tether_tui.core.errors import NotFoundError, UsageError
 from tether_tui.core.messages import new_id
 from tether_tui.core.protocol import ConversationSummary
 from tether_tui.core.request import Options
-from tether_tui.sessions import search
+from tether_tui.sessions import drafts
+from tether_tui.sessions.entries import TurnStart
 from tether_tui.sessions.writers import Writers
 
 # Each opening numbers its envelopes in a range of its own, so no `seq` is ever used twice.
 ENVELOPES_PER_OPENING = 10**9
+DRAFT, QUEUE = "draft", "queue"  # slots for unsent words; an attached window has a slot of its own
 _UNUSED_SECONDS = 7 * 24 * 3600
 
 
@@ -26,23 +29,22 @@ class Record(Struct, frozen=True):
     created: float
     updated: float
     head: str | None
-    options: Options
     cost: float
-    draft: str
     openings: int
+    folder: str | None
+    runs: tuple[str, ...]  # of the comparison that is on show
+    options: Options
+    chosen: frozenset[str]  # the options that are stored, which includes those that the user has cleared
 
 
 def create(db: Connection, writers: Writers, *, take_draft: bool) -> str:
     now = time.time()
-    unused = "DELETE FROM conversations WHERE head IS NULL AND draft = '' AND updated < ?"
+    unused = """DELETE FROM conversations
+        WHERE head IS NULL AND updated < ? AND id NOT IN (SELECT conversation FROM drafts)"""
     db.execute(unused, (now - _UNUSED_SECONDS,))
-    if take_draft:
-        drafts = """SELECT id, draft, draft_writer FROM conversations
-            WHERE head IS NULL AND draft != '' ORDER BY updated DESC"""
-        for conversation, draft, writer in db.execute(drafts).fetchall():
-            if not writers.is_alive(writer):
-                save_draft(db, conversation, draft, writers)
-                return str(conversation)
+    if take_draft and (conversation := drafts.abandoned(db, writers)):
+        drafts.take(db, conversation, writers, DRAFT)  # at once, so that no other process takes it too
+        return conversation
     conversation = new_id()
     db.execute("INSERT INTO conversations (id, created, updated) VALUES (?, ?, ?)", (conversation, now, now))
     return conversation
@@ -65,12 +67,18 @@ def find(db: Connection, start: str | None) -> str:
 
 
 def get(db: Connection, conversation: str) -> Record:
-    query = f"SELECT {', '.join(Record.__struct_fields__)} FROM conversations WHERE id = ?"
+    query = """SELECT id, title, created, updated, head, cost, openings, folder, runs, options
+        FROM conversations WHERE id = ?"""
     if (row := db.execute(query, (conversation,)).fetchone()) is None:
         raise NotFoundError(f"There is no conversation {conversation}.")
-    fields: dict[str, Any] = dict(zip(Record.__struct_fields__, row, strict=True))
-    fields["options"] = msgspec.json.decode(fields["options"], type=Options)
-    return Record(**fields)
+    *columns, runs, options = row
+    chosen = msgspec.json.decode(options, type=dict[str, Any])
+    columns += (
+        msgspec.json.decode(runs, type=tuple[str, ...]),
+        msgspec.convert(chosen, Options),
+        frozenset(chosen),
+    )
+    return Record(*columns)
 
 
 def begin_opening(db: Connection, conversation: str) -> Record:
@@ -79,42 +87,57 @@ def begin_opening(db: Connection, conversation: str) -> Record:
     return record
 
 
-def summaries(db: Connection) -> tuple[ConversationSummary, ...]:
-    query = "SELECT id, title, updated FROM conversations WHERE head NOT NULL ORDER BY updated DESC"
-    return tuple(ConversationSummary(*row) for row in db.execute(query))
+def summaries(db: Connection, folder: str | None = None) -> tuple[ConversationSummary, ...]:
+    query = """SELECT id, title, updated, 'idle', ifnull(folder, '') FROM conversations
+        WHERE head NOT NULL AND (?1 IS NULL OR folder = ?1) ORDER BY updated DESC"""
+    return tuple(ConversationSummary(*row) for row in db.execute(query, (folder,)))
 
 
 def prompts(db: Connection, limit: int = 1000) -> tuple[str, ...]:
     query = """SELECT text FROM messages WHERE role = 'user' AND length(text) < 100000
-        ORDER BY number DESC LIMIT ?"""
+        AND conversation IN (SELECT id FROM conversations) ORDER BY number DESC LIMIT ?"""
     return tuple(dict.fromkeys(text for (text,) in db.execute(query, (limit,)) if text))
 
 
-def describe(db: Connection, conversation: str, title: str, options: Options) -> None:
-    query = "UPDATE conversations SET title = ?, options = ? WHERE id = ?"
-    db.execute(query, (title, jsontext.dump(options), conversation))
+def rename(db: Connection, conversation: str, title: str) -> None:
+    db.execute("UPDATE conversations SET title = ? WHERE id = ?", (title, conversation))
+
+
+def move_to_folder(db: Connection, conversation: str, folder: str) -> None:
+    db.execute("UPDATE conversations SET folder = ? WHERE id = ?", (folder, conversation))
+
+
+def choose(db: Connection, conversation: str, options: Mapping[str, object]) -> None:
+    """Stores these options and leaves the others alone. A value of None is stored too: it clears one."""
+    query = "UPDATE conversations SET options = json_set(options, '$.' || ?, json(?)) WHERE id = ?"
+    db.executemany(query, [(name, jsontext.dump(value), conversation) for name, value in options.items()])
+
+
+def fill_in(db: Connection, conversation: str, title: str, folder: str, options: Options) -> None:
+    """Stores whichever of these the conversation does not have yet."""
+    query = """UPDATE conversations SET title = iif(title = '', ?, title), folder = ifnull(folder, ?)
+        WHERE id = ?"""
+    db.execute(query, (title, folder, conversation))
+    chosen = get(db, conversation).chosen
+    choose(db, conversation, {k: v for k, v in msgspec.to_builtins(options).items() if k not in chosen})
 
 
 def move_head(db: Connection, conversation: str, head: str | None) -> None:
     db.execute("UPDATE conversations SET head = ? WHERE id = ?", (head, conversation))
 
 
-def save_draft(db: Connection, conversation: str, draft: str, writers: Writers) -> None:
-    query = "UPDATE conversations SET draft = ?, draft_writer = ? WHERE id = ?"
-    db.execute(query, (draft, writers.own_id(), conversation))
+def show_runs(db: Connection, conversation: str, runs: Sequence[str]) -> None:
+    db.execute("UPDATE conversations SET runs = ? WHERE id = ?", (jsontext.dump(runs), conversation))
 
 
-def save_queue(db: Connection, conversation: str, queue: str, writers: Writers) -> None:
-    """Keeps it with the running turn, for recovery to find."""
-    query = "UPDATE open_turns SET queue = ? WHERE conversation = ? AND writer = ?"
-    db.execute(query, (queue, conversation, writers.own_id()))
+def latest_turn(db: Connection, conversation: str) -> str | None:
+    """The id of the turn that was started last, by any Tether."""
+    query = """SELECT iif(json_valid(data), json_extract(data, '$.turn'), NULL) FROM events
+        WHERE conversation = ? AND message IS NULL AND type = ? ORDER BY seq DESC LIMIT 1"""
+    return next((turn for (turn,) in db.execute(query, (conversation, TurnStart.type))), None)
 
 
-def delete(db: Connection, conversation: str, writers: Writers) -> None:
+def is_answered_elsewhere(db: Connection, conversation: str, writers: Writers) -> bool:
+    """Whether another Tether that is still alive has a turn running in it."""
     running = db.execute("SELECT writer FROM open_turns WHERE conversation = ?", (conversation,)).fetchall()
-    if any(writer != writers.own_id() and writers.is_alive(writer) for (writer,) in running):
-        raise UsageError("Another Tether is answering in this conversation.", "Stop it there first.")
-    search.forget(db, conversation)
-    for table in ("messages", "events", "open_turns"):
-        db.execute(f"DELETE FROM {table} WHERE conversation = ?", (conversation,))
-    db.execute("DELETE FROM conversations WHERE id = ?", (conversation,))
+    return any(writer != writers.own_id() and writers.is_alive(writer) for (writer,) in running)

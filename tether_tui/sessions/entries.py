@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import asdict
 
-from tether_tui.core.conversation import TurnReason
+from tether_tui.core.conversation import Contender, TurnReason
 from tether_tui.core.errors import Failure
 from tether_tui.core.messages import Message, ToolResult
 
@@ -13,6 +13,20 @@ from tether_tui.core.messages import Message, ToolResult
 class TurnStart(Struct, frozen=True):
     type: ClassVar = "turn/start"
     turn: str
+
+
+class ComparisonStart(Struct, frozen=True):
+    """Says which branches of a prompt are the columns of a comparison."""
+
+    type: ClassVar = "comparison/start"
+    id: str
+    prompt: str  # the id of the shared message; empty while the columns are waiting for it
+    contenders: tuple[Contender, ...]
+    varied: tuple[str, ...]  # the options that each contender has for itself; the rest are the conversation's
+
+    @property
+    def runs(self) -> tuple[str, ...]:
+        return tuple(contender.id for contender in self.contenders)
 
 
 class UserMessage(Message, frozen=True):
@@ -62,11 +76,12 @@ class TurnEnd(Struct, frozen=True):
     reason: TurnReason
     error: Failure | None = None
     model: str | UnsetType = UNSET  # recovery does not know it
+    run: str | UnsetType = UNSET  # its column, in a comparison
 
 
 Entry = (
     TurnStart | UserMessage | AssistantStart | AssistantChunk | AssistantMessage | ToolResultEntry
-    | SummaryMessage | TurnEnd
+    | SummaryMessage | TurnEnd | ComparisonStart
 )  # fmt: skip
 ENTRY_TYPES: dict[str, type[Entry]] = {entry.type: entry for entry in Entry.__args__}
 
@@ -74,4 +89,4 @@ ENTRY_TYPES: dict[str, type[Entry]] = {entry.type: entry for entry in Entry.__ar
 def message_of(entry: Entry) -> str | None:
     if isinstance(entry, Message):
         return entry.id
-    return None if isinstance(entry, TurnStart | TurnEnd) else entry.message_id
+    return None if isinstance(entry, TurnStart | TurnEnd | ComparisonStart) else entry.message_id

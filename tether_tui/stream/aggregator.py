@@ -14,13 +14,13 @@ _BLOCK_END = re.compile(r"\n\n|\n```\n")
 
 
 class Aggregator:
-    """The first delta of a run goes out at once. Any other event flushes what is held, then passes."""
+    """The first delta of a series goes out at once. Any other event flushes what is held, then passes."""
 
     def __init__(self, settings: StreamSettings, emit: Callable[[Event], None]) -> None:
         self.settings = settings
         self.merged = 0
         self._emit = emit
-        self._run: tuple[type[Delta], str] | None = None
+        self._series: tuple[type[Delta], str] | None = None
         self._held: list[str] = []
         self._size = 0
         self._window: asyncio.TimerHandle | None = None
@@ -29,9 +29,9 @@ class Aggregator:
         if not isinstance(event, _DELTAS):
             self._pass(event, None)
             return
-        run = (type(event), event.id if type(event) is ToolCallDelta else event.message_id)
-        if run != self._run:
-            self._pass(event, run)
+        series = (type(event), event.id if type(event) is ToolCallDelta else event.message_id)
+        if series != self._series:
+            self._pass(event, series)
             return
         content = event.content
         self._held.append(content)
@@ -41,16 +41,16 @@ class Aggregator:
             self._restart_window()
 
     def flush(self) -> None:
-        if self._run and self._held:
-            kind, owner = self._run
+        if self._series and self._held:
+            kind, owner = self._series
             content = "".join(self._held)
             self.merged += len(self._held) - 1
             self._held, self._size = [], 0
             self._emit(kind(owner, content))
 
-    def _pass(self, event: Event, run: tuple[type[Delta], str] | None) -> None:
+    def _pass(self, event: Event, series: tuple[type[Delta], str] | None) -> None:
         self.flush()
-        self._run = run
+        self._series = series
         self._emit(event)
         self._restart_window()
 
@@ -71,7 +71,7 @@ class Aggregator:
         if self._window:
             self._window.cancel()
             self._window = None
-        if self._run and self.settings.strategy == "time" and self.settings.window_ms:
+        if self._series and self.settings.strategy == "time" and self.settings.window_ms:
             seconds = self.settings.window_ms / 1000
             self._window = asyncio.get_running_loop().call_later(seconds, self._end_window)
 

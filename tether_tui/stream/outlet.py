@@ -1,10 +1,10 @@
-"""Joins aggregator, router and channel, and decides what happens when the channel is full."""
+"""Joins aggregators, router and channel, and decides what happens when the channel is full."""
 
 import asyncio
-import time
 from collections import deque
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
+from weakref import WeakSet
 
 from tether_tui.core.errors import TetherError
 from tether_tui.core.events import Delta, Envelope, Event, Gap, ToolCallProgress
@@ -18,39 +18,46 @@ class Outlet:
     """`put` never waits, so a stop can never lose an event. A producer then waits in `room`."""
 
     def __init__(self, settings: StreamSettings, router: Router, observe: Callable[[Envelope], None]) -> None:
+        self.settings = settings
         self.router = router
-        self.aggregator = Aggregator(settings, self._enqueue)
-        self.put = self.aggregator.push
         self.channel: Channel | None = None  # with no consumer, nothing can be full
         self.is_backed_up = False
         self.dropped = 0
         self._observe = observe
-        self._waiting: deque[Event] = deque()
+        self._aggregators: WeakSet[Aggregator] = WeakSet()
+        self._waiting: deque[tuple[Event, str | None]] = deque()
         self._cleared = asyncio.Event()
         self._unreported = 0
-        self._blocked_before = 0.0
-        self._blocked_since: float | None = None
-
-    @property
-    def settings(self) -> StreamSettings:
-        return self.aggregator.settings
+        self._blocked_producers = 0
 
     @property
     def is_blocked(self) -> bool:
-        return self._blocked_since is not None
+        return self._blocked_producers > 0
 
-    @property
-    def blocked_seconds(self) -> float:
-        return self._blocked_before + (time.monotonic() - self._blocked_since if self._blocked_since else 0)
+    def aggregator(self, emit: Callable[[Event], None]) -> Aggregator:
+        """A new one, which follows this outlet's settings."""
+        self._aggregators.add(aggregator := Aggregator(self.settings, emit))
+        return aggregator
 
     def change(self, settings: StreamSettings) -> None:
-        self.aggregator.flush()
-        self.aggregator.settings = settings
+        self.settings = settings
+        for aggregator in self._aggregators:
+            aggregator.flush()
+            aggregator.settings = settings
         self._pump()
         self._cleared.set()
 
+    def put(self, event: Event) -> None:
+        """For an event of the whole conversation. It follows all that the runs have said so far."""
+        self._flush_aggregators()
+        self.enqueue(event, None)
+
+    def enqueue(self, event: Event, run: str | None) -> None:
+        self._waiting.append((event, run))
+        self._pump()
+
     async def room(self) -> None:
-        self._blocked_since = time.monotonic()
+        self._blocked_producers += 1
         try:
             while self.is_backed_up:
                 if self.settings.overflow == "abort":
@@ -58,13 +65,16 @@ class Outlet:
                 self._cleared.clear()
                 await self._cleared.wait()
         finally:
-            self._blocked_before = self.blocked_seconds
-            self._blocked_since = None
+            self._blocked_producers -= 1
+
+    def flush(self) -> None:
+        """Sends all that is waiting, whether the channel is full or not."""
+        self._flush_aggregators()
+        self._pump(is_forced=True)
 
     def force(self, event: Event) -> None:
-        """Sends `event` and all before it, full or not."""
         self.put(event)
-        self._pump(is_forced=True)
+        self.flush()
 
     async def subscribe(self) -> AsyncGenerator[Envelope]:
         """The first subscriber is the consumer. Any others are viewers, who hold nothing up."""
@@ -88,21 +98,21 @@ class Outlet:
         if self.channel is not None:
             self.channel.close()
 
-    def _enqueue(self, event: Event) -> None:
-        self._waiting.append(event)
-        self._pump()
+    def _flush_aggregators(self) -> None:
+        for aggregator in self._aggregators:
+            aggregator.flush()
 
     def _pump(self, *, is_forced: bool = False) -> None:
         channel = self.channel
         while self._waiting:
             is_full = channel is not None and len(channel) + bool(self._unreported) >= self.settings.capacity
-            is_dropped = is_full and bool(channel) and self._may_drop(self._waiting[0])
+            is_dropped = is_full and bool(channel) and self._may_drop(self._waiting[0][0])
             if is_full and channel and not is_dropped and not is_forced:
                 break
             if channel is not None and self._unreported and not is_dropped:
                 channel.put(Envelope.around(Gap(self._unreported), self.router.seq))
                 self._unreported = 0
-            envelope = self.router.route(self._waiting.popleft())
+            envelope = self.router.route(*self._waiting.popleft())
             self._observe(envelope)
             if is_dropped:
                 self.dropped += 1

@@ -18,9 +18,9 @@ class Router:
         self._grown = asyncio.Event()
         self._is_closed = False
 
-    def route(self, event: Event) -> Envelope:
+    def route(self, event: Event, run: str | None = None) -> Envelope:
         self.seq += 1
-        self.recent.append(envelope := Envelope.around(event, self.seq))
+        self.recent.append(envelope := Envelope.around(event, self.seq, run))
         self._grown.set()
         return envelope
 

@@ -1,0 +1,55 @@
+"""The commands about what tools may do and have done."""
+
+from functools import partial
+from typing import assert_never
+
+from tether_tui.core import jsontext
+from tether_tui.core.errors import UsageError
+from tether_tui.core.messages import FileChange, ToolCall, new_id
+from tether_tui.core.protocol import Grant, ListChanges, ListGrants, Shell, Undo, Withdraw
+from tether_tui.core.threads import stoppable
+from tether_tui.runtime.conversation import Conversation
+from tether_tui.sessions import edits
+from tether_tui.tools.toolbox import Toolbox
+
+ToolCommand = ListGrants | Withdraw | Shell | Undo | ListChanges
+
+
+async def run(
+    command: ToolCommand, conversation: Conversation, toolbox: Toolbox
+) -> tuple[Grant, ...] | tuple[FileChange, ...] | None:
+    from tether_tui.agent import own_calls  # with the file readers behind it, it would slow start-up
+
+    match command:
+        case ListGrants():
+            return await conversation.approvals.grants()
+        case Withdraw(_, grant):
+            await conversation.approvals.withdraw(grant)
+        case Shell(_, line):
+            if not line.strip() or "\0" in line:
+                raise UsageError("That is not a command.", "Write one after the !, such as !git status.")
+            call = ToolCall(new_id(), "run_command", jsontext.dump({"command": line}))
+            await conversation.start_own_call(f"!{line}", call, partial(own_calls.run_command, line))
+        case Undo():
+            if (turn := await conversation.database.read(edits.last_turn, conversation.id)) is None:
+                raise UsageError("There are no file edits to undo.", "What commands did cannot be undone.")
+            await conversation.start_own_call(
+                "/undo", ToolCall(new_id(), "undo"), partial(own_calls.undo, turn)
+            )
+        case ListChanges(_, whole_conversation):
+            return await _changes(conversation, toolbox, whole_conversation=whole_conversation)
+        case _:
+            assert_never(command)
+    return None
+
+
+async def _changes(
+    conversation: Conversation, toolbox: Toolbox, *, whole_conversation: bool
+) -> tuple[FileChange, ...]:
+    from tether_tui.agent.own_calls import file_edit
+    from tether_tui.tools.changes import net_changes
+
+    database = conversation.database
+    turn = None if whole_conversation else await database.read(edits.last_turn, conversation.id)
+    stored = await database.read(edits.of_conversation, conversation.id, turn)
+    return await stoppable(lambda _: net_changes(map(file_edit, stored), toolbox.folder))

@@ -1,0 +1,88 @@
+"""Keeps a conversation in step with other Tethers that have it open. Callers hold its lock."""
+
+from itertools import product
+from sqlite3 import Connection
+
+from msgspec.structs import replace
+
+from tether_tui.core.errors import NotFoundError
+from tether_tui.runtime.conversation import Conversation
+from tether_tui.sessions import comparisons, conversations, recovery, tree
+from tether_tui.sessions.comparisons import Position
+from tether_tui.sessions.conversations import Record
+
+_ANSWERING = "Another Tether is answering in this conversation, so this goes on in a branch of its own."
+_ELSEWHERE = "Another Tether has moved this conversation to another branch. This message stays on yours."
+_MOVED = "Another Tether has moved this conversation to this branch. The one you were on is kept."
+_OVERLAPPED = "Another Tether sent a message here meanwhile. It is on a branch of its own."
+
+
+async def follow(conversation: Conversation, *, is_sending: bool = False) -> None:
+    """Catches up with other windows. A message never goes on a branch that its writer has not seen."""
+    if conversation.is_busy or (conversation.journal.has_unsaved and not is_sending):
+        return
+    await conversation.journal.commit()
+    database = conversation.database
+    await recovery.recover_in(database)
+    try:
+        record, is_answered_elsewhere = await database.read(_look, conversation)
+    except NotFoundError:  # it is the tour, or it has been deleted, which saving will report
+        return
+    conversation.details.follow(record, conversation.can_switch_to)
+    conversation.announce()
+    if is_answered_elsewhere:
+        if is_sending:
+            _part_ways(conversation, _ANSWERING)
+    elif _is_at(conversation.position, record):
+        conversation.is_apart = False
+    elif is_sending or conversation.last_seen != (record.head, record.runs):
+        conversation.last_seen = record.head, record.runs
+        await _catch_up(conversation, record, is_sending)
+
+
+async def look_for_a_clash(conversation: Conversation) -> None:
+    """At the end of a turn, says so if another window has started one since this one began."""
+    latest = await conversation.database.read(conversations.latest_turn, conversation.id)
+    if latest and latest != conversation.latest_turn:
+        conversation.is_apart = True
+        await conversation.show(conversation.position)  # with the new fork marked
+        conversation.notify(_OVERLAPPED)
+
+
+async def _catch_up(conversation: Conversation, record: Record, is_sending: bool) -> None:
+    read = conversation.database.read
+    position = await read(comparisons.stored_position, record)
+    is_ahead = await read(_is_ahead, record.id, position, conversation.position)
+    if not is_ahead and (is_sending or conversation.is_apart):
+        if not conversation.is_apart:
+            _part_ways(conversation, _ELSEWHERE)
+        return
+    if (waiting := conversation.comparison) and not waiting.prompt and position.comparison is None:
+        position = Position(position.heads * len(waiting.runs), waiting)
+    conversation.stand_at(position, await read(comparisons.failures_at, record.id, position))
+    conversation.view.state = replace(conversation.view.state, cost=record.cost)
+    await conversation.show(position)
+    if not is_ahead:
+        conversation.notify(_MOVED)
+
+
+def _part_ways(conversation: Conversation, remark: str) -> None:
+    conversation.is_apart = True
+    conversation.remarks.append(remark)
+
+
+def _look(db: Connection, conversation: Conversation) -> tuple[Record, bool]:
+    is_answered = conversations.is_answered_elsewhere(db, conversation.id, conversation.database.writers)
+    return conversations.get(db, conversation.id), is_answered
+
+
+def _is_at(position: Position, record: Record) -> bool:
+    comparison = position.comparison
+    return record.head in position.heads and record.runs == (
+        comparison.runs if comparison and comparison.prompt else ()
+    )
+
+
+def _is_ahead(db: Connection, conversation: str, theirs: Position, ours: Position) -> bool:
+    pairs = product(set(ours.heads), theirs.heads)
+    return any(own is None or tree.leads_to(db, conversation, own, other) for own, other in pairs)
