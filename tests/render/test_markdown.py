@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tether_tui.render import code
+from tether_tui.render import assets
 from tether_tui.render.document import Document
 from tether_tui.render.layout import rows_of
 from tether_tui.render.rows import roles_of, shown, width_of, wrap
@@ -36,9 +36,9 @@ def with_role(role, text):
         ("[1]: https://example.org", "[1]: https://example.org"),
         ("[your bank](https://evil.example)", "your bank (https://evil.example)"),
         ("It costs $5 or $10, $3-$4, and $HOME/$USER.", "It costs $5 or $10, $3-$4, and $HOME/$USER."),
-        (r"$\alpha^2 + x_{10}$ and \(\frac{a+b}{2} \le \sqrt{y}\)", "α² + x₁₀ and (a+b)/2 ≤ √(y)"),
+        (r"$\alpha^2 + x_{10}$ and \(\frac{a+b}{2} \le \sqrt{y}\)", "α² + x₁₀ and (a + b)/2 ≤ √y"),
         ("$$\na\n+ b \\times c\n$$", "  a + b × c"),
-        (r"$\madeup{x}$ and \[1\]", r"\madeup{x} and [1]"),
+        (r"$\madeup{x}$ and \[1\]", r"$\madeup{x}$ and [1]"),
         ("| a | 你好 |\n|--:|:-:|\n| 100 | x<br>y |", "  a │ 你好\n────┼─────\n100 │  x\n    │  y"),
         ("| a | b |\n|-|-|\n| x | y | z |", "a │ b\n──┼──────\nx │ y | z"),
         ("a\x1b[2J&#27;\x9b\u202e", "a␛[2J���"),
@@ -52,21 +52,21 @@ def test_what_models_write_looks_right(source, expected):
     ("latex", "expected"),
     [
         (r"\frac{1}{2}mv^2", "(1/2)mv²"),
-        (r"2\frac{1}{2}", "2(1/2)"),
+        (r"2\frac{1}{2}", "2½"),
         (r"\frac{a}{b}\frac{c}{d}", "(a/b)(c/d)"),
         (r"x = \frac{a}{b} \cdot c", "x = a/b · c"),
-        (r"\sqrt[3]{x}", "∛(x)"),
-        (r"\sqrt[n]{x}", r"\sqrt[n]{x}"),
-        (r"\overline{AB}", r"\overline{AB}"),
+        (r"\sqrt[3]{x}", "∛x"),
+        (r"\sqrt[n]{x}", "ⁿ√x"),
+        (r"\overline{AB}", "A̅B̅"),
         (r"\|x\|", "‖x‖"),
         (r"\text{max_len}_2", "max_len₂"),
         (r"90^\circ + 1^{\circ}", "90° + 1°"),
-        (r"\left. x \right|", "x |"),
-        (r"\neg a \land b \implies \gcd(a, b)", "¬ a ∧ b ⇒ gcd(a, b)"),
+        (r"\left. x \right|", "x|"),
+        (r"\neg a \land b \implies \gcd(a, b)", "¬a ∧ b ⇒ gcd(a, b)"),
         (r"\lfloor x\rfloor + \lVert y\rVert", "⌊x⌋ + ‖y‖"),
         (r"\binom{n}{k} \pmod{7}", "C(n, k) (mod 7)"),
-        (r"\underbrace{a+b}_{n}", r"\underbrace{a+b}_{n}"),
-        (r"\begin{cases} 1 & x>0 \\ 0, & \text{otherwise} \end{cases}", "{ 1, x>0; 0, otherwise }"),
+        (r"\underbrace{a+b}_{n}", r"$\underbrace{a+b}_{n}$"),
+        (r"\begin{cases} 1 & x>0 \\ 0, & \text{otherwise} \end{cases}", "{1, x > 0; 0, otherwise}"),
         *((same, same) for same in ("2 + xy", "2 sin(x)", "3 mod 4", "0 < x < max", "(0, 1[")),
         ("(0, 1]", "(0, 1]"),
     ],
@@ -78,8 +78,8 @@ def test_a_formula_keeps_its_meaning(latex, expected):
 @pytest.mark.parametrize(
     ("source", "expected"),
     [
-        (r"\[ a[i] = b \]", "a[i] = b"),
-        (r"\[ 2 + 2 \]", "2 + 2"),
+        (r"\[ a[i] = b \]", "  a[i] = b"),
+        (r"\[ 2 + 2 \]", "  2 + 2"),
         (r"\[ \] and \[C++\] = c", "[ ] and [C++] = c"),
         ("$$\\begin{aligned}\na &= b\n- c\n\\end{aligned}$$", "  a = b - c"),
     ],
@@ -109,7 +109,7 @@ def test_a_bar_inside_code_or_maths_is_no_border():
 
 
 def test_emphasis_may_still_end_inside_a_word():
-    assert with_role("strong", "**A**pplication, un**believ**able, __bold__") == "Abelievbold"
+    assert with_role("strong", "**A**pplication, un**believ**able, __so bold__") == "Abelievso bold"
 
 
 @pytest.mark.parametrize("around", ["{}", "({}).", "[{}]", "**{}**的", "~~{}~~", "_{}_"])
@@ -129,8 +129,8 @@ def test_a_table_too_wide_for_columns_becomes_records_with_nothing_lost():
     assert all(f"{name}: {cell}" in text for name, cell in zip(header, cells, strict=True))
 
 
-def test_code_is_highlighted_and_keeps_its_exact_source_inside_a_list_and_a_fence():
-    code.load_lexer("python")
+async def test_code_is_highlighted_and_keeps_its_exact_source_inside_a_list_and_a_fence():
+    await assets.prepare(assets.Highlighter("python"))
     source = 'def f():\n\treturn "' + "long " * 30 + '"  \n\n```\n'
     text = "1. Step\n\n   ````python\n" + "".join(f"   {line}\n" for line in source.splitlines()) + "   ````"
     assert "".join(row.text + row.end for row in rows(text) if row.fill) == source

@@ -6,30 +6,68 @@ awaits `prepare` for each, and draws again.
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, assert_never
 
 from msgspec import Struct
 
+from tether_tui.core.errors import TetherError
+from tether_tui.core.text import encodable
 from tether_tui.render.code import find_lexer
+from tether_tui.render.figures import Figure, diagram_figure, picture_figure
+from tether_tui.render.targets import OpenImage
+from tether_tui.render.workers import run_worker
 
 _MOST_KEPT = 256
 
-# Gives the bytes of a message's attachment, from the message's id and the attachment's index.
-AttachmentReader = Callable[[str, int], Awaitable[bytes]]
+ImageReader = Callable[[OpenImage], Awaitable[bytes]]
 
 
 class Highlighter(Struct, frozen=True):
-    language: str
+    language: str  # or a file's name
 
 
-Asset = Highlighter
+class Drawing(Struct, frozen=True):
+    mermaid: str
 
-# None stands for an asset that could not be made, so that it is not asked for again.
+
+class Thumbnail(Struct, frozen=True):
+    image: OpenImage
+
+
+Asset = Highlighter | Drawing | Thumbnail
+
+
+class Figures:
+    """The sizes that a figure comes in, the widest first. It is hashed by identity, which is quick."""
+
+    def __init__(self, *sizes: Figure) -> None:
+        self.sizes = sizes
+
+
+# A lexer or `Figures`. None stands for an asset that could not be made, so that it is not asked for again.
 ready: dict[Asset, Any] = {}
 
 
-async def prepare(asset: Asset, read_attachment: AttachmentReader | None = None) -> None:
+async def prepare(asset: Asset, read_image: ImageReader | None = None) -> None:
     """Never blocks the event loop, and can be cancelled at any point."""
-    ready[asset] = await asyncio.to_thread(find_lexer, asset.language)
+    try:
+        ready[asset] = await _made(asset, read_image)
+    except (OSError, TetherError):  # the stand-in stays
+        ready[asset] = None
     if len(ready) > _MOST_KEPT:
         del ready[next(iter(ready))]
+
+
+async def _made(asset: Asset, read_image: ImageReader | None) -> object:
+    match asset:
+        case Highlighter(language):
+            return await asyncio.to_thread(find_lexer, language)
+        case Drawing(mermaid):
+            return Figures(*map(diagram_figure, await run_worker("mermaid", encodable(mermaid).encode())))
+        case Thumbnail(image):
+            if read_image is None:
+                return None
+            data = await read_image(image)
+            return Figures(*map(picture_figure, await run_worker("thumbnail", data)))
+        case _:
+            assert_never(asset)

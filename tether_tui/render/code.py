@@ -19,23 +19,17 @@ _ROLES = {
     Generic.Heading: "strong", Generic.Subheading: "accent",
 }  # fmt: skip
 
-# By language. Code is drawn plain until its language has been through `load_lexer`.
-lexers: dict[str, Lexer | None] = {"": None}
-
-
-def load_lexer(language: str) -> None:
-    lexers[language] = find_lexer(language)
-
 
 def find_lexer(language: str) -> Lexer | None:
     """Takes up to 200 ms the first time: call it on a thread."""
-    from pygments.lexers import get_lexer_by_name
+    from pygments.lexers import find_lexer_class_for_filename, get_lexer_by_name
     from pygments.util import ClassNotFound
 
     try:
         return get_lexer_by_name(language.lower())
-    except ClassNotFound:
-        return None
+    except ClassNotFound:  # it may be a file's name, or only its extension
+        by_file = find_lexer_class_for_filename(language) or find_lexer_class_for_filename(f"_.{language}")
+        return by_file() if by_file else None
 
 
 def highlighted(code: str, lexer: Lexer | None) -> list[Span]:

@@ -12,6 +12,7 @@ _COLOURS = (
     "muted", "faint", "accent", "success", "warning", "error",
     "keyword", "string", "number", "function", "type",
 )  # fmt: skip
+_SHADES = " ░▒▓█"
 _TINT = 0.12
 
 
@@ -24,6 +25,7 @@ class Colours:
         is_painted = has_colour and theme.background != "default"
         surface = theme.surface if has_colour and theme.surface != "default" else None
         selection = theme.selection if has_colour and theme.selection != "default" else None
+        self._has_colour = has_colour
         self.background = theme.background if is_painted else "ansi_default"
         self._base = ink(theme.text) + Style(bgcolor=theme.background if is_painted else "default")
         self._roles = {name: ink(getattr(theme, name)) for name in _COLOURS} | {
@@ -32,7 +34,8 @@ class Colours:
             "strike": Style(strike=True),
             "underline": Style(underline=True),
             "heading": ink(theme.accent, bold=True),
-            "prompt": Style(bold=True),
+            "prompt": Style(bold=surface is None),  # where it has no band behind it
+            "key": Style(bgcolor=selection, bold=True) if selection else Style(reverse=True),
             "marker": ink(theme.muted),
             "quote": ink(theme.muted, italic=True),
             "comment": ink(theme.muted, italic=True),
@@ -51,10 +54,18 @@ class Colours:
 
     def segments(self, row: Row, width: int) -> list[Segment]:
         """The one place where text becomes terminal output, and so where it is made safe."""
-        segments = [Segment(shown(text), self._style(roles_of(style))) for text, style in row.spans if text]
+        segments = [self._segment(text, roles_of(style)) for text, style in row.spans if text]
         return Segment.adjust_line_length(segments, width, self._style(row.fill))
 
+    def _segment(self, text: str, roles: str) -> Segment:
+        if not self._has_colour and roles.startswith("#"):  # a picture's pixels become shades
+            text = _SHADES[sum(rgb(roles[:7])) * len(_SHADES) // 766] * len(text)
+        return Segment(shown(text), self._style(roles))
+
     def _combine(self, roles: str) -> Style:
+        if self._has_colour and roles.startswith("#"):  # a picture's two pixels, as `#upper/#lower`
+            upper, _, lower = roles.split()[0].partition("/")
+            return self._base + Style(color=upper, bgcolor=lower or None)
         styles = (self._roles[role] for role in roles.split() if role in self._roles)
         return Style.combine([self._base, *styles])
 

@@ -1,16 +1,16 @@
 """The cursor that moves over the transcript, so that nothing there needs a mouse."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from tether_tui.render.layout import Label, Part
+from tether_tui.render.parts import Label, Part, Picture
+from tether_tui.render.pieces import Piece
 from tether_tui.render.viewport import Place, Viewport
 
 _WHOLE_MESSAGE = -1  # sorts before the message's parts
 
 
 class Stop(NamedTuple):
-    """Where the cursor can be: on a whole message, or on a code block or a fold within it."""
+    """Where the cursor can be: on a whole message, or on a code block, a fold or a picture within it."""
 
     entry: int
     part: int = _WHOLE_MESSAGE
@@ -39,22 +39,28 @@ class Stop(NamedTuple):
 
     def following(self, viewport: Viewport) -> "Stop | None":
         for entry in range(self.entry, viewport.last):
-            if later := [stop for stop in _stops(viewport, entry) if stop > self]:
-                return later[0]
+            start = self.part + 1 if entry == self.entry else _WHOLE_MESSAGE
+            if stop := _first_stop(viewport, entry, range(start, len(viewport.parts(entry)))):
+                return stop
         return None
 
     def preceding(self, viewport: Viewport) -> "Stop | None":
         for entry in range(self.entry, viewport.first - 1, -1):
-            if earlier := [stop for stop in _stops(viewport, entry) if stop < self]:
-                return earlier[-1]
+            count = len(viewport.parts(entry))
+            end = min(self.part, count) if entry == self.entry else count
+            if stop := _first_stop(viewport, entry, range(_WHOLE_MESSAGE, end)[::-1]):
+                return stop
         return None
 
 
-def _stops(viewport: Viewport, entry: int) -> Iterator[Stop]:
-    if viewport.message(entry) and (parts := viewport.parts(entry)):
-        yield Stop(entry)
-        yield from (Stop(entry, number) for number, part in enumerate(parts) if _is_a_stop(part))
+def _first_stop(viewport: Viewport, entry: int, numbers: range) -> Stop | None:
+    if not viewport.message(entry) or not (parts := viewport.parts(entry)):
+        return None
+    stops = (Stop(entry, n) for n in numbers if n == _WHOLE_MESSAGE or _is_a_stop(parts[n]))
+    return next(stops, None)
 
 
 def _is_a_stop(part: Part) -> bool:
-    return part.fold is not None if isinstance(part, Label) else part.starts_code
+    if isinstance(part, Label):
+        return part.fold is not None or isinstance(part, Picture)
+    return isinstance(part, Piece) and part.starts_code

@@ -2,12 +2,15 @@
 
 import asyncio
 import re
+from bisect import bisect_right
 from functools import lru_cache
 from typing import NamedTuple
 
 from tether_tui.core.messages import Message
-from tether_tui.render.layout import Label, Part, rows_of
-from tether_tui.render.message import folded_texts, searchable_text
+from tether_tui.render.layout import rows_of
+from tether_tui.render.message import opened_where, searchable_text
+from tether_tui.render.parts import Part
+from tether_tui.render.pieces import Piece
 from tether_tui.render.rows import Row
 from tether_tui.render.viewport import Place, Point, Viewport
 
@@ -55,7 +58,7 @@ class Finder:
         for distance in range(entries + 1):
             entry = viewport.first + (origin - viewport.first + distance * step) % entries
             if (message := viewport.message(entry)) and self._count_in(message):
-                self._unfold(viewport, message)
+                viewport.folds = opened_where(viewport.turn(entry), viewport.folds, self._is_in)
                 past = self.current if distance == 0 else None
                 if point := await self._first_in(viewport, entry, step, past):
                     self.current = point
@@ -71,9 +74,8 @@ class Finder:
             return text.translate(_MARKUP).count(self._needle)
         return count
 
-    def _unfold(self, viewport: Viewport, message: Message) -> None:
-        hiding = {name: True for name, text in folded_texts(message).items() if self._needle in _bare(text)}
-        viewport.folds = {**viewport.folds, **hiding}
+    def _is_in(self, text: str) -> bool:
+        return self._needle in _bare(text)
 
     async def _first_in(self, viewport: Viewport, entry: int, step: int, past: Point | None) -> Point | None:
         for number, part in list(enumerate(await viewport.all_parts(entry)))[::step]:
@@ -88,10 +90,7 @@ class Finder:
         return None
 
     def _may_be_in(self, part: Part) -> bool:
-        if isinstance(part, Label):
-            return True
-        cells = (cell for row in (*part.sample[:1], *part.rows) for cell in row)
-        return self._needle in _bare(" ".join([part.text, *cells]))
+        return not isinstance(part, Piece) or self._is_in(" ".join(part.texts))
 
 
 def _bare(text: str) -> str:
@@ -113,9 +112,11 @@ def _matches(rows: tuple[Row, ...], query: str) -> list[list[_Stretch]]:
         text += row.text + row.end
     matches = []
     for found in re.finditer(re.escape(query), text, re.I):
+        first = max(0, bisect_right(bounds, (found.start(), len(text))) - 1)
+        spanned = bounds[first : bisect_right(bounds, (found.end(), 0))]
         match = [
             _Stretch(number, max(found.start(), start) - start, min(found.end(), stop) - start)
-            for number, (start, stop) in enumerate(bounds)
+            for number, (start, stop) in enumerate(spanned, first)
             if start < found.end() and found.start() < stop
         ]
         if match:

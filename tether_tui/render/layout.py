@@ -1,64 +1,64 @@
 """Lays one part of a transcript out as rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import assert_never
+from typing import Any, assert_never
 
-from msgspec import Struct
 from msgspec.structs import replace
 from pygments.lexer import Lexer
 
 from tether_tui.render import assets, code
-from tether_tui.render.inline import inline_spans
-from tether_tui.render.maths import to_unicode
-from tether_tui.render.mend import mended
+from tether_tui.render.diffs import DiffPart
+from tether_tui.render.figures import first_that_fits
+from tether_tui.render.inline import summary_spans
+from tether_tui.render.parts import Diagram, Label, Part, Picture
 from tether_tui.render.pieces import PLAIN_CHARACTERS, Piece
-from tether_tui.render.rows import (
-    Clickable,
-    Row,
-    Span,
-    clipped,
-    spread,
-    width_of_spans,
-    with_role,
-    with_target,
-    wrap,
-)
+from tether_tui.render.prose import formula_rows, prose_rows
+from tether_tui.render.rows import Row, Span, clipped, spread, width_of_spans, with_role, with_target, wrap
 from tether_tui.render.tables import table_rows
 from tether_tui.render.targets import CopyCode, ToggleFold
 
-_HEADINGS = {"1": "heading underline", "2": "heading"}
+__all__ = ["MEASURE", "Label", "Part", "asset_of", "rows_of"]
 
-
-class Label(Struct, frozen=True, cache_hash=True):
-    """One row that Tether writes itself."""
-
-    spans: tuple[Span, ...]
-    has_gap: bool = True
-    fold: str | None = None  # the name of what it opens and closes
-    is_open: bool = False
-    tail: tuple[Span, ...] = ()  # where the row is too long, the spans give way to this
-
-
-Part = Piece | Label
+MEASURE = 100  # the longest line of prose: past it, the eye loses its way back to the next
+_COPY = with_target([("copy", "muted")], CopyCode())
+_PICTURE_INDENT = ("  ", "")
 
 
 def rows_of(part: Part, width: int) -> tuple[Row, ...]:
-    asset = asset_of(part, width)
-    return _rows(part, width, asset and (assets.ready.get(asset) or code.lexers.get(asset.language)))
+    asset = asset_of(part)
+    return _rows(part, width, asset and assets.ready.get(asset))
 
 
-def asset_of(part: Part, width: int) -> assets.Asset | None:
+def asset_of(part: Part, width: int = 0) -> assets.Asset | None:
     """What the part needs before it can be drawn in full."""
-    if isinstance(part, Piece) and part.kind == "code" and part.info and part.text:
-        return assets.Highlighter(part.info)
+    match part:
+        case Piece(is_diagram=True, text=text) | Diagram(source=Piece(text=text)):
+            return assets.Drawing(text)
+        case Piece("code", text, info=language) if text and language:
+            return assets.Highlighter(language)
+        case DiffPart(language=file_name):
+            return assets.Highlighter(file_name)
+        case Picture(image=image):
+            return assets.Thumbnail(image)
     return None
 
 
 @lru_cache(maxsize=256)
-def _rows(part: Part, width: int, lexer: Lexer | None) -> tuple[Row, ...]:
-    """The lexer is part of the cache's key, so code is laid out again once it has loaded."""
-    return _label_rows(part, width) if isinstance(part, Label) else _piece_rows(part, width, lexer)
+def _rows(part: Part, width: int, asset: Any) -> tuple[Row, ...]:
+    """The asset is part of the cache's key, so the part is laid out again once that is ready."""
+    match part:
+        case Diagram(source=source):
+            return _diagram_rows(source, width, asset, part)
+        case Piece(is_diagram=True):
+            return _diagram_rows(part, width, asset)
+        case Piece():
+            return _with_margin(part, width, _content(part, width, asset))
+        case DiffPart():
+            return part.rows(width, asset)
+        case Picture():
+            return (*_label_rows(part, width), *_picture_rows(part, width, asset))
+    return _label_rows(part, width)
 
 
 def _label_rows(label: Label, width: int) -> tuple[Row, ...]:
@@ -68,48 +68,57 @@ def _label_rows(label: Label, width: int) -> tuple[Row, ...]:
     return (Row(), row) if label.has_gap else (row,)
 
 
-def _piece_rows(piece: Piece, width: int, lexer: Lexer | None) -> tuple[Row, ...]:
-    widest_margin = max(width // 2, 1)  # however deep the nesting, half the row is for the text
-    prefix, hanging = piece.prefix[-widest_margin:], piece.hanging[-widest_margin:]
-    margin_role = "accent" if "›" in prefix else "marker"
-    copies_marker = piece.kind != "code" and bool(prefix.strip(" │┃›"))  # a list's, which is part of its text
+def _margin(text: str, width: int) -> str:
+    return text[-max(width // 2, 1) :]  # however deep the nesting, half the row is for the text
+
+
+def _room(piece: Piece, width: int) -> int:
+    return max(width - len(_margin(piece.prefix, width)), 2)
+
+
+def _with_margin(piece: Piece, width: int, content: Iterable[Row]) -> tuple[Row, ...]:
+    prefix, hanging = _margin(piece.prefix, width), _margin(piece.hanging, width)
+    copies_marker = piece.kind != "code" and bool(
+        prefix.strip(" │┃▌›")
+    )  # a list's, which is part of its text
     rows = []
     if piece.gap is not None:
-        rows.append(Row(((piece.gap[-widest_margin:], "marker"),), gutter=1))
-    for number, row in enumerate(_content(piece, max(width - len(prefix), 2), lexer)):
-        margin = hanging if number else prefix
+        rows.append(Row(((_margin(piece.gap, width), piece.margin_roles),), gutter=1))
+    for number, row in enumerate(content):
+        spans = ((hanging if number else prefix, piece.margin_roles), *row.spans)
         gutter = 0 if copies_marker and not number else row.gutter + 1
-        rows.append(Row(((margin, margin_role), *row.spans), gutter, row.end, row.fill))
+        rows.append(
+            Row(
+                with_role(spans, piece.fill) if piece.fill else spans, gutter, row.end, row.fill or piece.fill
+            )
+        )
     return tuple(rows)
 
 
-def _content(piece: Piece, width: int, lexer: Lexer | None) -> Iterable[Row]:
+def _content(piece: Piece, full_width: int, lexer: Lexer | None) -> Iterable[Row]:
+    width, measure = _room(piece, full_width), _room(piece, min(full_width, MEASURE))
+    measure = min(measure, width)
     match piece.kind:
         case "paragraph" | "heading":
-            return wrap(_prose_spans(piece), width)
+            return prose_rows(piece, measure, width)
         case "code":
             return _code_rows(piece, width, lexer)
         case "table":
             return table_rows(piece, width)
         case "maths":
-            rows = wrap([(to_unicode(piece.text.strip()), f"{piece.roles} maths")], max(width - 2, 2))
-            return [Row((("  ", ""), *row.spans), gutter=1, end=row.end) for row in rows]
+            return formula_rows(piece, width)
         case "rule":
-            return [Row((("─" * width, "faint"),))]
+            return [Row((("─" * measure, "faint"),))]
         case "plain":
-            return _plain_rows(piece, width)
+            return _plain_rows(piece, measure if piece.fill else width)
+        case "details":  # its summary takes no gap, so this row is the gap
+            return [Row()]
+        case "summary":
+            return wrap(summary_spans(piece.text, piece.roles), measure)
+        case "details_end":
+            return [Row((("╌" * min(measure, 24), "faint"),), gutter=1, end="")]
         case _:
             assert_never(piece.kind)
-
-
-def _prose_spans(piece: Piece) -> tuple[Span, ...]:
-    text, roles = piece.text, piece.roles
-    if piece.kind == "heading":
-        roles += f" {_HEADINGS.get(piece.info, 'strong')}"
-    elif piece.is_open and text.startswith("|") and "\n" not in text:  # the header of a table to come
-        text = " │ ".join(cell.strip() for cell in text.strip("|").split("|"))
-        roles += " strong"
-    return inline_spans(mended(text) if piece.is_open else text, roles)
 
 
 def _plain_rows(piece: Piece, width: int) -> list[Row]:
@@ -120,17 +129,42 @@ def _plain_rows(piece: Piece, width: int) -> list[Row]:
     return rows
 
 
-def _code_rows(piece: Piece, width: int, lexer: Lexer | None) -> Iterable[Row]:
-    if not piece.continues:
-        title = spread(
-            [(f" {piece.info}", "muted")], [("copy", Clickable("muted", CopyCode())), (" ", "")], width
-        ).spans
-        yield Row(with_role(title, "block"), gutter=len(title), end="", fill="block")
+def _title_row(title: Sequence[Span], width: int) -> Row:
+    spans = spread([(" ", ""), *title], [*_COPY, (" ", "")], width).spans
+    return Row(with_role(spans, "block"), gutter=len(spans), end="", fill="block")
+
+
+def _code_rows(piece: Piece, width: int, lexer: Lexer | None, title: Sequence[Span] = ()) -> Iterable[Row]:
+    if piece.is_fenced and not piece.continues:
+        yield _title_row(title or [(piece.info, "muted")], width)
     rows = wrap(code.highlighted(piece.text, lexer), max(width - 2, 2), at_words=False)
     if piece.text.endswith("\n"):
         rows.pop()
-    is_wrapped = False
+    else:  # its last line is still arriving, or goes on in the next piece
+        rows[-1] = replace(rows[-1], end="")
+    is_wrapped = piece.starts_mid_line
     for row in rows:
         margin = ("↪" if is_wrapped else " ", "faint")
         yield Row(with_role((margin, *row.spans), "block"), gutter=1, end=row.end, fill="block")
         is_wrapped = not row.end
+
+
+def _diagram_rows(
+    source: Piece, width: int, figures: assets.Figures | None, fold: Label | None = None
+) -> tuple[Row, ...]:
+    """As code until it has been drawn, and also if it cannot be or does not fit."""
+    room = _room(source, width)
+    figure = first_that_fits(figures.sizes, room - 2) if figures else ()
+    title: tuple[Span, ...] = ((source.info, "muted"),)
+    if figure and fold and fold.fold:
+        other = " · show diagram" if fold.is_open else " · show source"
+        title = with_target([*title, (other, "muted")], ToggleFold(fold.fold))
+    if not figure or (fold and fold.is_open):
+        return _with_margin(source, width, _code_rows(source, room, None, title))
+    rows = (Row(with_role(((" ", ""), *row.spans), "block"), gutter=1, fill="block") for row in figure)
+    return _with_margin(source, width, [_title_row(title, room), *rows])
+
+
+def _picture_rows(picture: Picture, width: int, figures: assets.Figures | None) -> Iterable[Row]:
+    for row in first_that_fits(figures.sizes, width - 2) if figures else ():
+        yield Row((_PICTURE_INDENT, *with_target(row.spans, picture.image)), row.gutter + 1, row.end)

@@ -2,7 +2,8 @@
 
 import re
 
-from tether_tui.render.inline import URL, is_literal_mark
+from tether_tui.render.markdown import marks
+from tether_tui.render.markdown.inline_rules import URL
 
 # The lookahead only makes the search quicker.
 _MARK = re.compile(rf"(?=[\\`*~_h])(?:\\.|`+|\*{{1,3}}|~~|_{{1,3}}|(?P<url>(?x:{URL.pattern})))", re.S)
@@ -35,11 +36,6 @@ def _unclosed_marks(text: str) -> list[str]:
             del unclosed[unclosed.index(mark) :]
         elif before.strip() and mark == "".join(unclosed[-2:]):  # `***` closes both `**` and `*`
             del unclosed[-2:]
-        elif after.strip() and _may_open(mark, before) and not is_literal_mark(text, start):
+        elif after.strip() and (mark == "~~" or marks.may_open(text, start)):
             unclosed.append(mark)
     return unclosed
-
-
-def _may_open(mark: str, before: str) -> bool:
-    ends_a_word = before.isascii() and before.isalnum()
-    return mark == "**" or not ends_a_word

@@ -1,22 +1,26 @@
 """The parts that a message is drawn as."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import assert_never
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import PurePath
+from typing import NamedTuple, assert_never
 
-import msgspec
-
-from tether_tui.core.messages import Branch, Message, ToolCall
+from tether_tui.core.messages import Branch, Message
 from tether_tui.core.text import counted, duration, one_line, quantity
 from tether_tui.render import calls
+from tether_tui.render.body import body_runs
 from tether_tui.render.document import Document
-from tether_tui.render.layout import Label, Part
-from tether_tui.render.pieces import Piece, plain_pieces
-from tether_tui.render.rows import Clickable
-from tether_tui.render.targets import SwitchBranch
+from tether_tui.render.parts import Label, Part, Picture
+from tether_tui.render.pieces import plain_pieces
+from tether_tui.render.rows import Clickable, with_target
+from tether_tui.render.targets import OpenImage, SwitchBranch
 
 _PANE = "│ "
+_BAR = "▌ "
 _LONG_PROMPT = 3000  # characters, past which a prompt starts folded
 _SUMMARY_TITLE = "── Summary: from here on, the model sees it in place of older messages ──"
+_SAVED_IMAGE = re.compile(r"Image saved as `([^`\n]{1,1000})`")  # as the client notes a generated one
+_MOST_SAVED_IMAGES = 20
 _ENDINGS = {
     "cancelled": ("■ stopped", "muted"),
     "truncated": ("■ interrupted", "warning"),
@@ -26,39 +30,55 @@ _ENDINGS = {
 }
 
 
+class Turn(NamedTuple):
+    """A message among the replies that follow one another, whose tool calls are drawn together."""
+
+    replies: tuple[Message, ...]
+    position: int = 0
+
+    @property
+    def message(self) -> Message:
+        return self.replies[self.position]
+
+
 class MessageView:
     """Keeps a message's parsed text between frames."""
 
     def __init__(self) -> None:
         self.parts: list[Part] = []
         self.is_caught_up = True
-        self._text = Document(first_gap="")
-        self._thinking = Document(_PANE, "muted")
-        self._summary = Document(_PANE, "muted")
-        self._message: Message | None = None
+        self._documents = {
+            "text": Document(first_gap=""),
+            "thinking": Document(_PANE, "muted"),
+            "summary": Document(_PANE, "muted"),
+        }
+        self._turn: Turn | None = None
         self._folds: Mapping[str, bool] = {}
         self._deadline = 0.0
 
-    def update(self, message: Message, folds: Mapping[str, bool], deadline: float) -> list[Part]:
+    def update(self, message: Turn | Message, folds: Mapping[str, bool], deadline: float) -> list[Part]:
         """`folds` says which panes the reader has opened or closed. It is replaced, never changed."""
-        if message is self._message and folds is self._folds and self.is_caught_up:
+        turn = message if isinstance(message, Turn) else Turn((message,))
+        if turn is self._turn and folds is self._folds and self.is_caught_up:
             return self.parts
-        self._message = message
+        self._turn = turn
         self._folds = folds
         self._deadline = deadline
         self.is_caught_up = True
         self.parts = []
-        for run in self._runs(message):
+        for run in self._runs(turn):
             self.parts += run
         return self.parts
 
-    def _runs(self, message: Message) -> Iterator[Sequence[Part]]:
+    def _runs(self, turn: Turn) -> Iterator[Sequence[Part]]:
         """In runs, because a long reply has thousands of parts, and this happens in every frame."""
+        message = turn.message
         if message.branch:
             yield [_branch_arrows(message.branch, message.model)]
         match message.role:
             case "user":
-                yield _prompt(message, self._folds)
+                yield prompt_parts(message, self._folds)
+                yield calls.call_parts(*turn, self._folds)
             case "continuation":
                 if message.text:  # it has none where the two replies are drawn as one
                     yield [Label((("↳ continued", "muted"),))]
@@ -67,16 +87,16 @@ class MessageView:
                 is_open = self._folds.get(name, False)
                 yield [_fold(name, _SUMMARY_TITLE, is_open)]
                 if is_open:
-                    yield self._parsed(self._summary, message.text, is_finished=True)
+                    yield from self._parsed(message.id, "summary", message.text, is_finished=True)
             case "assistant":
-                if message.thinking.strip():
+                if message.thinking and not message.thinking.isspace():
                     yield from self._thinking_pane(message)
                 is_finished = bool(message.finish or message.calls)
-                yield self._parsed(self._text, message.text, is_finished=is_finished)
-                for number, call in enumerate(message.calls):
-                    name = f"{message.id}:{number}"
-                    yield _call(call, name, self._folds.get(name, False), has_gap=not number)
+                yield from self._parsed(message.id, "text", message.text, is_finished=is_finished)
+                yield _saved_images(message) if message.finish else ()
+                yield calls.call_parts(*turn, self._folds)
                 yield _ending(message)
+                yield calls.turn_ending(turn.replies) if message is turn.replies[-1] else ()
             case _:
                 assert_never(message.role)
 
@@ -92,28 +112,70 @@ class MessageView:
             title = "Thought"
         yield [_fold(name, title, is_open)]
         if is_open:
-            yield self._parsed(self._thinking, message.thinking, is_finished=not is_live)
+            yield from self._parsed(message.id, "thinking", message.thinking, is_finished=not is_live)
 
-    def _parsed(self, document: Document, text: str, *, is_finished: bool) -> list[Piece]:
+    def _parsed(
+        self, message_id: str, pane: str, text: str, *, is_finished: bool
+    ) -> Iterator[Sequence[Part]]:
+        document = self._documents[pane]
         self.is_caught_up &= document.update(text, is_finished=is_finished, deadline=self._deadline)
-        return document.pieces
+        return body_runs(document, f"{_markdown_folds(message_id)}{pane}:", self._folds)
 
 
-def folded_texts(message: Message) -> dict[str, str]:
-    """What each of the message's folds holds, by the fold's name."""
+def folded_texts(turn: Turn) -> dict[str, str]:
+    """What each of the message's panes and calls holds, by the name of its fold."""
+    message = turn.message
     texts = {"thinking": message.thinking, "summary": message.text, "prompt": message.text}
-    texts |= {str(number): _call_text(call) for number, call in enumerate(message.calls)}
-    return {f"{message.id}:{name}": text for name, text in texts.items()}
+    return {f"{message.id}:{name}": text for name, text in texts.items()} | calls.call_folds(*turn)
+
+
+def opened_where(turn: Turn, folds: Mapping[str, bool], has_match: Callable[[str], bool]) -> dict[str, bool]:
+    """`folds`, with those of this message open that hide a text that `has_match`."""
+    details = _markdown_folds(turn.message.id)  # these are open unless the reader has closed them
+    kept = {name: is_open for name, is_open in folds.items() if is_open or not name.startswith(details)}
+    return kept | {name: True for name, text in folded_texts(turn).items() if has_match(text)}
 
 
 def searchable_text(message: Message) -> str:
     if message.role == "continuation":
         return ""
-    return "\n".join([message.thinking, message.text, *map(_call_text, message.calls)])
+    return "\n".join([message.thinking, message.text, *map(calls.searchable_text, message.calls)])
 
 
-def _call_text(call: ToolCall) -> str:
-    return f"{call.arguments}\n{call.result.content if call.result else ''}"
+def prompt_parts(message: Message, folds: Mapping[str, bool]) -> list[Part]:
+    """On a band, with a bar at its side, so that it is found at a glance."""
+    name = f"{message.id}:prompt"
+    is_long = len(message.text) > _LONG_PROMPT
+    is_open = folds.get(name, False)
+    text = "\n".join(message.text[:600].split("\n")[:6]) if is_long and not is_open else message.text
+    text, gap = text.replace("\r\n", "\n"), None if message.branch else ""
+    parts: list[Part] = []
+    parts += plain_pieces(
+        text, _BAR, hanging=_BAR, roles="prompt", gap=gap, margin_roles="accent", fill="block"
+    )
+    if is_long:
+        parts.append(_fold(name, f"{counted(len(message.text), 'character')} in all", is_open, has_gap=False))
+    for index, file in enumerate(message.attachments):
+        title = f"  + {one_line(file.name)} · {quantity(file.size, 'B')}"
+        image = OpenImage(message.id, index)
+        parts.append(_picture(title, image) if file.is_image else Label(((title, "muted"),), has_gap=False))
+    return parts
+
+
+def _saved_images(message: Message) -> list[Picture]:
+    paths = dict.fromkeys(_SAVED_IMAGE.findall(message.text)[:_MOST_SAVED_IMAGES])
+    return [
+        _picture(f"  {one_line(PurePath(path).name)}", OpenImage(message.id, path=path)) for path in paths
+    ]
+
+
+def _picture(title: str, image: OpenImage) -> Picture:
+    return Picture(with_target([(title, "muted")], image), has_gap=False, image=image)
+
+
+def _markdown_folds(message_id: str) -> str:
+    """What the names of the folds inside a message's Markdown start with."""
+    return f"{message_id}:markdown:"
 
 
 def _branch_arrows(branch: Branch, model: str) -> Label:
@@ -129,40 +191,9 @@ def _fold(name: str, title: str, is_open: bool, *, has_gap: bool = True) -> Labe
     return Label(((f"{arrow} {title}", "muted"),), has_gap=has_gap, fold=name, is_open=is_open)
 
 
-def _prompt(message: Message, folds: Mapping[str, bool]) -> list[Part]:
-    name = f"{message.id}:prompt"
-    text = message.text.replace("\r\n", "\n")
-    is_long = len(text) > _LONG_PROMPT
-    is_open = folds.get(name, False)
-    if is_long and not is_open:
-        text = "\n".join(text[:600].split("\n")[:6])
-    parts: list[Part] = [*plain_pieces(text, "› ", roles="prompt", gap=None if message.branch else "")]
-    if is_long:
-        parts.append(_fold(name, f"{counted(len(message.text), 'character')} in all", is_open, has_gap=False))
-    files = (f"  + {one_line(file.name)} · {quantity(file.size, 'B')}" for file in message.attachments)
-    return parts + [Label(((file, "muted"),), has_gap=False) for file in files]
-
-
-def _call(call: ToolCall, name: str, is_open: bool, *, has_gap: bool) -> list[Part]:
-    glyph, role, words = calls.look(call)
-    words = f"{words} {calls.measure(call)}".rstrip()
-    about = one_line(calls.subject(call.arguments))
-    where = " · run by the provider" if call.by_provider else ""
-    spans = ((f"{glyph} ", role), (one_line(call.name), "strong"), (f" {about}".rstrip(), ""))
-    status = ((f" · {words}{where}", "muted"),)
-    parts: list[Part] = [Label(spans, has_gap=has_gap, fold=name, is_open=is_open, tail=status)]
-    if is_open:
-        arguments = msgspec.json.format(call.arguments, indent=2)
-        parts += plain_pieces(arguments, _PANE, hanging=_PANE, roles="muted")
-        if output := (call.result.content if call.result else call.output):
-            parts += plain_pieces(output.replace("\r\n", "\n"), _PANE, hanging=_PANE, gap=_PANE)
-    elif call.result and call.result.outcome == "error" and call.result.content.strip():
-        last_line = call.result.content.strip().rpartition("\n")[2]
-        parts.append(Label(((f"  {one_line(last_line)}", "muted"),), has_gap=False))
-    return parts
-
-
 def _ending(message: Message) -> tuple[Part, ...]:
+    if message.finish is None:
+        return ()
     is_empty = not (message.text.strip() or message.thinking or message.calls)
     if message.finish == "stop" and is_empty:
         return (Label((("(an empty reply)", "muted"),)),)

@@ -7,7 +7,6 @@ from msgspec import Struct
 from rich.cells import cell_len, get_character_cell_size
 
 from tether_tui.core.text import printable
-from tether_tui.render.targets import CopyCode, OpenLink, SwitchBranch, ToggleFold
 
 
 class Clickable(Struct, frozen=True):
@@ -20,11 +19,11 @@ class Clickable(Struct, frozen=True):
 # Text and its roles, such as "strong link". Roles decide how the text looks, and nothing else.
 Span = tuple[str, str | Clickable]
 
-_DENSE = "\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef"
+DENSE = "\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef"
 _NEVER_FIRST = "，。、；：！？）」』》”’"
 # The last place where a line may break: after a space, or beside a Chinese or Japanese character.
 _LAST_BREAK = re.compile(
-    f"(?s).*(?:\\S +(?=\\S)|[{_DENSE}](?=[^{_NEVER_FIRST} ])|\\S(?=[{_DENSE}])(?![{_NEVER_FIRST}]))"
+    f"(?s).*(?:\\S +(?=\\S)|[{DENSE}](?=[^{_NEVER_FIRST} ])|\\S(?=[{DENSE}])(?![{_NEVER_FIRST}]))"
 )
 _JOINER = "\u200d"
 _EMOJI_FORM = "\ufe0f"
@@ -52,14 +51,10 @@ class Row(Struct, frozen=True, cache_hash=True):
         return fit(self.text, 0, column - self.indent, at_least=0)
 
     def target_at(self, column: int) -> Hashable | None:
-        style = self.roles_at(column)
-        return style.target if isinstance(style, Clickable) else None
-
-    def roles_at(self, column: int) -> str | Clickable:
-        for text, roles in self.spans:
+        for text, style in self.spans:
             if (column := column - width_of(text)) < 0:
-                return roles
-        return ""
+                return style.target if isinstance(style, Clickable) else None
+        return None
 
     def marked(self, start: int, stop: int, role: str) -> "Row":
         """With `role` added to `text[start:stop]`."""
@@ -94,19 +89,6 @@ def targets_in(spans: Iterable[Span]) -> list[Hashable]:
 
 def roles_of(style: str | Clickable) -> str:
     return style if isinstance(style, str) else style.roles
-
-
-def value_of(verb: str, roles: str | Clickable) -> str | None:
-    if isinstance(roles, Clickable):
-        match verb, roles.target:
-            case ("open", OpenLink(value)) | ("fold", ToggleFold(value)):
-                return value
-            case "branch", SwitchBranch(step):
-                return str(step)
-            case "copy", CopyCode():
-                return "code"
-        return None
-    return next((role.partition("=")[2] for role in roles.split() if role.startswith(f"{verb}=")), None)
 
 
 def shown(text: str) -> str:

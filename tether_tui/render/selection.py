@@ -1,8 +1,10 @@
 """Text that the reader has dragged the pointer over."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from tether_tui.render.rows import Row
+from tether_tui.render.rows import Clickable, Row, Span, cut
+from tether_tui.render.targets import Formula
 from tether_tui.render.viewport import Place, Point, Viewport
 
 
@@ -14,15 +16,34 @@ class Selection(NamedTuple):
         first, last = sorted((self.anchor, self.head))
         if not first.place <= place <= last.place:
             return row
-        start = first.offset if place == first.place else 0
-        stop = last.offset if place == last.place else len(row.text)
-        return row.marked(start, stop, "selected")
+        return row.marked(*self._extent(place, row), "selected")
 
     def text(self, viewport: Viewport) -> str:
+        """A formula is copied as its LaTeX, once, however many rows it takes."""
+        texts: list[str] = []
+        formula = None  # the latest, until other text follows it
+        for text, style in self._spans(viewport):
+            target = style.target if isinstance(style, Clickable) else None
+            if not isinstance(target, Formula):
+                texts.append(text)
+                formula = formula if text.isspace() else None
+            elif target is not formula:
+                texts.append(target.source)
+                formula = target
+            elif texts[-1].isspace():  # the break between two of its rows
+                texts.pop()
+        return "".join(texts)
+
+    def _extent(self, place: Place, row: Row) -> tuple[int, int]:
         first, last = sorted((self.anchor, self.head))
-        texts = []
+        start = first.offset if place == first.place else 0
+        return start, last.offset if place == last.place else len(row.text)
+
+    def _spans(self, viewport: Viewport) -> Iterator[Span]:
+        first, last = sorted((self.anchor, self.head))
         for place, row in viewport.walk(first.place, 1):
             if place > last.place:
                 break
-            texts.append(row.text[: last.offset] if place == last.place else row.text + row.end)
-        return "".join(texts)[first.offset :]
+            yield from cut(row.spans[row.gutter :], *self._extent(place, row))
+            if place != last.place and row.end:
+                yield row.end, ""

@@ -1,52 +1,63 @@
 """Tables, fitted to a width."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import zip_longest
 
 from tether_tui.render.inline import inline_spans
-from tether_tui.render.mend import mended
-from tether_tui.render.pieces import Cells, Piece
-from tether_tui.render.rows import Row, Span, fair_shares, width_of, width_of_spans, wrap
+from tether_tui.render.pieces import Cells, Column, Piece, References
+from tether_tui.render.rows import DENSE, Row, Span, fair_shares, width_of, width_of_spans, wrap
 
 _DIVIDER = (" │ ", "faint")
-_NARROWEST = 8
+_WIDEST = 400  # no screen gives a column more, and each change of width touches the whole table
+_WIDEST_WORD = 24  # a longer one is an address or a hash, which may be broken
+_WORD = re.compile(rf"[{DENSE}]|[^\s{DENSE}]+")
 
 
-def table_rows(piece: Piece, width: int) -> Iterator[Row]:
-    body = list(piece.rows)
-    if piece.is_open and body:
-        body[-1] = tuple(map(mended, body[-1]))
-    header = piece.sample[0]
-    sample = piece.sample if piece.continues else (header, *body)
-    widths = _column_widths(sample, width)
-    if widths is None:
-        yield from _records(header, body or [("",) * len(header)], piece.roles, width)
-        return
-    if not piece.continues:
-        yield from _row(header, widths, piece.info, f"{piece.roles} strong")
-        yield Row((("─┼─".join("─" * size for size in widths), "faint"),))
-    for cells in body:
-        yield from _row(cells, widths, piece.info, piece.roles)
+def widened(columns: tuple[Column, ...], rows: Sequence[Cells]) -> tuple[Column, ...]:
+    """Columns that fit these rows too."""
+    needs = [tuple(map(_needs, cells)) for cells in rows]
+    by_column = zip(*needs, *([columns] if columns else []), strict=True)
+    return tuple(Column(max(line for line, _ in one), max(word for _, word in one)) for one in by_column)
 
 
 @lru_cache(maxsize=4096)
-def _cell_width(cell: str) -> int:
-    return max(map(width_of, "".join(text for text, _ in inline_spans(cell)).split("\n")))
+def _needs(cell: str) -> Column:
+    text = "".join(text for text, _ in inline_spans(cell))
+    line = max(map(width_of, text.split("\n")))
+    word = max(map(width_of, _WORD.findall(text)), default=1)
+    return Column(min(max(line, 1), _WIDEST), min(max(word, 1), _WIDEST_WORD))
 
 
-def _column_widths(sample: tuple[Cells, ...], width: int) -> tuple[int, ...] | None:
-    """Narrow columns keep their width and wide ones share the rest. None if that is too little."""
-    natural = [max(1, *map(_cell_width, column)) for column in zip(*sample, strict=True)]
-    room = width - len(_DIVIDER[0]) * (len(natural) - 1)
-    if sum(min(size, _NARROWEST) for size in natural) > room:
+def table_rows(piece: Piece, width: int) -> Iterator[Row]:
+    widths = _column_widths(piece.columns, width)
+    if widths is None:
+        yield from _records(piece, width)
+        return
+    if not piece.continues:
+        yield from _row(piece.header, widths, piece.info, f"{piece.roles} strong", piece.references)
+        yield Row((("─┼─".join("─" * size for size in widths), "faint"),))
+    for cells in piece.rows:
+        yield from _row(cells, widths, piece.info, piece.roles, piece.references)
+
+
+def _column_widths(columns: tuple[Column, ...], width: int) -> tuple[int, ...] | None:
+    """Each column gets its longest word, and a fair share of what is left. None if the words do not fit."""
+    words = [column.widest_word for column in columns]
+    spare = width - len(_DIVIDER[0]) * (len(columns) - 1) - sum(words)
+    if spare < 0:
         return None
-    return tuple(fair_shares(natural, room))
+    extras = fair_shares([column.widest_line - column.widest_word for column in columns], spare)
+    return tuple(word + extra for word, extra in zip(words, extras, strict=True))
 
 
 @lru_cache(maxsize=256)
-def _row(cells: Cells, widths: tuple[int, ...], alignments: str, roles: str) -> tuple[Row, ...]:
-    columns = [wrap(inline_spans(cell, roles), size) for cell, size in zip(cells, widths, strict=True)]
+def _row(
+    cells: Cells, widths: tuple[int, ...], alignments: str, roles: str, references: References
+) -> tuple[Row, ...]:
+    sized = zip(cells, widths, strict=True)
+    columns = [wrap(inline_spans(cell, roles, references), size) for cell, size in sized]
     rows = []
     for parts in zip_longest(*columns, fillvalue=Row()):
         spans: list[Span] = []
@@ -58,10 +69,11 @@ def _row(cells: Cells, widths: tuple[int, ...], alignments: str, roles: str) -> 
     return tuple(rows)
 
 
-def _records(header: Cells, body: list[Cells], roles: str, width: int) -> Iterator[Row]:
+def _records(piece: Piece, width: int) -> Iterator[Row]:
     """With no room for columns, each row is a list of its fields."""
-    for cells in body:
+    for cells in piece.rows or [("",) * len(piece.header)]:
         yield Row((("─" * min(width, 24), "faint"),))
-        for name, cell in zip(header, cells, strict=True):
-            field = [*inline_spans(name, f"{roles} strong"), (": ", "muted"), *inline_spans(cell, roles)]
-            yield from wrap(field, width)
+        for name, cell in zip(piece.header, cells, strict=True):
+            label = inline_spans(name, f"{piece.roles} strong", piece.references)
+            value = inline_spans(cell, piece.roles, piece.references)
+            yield from wrap([*label, (": ", "muted"), *value], width)

@@ -17,11 +17,22 @@ class OpenLink(Struct, frozen=True):
 
 class OpenImage(Struct, frozen=True):
     message: str  # its id
-    index: int  # among the message's attachments
+    index: int = 0  # among the message's attachments
+    path: str = ""  # in place of an attachment; it comes from the reply's text, so check where it leads
 
 
 class SwitchBranch(Struct, frozen=True):
     step: int  # -1 for the earlier sibling, 1 for the later
+
+
+class Formula(Struct, frozen=True):
+    """Not for clicking: it marks the spans that a selection copies as LaTeX."""
+
+    source: str  # with its delimiters
+
+    @property
+    def is_displayed(self) -> bool:
+        return self.source.startswith(("$$", "\\[", "\\begin"))
 
 
 Target = ToggleFold | CopyCode | OpenLink | OpenImage | SwitchBranch

@@ -14,20 +14,18 @@ from typing import NamedTuple
 from tether_tui.core.conversation import ConversationState
 from tether_tui.core.messages import Message
 from tether_tui.render import assets
-from tether_tui.render.continuation import rejoined
 from tether_tui.render.inline import inline_spans
-from tether_tui.render.layout import Part, asset_of, rows_of
-from tether_tui.render.message import MessageView
+from tether_tui.render.layout import asset_of, rows_of
+from tether_tui.render.message import MessageView, Turn
+from tether_tui.render.parts import Diagram, Part, Picture
 from tether_tui.render.pieces import Piece
-from tether_tui.render.rows import Row, targets_in
+from tether_tui.render.rows import Row, Span, targets_in
 from tether_tui.render.targets import OpenImage, OpenLink
+from tether_tui.render.thread import Thread
 
 _KEPT_VIEWS = 300
 _PARSE_SECONDS = 0.02  # in one frame
 _LAST_PART = 1 << 30
-# A message's share of the scrollbar, in characters: a long prompt is folded, and even one word takes rows.
-_HEAVIEST_PROMPT = 600
-_EMPTY_WEIGHT = 150
 
 
 class Place(NamedTuple):
@@ -60,13 +58,11 @@ class Viewport:
         self.first = 0  # the oldest entry
         self.generation = 0  # changes when every place has lost its meaning
         self.is_catching_up = False
-        self.languages: set[str] = set()  # of the code that has been laid out
         self._requested: set[assets.Asset] = set()
         self._state = ConversationState()
-        self._messages: list[Message] = []  # as they are drawn, with the one that is still arriving
+        self._thread = Thread()
         self._footer: list[Part] = []
         self._views: dict[str, MessageView] = {}
-        self._weights = [0]  # of all the messages before each
         self._anchor: _Anchor | None = None
         self._deadline = 0.0
 
@@ -77,7 +73,7 @@ class Viewport:
     @property
     def last(self) -> int:
         """The footer's entry."""
-        return self.first + len(self._messages)
+        return self.first + len(self._thread.messages)
 
     @property
     def top(self) -> Place | None:
@@ -97,13 +93,7 @@ class Viewport:
                 self.first = 0
                 self._anchor = None
                 self.generation += 1
-            self._messages = list(rejoined(state.messages))
-            self._weights = [0, *accumulate(map(_weight, self._messages))]
-        del self._messages[len(state.messages) :]
-        if state.streaming and state.messages and state.messages[-1].role == "continuation":
-            self._messages = list(rejoined((*state.messages, state.streaming)))
-        elif state.streaming:
-            self._messages.append(state.streaming)
+        self._thread.update(state)
         self._state = state
         self._footer = footer
         self.allow_parsing()
@@ -113,7 +103,10 @@ class Viewport:
         self.is_catching_up = False
 
     def message(self, entry: int) -> Message | None:
-        return self._messages[entry - self.first] if self.first <= entry < self.last else None
+        return self._thread.messages[entry - self.first] if self.first <= entry < self.last else None
+
+    def turn(self, entry: int) -> Turn:
+        return self._thread.turn(entry - self.first)
 
     def parts(self, entry: int) -> list[Part]:
         if (message := self.message(entry)) is None:
@@ -122,7 +115,7 @@ class Viewport:
         self._views[message.id] = view  # the most recently used come last
         if len(self._views) > _KEPT_VIEWS:
             del self._views[next(iter(self._views))]
-        parts = view.update(message, self.folds, self._deadline)
+        parts = view.update(self.turn(entry), self.folds, self._deadline)
         self.is_catching_up |= not view.is_caught_up
         return parts
 
@@ -138,30 +131,32 @@ class Viewport:
     def block(self, entry: int, number: int, stop: int | None = None) -> list[Part]:
         """A part, with the pieces that continue it."""
         parts = self.parts(entry)
-        rest = takewhile(lambda part: isinstance(part, Piece) and part.continues, parts[number + 1 : stop])
+        later = (parts[index] for index in range(len(parts))[number + 1 : stop])
+        rest = takewhile(lambda part: isinstance(part, Piece) and part.continues, later)
         return [*parts[number : number + 1], *rest]
 
     def code_at(self, entry: int, number: int) -> str:
         """The source of the code block that starts at this part."""
-        block = self.block(entry, number)
+        block = (part.source if isinstance(part, Diagram) else part for part in self.block(entry, number))
         return "".join(part.text for part in block if isinstance(part, Piece)).removesuffix("\n")
 
     async def links(self, entry: int) -> list[OpenLink | OpenImage]:
         """All that can be opened from a message, in order."""
-        pieces = [part for part in await self.all_parts(entry) if isinstance(part, Piece)]
-        texts = (
-            text
-            for piece in pieces
-            if piece.kind != "code"
-            for text in (piece.text, *(cell for row in piece.rows for cell in row))
-        )
-        targets = targets_in(span for text in texts for span in inline_spans(text))
+        spans: list[Span] = []
+        for part in await self.all_parts(entry):
+            if isinstance(part, Picture):
+                spans += part.spans
+            elif isinstance(part, Piece) and part.kind != "code":
+                for text in part.texts:
+                    spans += inline_spans(text, "", part.references) if "[" in text or ":" in text else ()
+                await asyncio.sleep(0)
+        targets = targets_in(spans)
         return [target for target in targets if isinstance(target, OpenLink | OpenImage)]
 
     def missing_assets(self) -> list[assets.Asset]:
         """What the last layout lacked, for `assets.prepare`. Each is given once while it is made."""
         places = {place[:2] for place, _ in self.lines}
-        wanted = {asset_of(self.parts(entry)[number], self.width) for entry, number in places}
+        wanted = {asset_of(self.parts(entry)[number]) for entry, number in places}
         self._requested.difference_update(assets.ready.keys() & self._requested)
         missing = [one for one in wanted if one and one not in assets.ready and one not in self._requested]
         self._requested.update(missing)
@@ -173,10 +168,7 @@ class Viewport:
             parts = self.parts(entry)
             from_part = start.part if entry == start.entry else None
             for number in _indexes(len(parts), from_part, step):
-                part = parts[number]
-                rows = rows_of(part, self.width)
-                if type(part) is Piece and part.kind == "code" and part.text:
-                    self.languages.add(part.info)
+                rows = rows_of(parts[number], self.width)
                 from_row = start.row if number == from_part else None
                 for row in _indexes(len(rows), from_row, step):
                     yield Place(entry, number, row), rows[row]
@@ -218,25 +210,16 @@ class Viewport:
 
     def fraction(self, place: Place) -> float:
         """How far through the loaded messages a place is, by their lengths."""
-        message, index = self.message(place.entry), place.entry - self.first
-        if message is None:
+        if self.message(place.entry) is None:
             return 1
         parts = self.parts(place.entry)
         within = (place.part + place.row / max(1, len(rows_of(parts[place.part], self.width)))) / len(parts)
-        return (self._weights[index] + within * _weight(message)) / self._total_weight
+        return self._thread.fraction(place.entry - self.first, within)
 
     def place_at(self, fraction: float) -> Place:
-        weight = min(max(fraction, 0), 1) * self._total_weight
-        index = bisect_right(self._weights, weight) - 1
+        index, within = self._thread.at_fraction(fraction)
         entry = self.first + index
-        if (message := self.message(entry)) is None:
-            return Place(entry)
-        within = (weight - self._weights[index]) / _weight(message)
         return Place(entry, int(within * len(self.parts(entry))))
-
-    @property
-    def _total_weight(self) -> int:
-        return max(1, self._weights[-1] + sum(map(_weight, self._messages[len(self._state.messages) :])))
 
     def _find_anchor(self) -> Place | None:
         """A fold may have moved its part, and a resize may have rewrapped it."""
@@ -266,11 +249,6 @@ def _indexes(count: int, start: int | None, step: int) -> range:
     if step > 0:
         return range(start or 0, count)
     return range(count - 1 if start is None else min(start, count - 1), -1, -1)
-
-
-def _weight(message: Message) -> int:
-    length = len(message.text)
-    return _EMPTY_WEIGHT + (min(length, _HEAVIEST_PROMPT) if message.role == "user" else length)
 
 
 def _length(row: Row) -> int:

@@ -18,6 +18,7 @@ class Preferences:
     theme: str
     notify: bool
     memory: Memory
+    prompts: Path  # the folder of templates
 
     @classmethod
     def load(
@@ -29,4 +30,4 @@ class Preferences:
         name = (theme or settings.theme or fallback).lower()
         if name not in themes:
             raise UsageError(f"There is no theme called {name}.", suggestion(name, themes))
-        return cls(settings.keys, themes, name, settings.notify, memory)
+        return cls(settings.keys, themes, name, settings.notify, memory, themes_folder.with_name("prompts"))

@@ -4,8 +4,9 @@ from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import Message
 from tether_tui.core.protocol import SwitchBranch
 from tether_tui.render.cursor import Stop
-from tether_tui.render.layout import Label
 from tether_tui.render.message import folded_texts
+from tether_tui.render.parts import Diagram, Label
+from tether_tui.render.pieces import Piece
 from tether_tui.render.targets import OpenLink
 from tether_tui.ui.actions import chatting
 from tether_tui.ui.actions.table import action
@@ -39,13 +40,13 @@ def next_stop(chat: ChatScreen) -> None:
 @action("Browsing", "Copy it", "c", "y", scope=Scope.BROWSING)
 async def copy_marked(chat: ChatScreen) -> None:
     stop, message = _marked(chat)
-    if stop.is_whole_message:
-        text = message.text
-    elif isinstance(part := chat.transcript.viewport.parts(stop.entry)[stop.part], Label):
-        text = folded_texts(message)[part.fold or ""]
+    viewport = chat.transcript.viewport
+    part = None if stop.is_whole_message else viewport.parts(stop.entry)[stop.part]
+    if isinstance(part, Piece | Diagram):
+        await chat.copy(viewport.code_at(stop.entry, stop.part))
     else:
-        text = chat.transcript.viewport.code_at(stop.entry, stop.part)
-    await chat.copy(text)
+        fold = part.fold if isinstance(part, Label) else None
+        await chat.copy(folded_texts(viewport.turn(stop.entry)).get(fold or "", message.text))
 
 
 @action("Browsing", "Fold or unfold it", "enter", "space", scope=Scope.BROWSING)

@@ -7,7 +7,7 @@ from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import Message
 from tether_tui.core.text import one_line
 from tether_tui.render.finder import Finder
-from tether_tui.render.layout import Label
+from tether_tui.render.parts import Diagram, Label
 from tether_tui.render.pieces import Piece
 from tether_tui.render.tree import tree_rows
 from tether_tui.render.viewport import Place, Viewport
@@ -87,7 +87,7 @@ async def find(chat: ChatScreen, text: str, message: str | None = None) -> None:
             if chat.transcript.finder is not finder:
                 return
             viewport, is_first = transcript.viewport, finder.current is None
-            ids = [one.id for one in chat.state.messages]
+            ids = [one.id for one in chat.transcript.state.messages]
             start = viewport.first + ids.index(message) if message in ids else viewport.last
             if found := await finder.advance(viewport, step, start):
                 viewport.reveal(found.place, margin=transcript.size.height // 3)
@@ -102,7 +102,7 @@ async def find(chat: ChatScreen, text: str, message: str | None = None) -> None:
 
 @action("Reading", "Copy the last reply, or its last code block, or the data", "ctrl+y", argument="code|data")
 async def copy(chat: ChatScreen, what: str) -> None:
-    state = chat.state
+    state = chat.transcript.state
     if what == "code":
         text = await _last_code(chat)
     elif what == "data":
@@ -119,9 +119,12 @@ async def _last_code(chat: ChatScreen) -> str:
     viewport = chat.transcript.viewport
     for entry in _latest_entries(viewport):
         parts = await viewport.all_parts(entry)
-        blocks = [number for number, part in enumerate(parts) if isinstance(part, Piece) and part.starts_code]
-        if blocks:
-            return viewport.code_at(entry, blocks[-1])
+        pieces = (part.source if isinstance(part, Diagram) else part for part in parts)
+        blocks = [
+            (one.is_fenced, n) for n, one in enumerate(pieces) if isinstance(one, Piece) and one.starts_code
+        ]
+        if blocks:  # text is often indented only by accident, so a fenced block comes first
+            return viewport.code_at(entry, max(blocks)[1])
     return ""
 
 
@@ -141,7 +144,7 @@ def _last_reply(messages: tuple[Message, ...]) -> str:
 
 @action("Reading", "List the sources, and open one", command=True)
 async def sources(chat: ChatScreen) -> None:
-    state = chat.state
+    state = chat.transcript.state
     choices = [
         Choice(source.url, f"{number} {one_line(source.title)}", one_line(source.url or "a document"))
         for number, source in enumerate(sources_of(state.recent(len(state.messages))), 1)
@@ -152,7 +155,7 @@ async def sources(chat: ChatScreen) -> None:
 
 @action("Reading", "Show all of the structured data", command=True)
 async def data(chat: ChatScreen) -> None:
-    if (value := chat.state.data) is None:
+    if (value := chat.transcript.state.data) is None:
         raise UsageError("There is no structured data yet.", "/schema asks for some.")
     await chat.ask(Page("Data", lambda width: tree_rows(value, width)))
 

@@ -6,9 +6,11 @@ from tether_tui.render.pieces import plain_pieces
 from tether_tui.ui.keymap import Keymap
 
 
-def footer(state: ConversationState, keymap: Keymap) -> list[Part]:
+def footer(state: ConversationState, keymap: Keymap, *, is_column: bool = False) -> list[Part]:
     parts: list[Part] = []
-    if not state.messages and not state.is_busy:
+    if is_column and not state.messages and not state.is_busy:
+        parts += plain_pieces("Its answer will be here.", roles="muted", gap="")
+    elif not state.messages and not state.is_busy:
         keys = keymap.hints(send="sends", newline="starts a new line", escape="stops a reply")
         tips = f"/ lists the commands, and @ attaches a file.\n{keys}"
         parts += plain_pieces("Ask anything.", "  ", roles="strong", gap="")

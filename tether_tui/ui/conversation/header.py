@@ -16,6 +16,7 @@ class Header(RowsWidget):
 
     title: reactive[str] = reactive("")
     options: reactive[Options] = reactive(Options())
+    compared: reactive[int] = reactive(0)  # how many models are answering side by side
     waiting_elsewhere: reactive[int] = reactive(0)  # how many other conversations need an approval
 
     def __init__(self, keymap: Keymap) -> None:
@@ -26,7 +27,7 @@ class Header(RowsWidget):
         options = self.options
         provider, _, model = (options.model or "").partition("/")
         facts = [
-            one_line(model, width // 2),
+            f"comparing {self.compared} models" if self.compared else one_line(model, width // 2),
             provider,
             options.effort,
             "schema" if options.schema else "",

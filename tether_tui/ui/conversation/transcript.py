@@ -39,6 +39,7 @@ class Transcript(RowsWidget, can_focus=True):
     FOCUS_ON_CLICK = False
 
     state: var[ConversationState] = var(ConversationState(), always_update=True)
+    is_column: var[bool] = var(False)  # it is one of several, side by side
     cursor: reactive[Stop | None] = reactive(None, init=False)
     marked: reactive[Selection | None] = reactive(None)  # what the pointer has been dragged over
     finder: reactive[Finder | None] = reactive(None)
@@ -61,7 +62,7 @@ class Transcript(RowsWidget, can_focus=True):
         self._dragging: Timer | None = None
 
     def watch_state(self, state: ConversationState) -> None:
-        self.viewport.update(state, footer(state, self._keymap))
+        self.viewport.update(state, footer(state, self._keymap, is_column=self.is_column))
         if self._generation != self.viewport.generation:
             self._generation = self.viewport.generation
             self._asked_before = None
@@ -227,8 +228,10 @@ class Transcript(RowsWidget, can_focus=True):
         match target:
             case _Follow():
                 self.follow()
-            case ToggleFold():
-                self.toggle_at(place.entry, place.part)
+            case ToggleFold(name):  # the row that was clicked may be below the fold's own
+                parts = self.viewport.parts(place.entry)
+                folds = (n for n in range(place.part, -1, -1) if getattr(parts[n], "fold", None) == name)
+                self.toggle_at(place.entry, next(folds, place.part))
             case CopyCode():
                 self.post_message(CopyRequested(self.viewport.code_at(place.entry, place.part)))
             case OpenLink(url):

@@ -6,17 +6,16 @@ from msgspec import Struct
 from textual.reactive import reactive
 
 from tether_tui.render.inline import inline_spans
+from tether_tui.render.layout import MEASURE
 from tether_tui.render.rows import Row, Span, wrap
 from tether_tui.ui.widgets.rows import RowsWidget, indented, rule
-
-_WIDEST = 150
 
 
 class Narration(Struct, frozen=True):
     title: str
     progress: str  # such as "2 of 4"
     text: str  # Markdown
-    meter: Span | None = None
+    meters: tuple[Span, ...] = ()
 
 
 class GuidePane(RowsWidget):
@@ -25,7 +24,6 @@ class GuidePane(RowsWidget):
     def rows(self, width: int, height: int) -> Sequence[Row]:
         if (narration := self.narration) is None:
             return []
-        body = wrap(inline_spans(narration.text), min(width - 2, _WIDEST))
-        if narration.meter:
-            body.append(Row((narration.meter,)))
+        body = wrap(inline_spans(narration.text), min(width - 2, MEASURE))
+        body += (Row((meter,)) for meter in narration.meters or ())
         return [rule([(narration.title, "heading")], width, narration.progress), *indented(body)]

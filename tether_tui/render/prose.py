@@ -1,0 +1,91 @@
+"""Lays out paragraphs, headings and formulas."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from tether_tui.render import maths
+from tether_tui.render.inline import formula_span, inline_spans
+from tether_tui.render.mend import mended
+from tether_tui.render.pieces import Piece
+from tether_tui.render.rows import Clickable, Row, Span, cut, roles_of, width_of, wrap
+from tether_tui.render.targets import Formula
+
+_HEADINGS = {"": "", "1": "heading underline", "2": "heading"}
+_FORMULA_INDENT = "  "
+# What a line's later rows hang under: its indentation, and a bullet that Markdown does not know.
+_LEAD = re.compile(r"[ \t]*(?:[•◦▪‣–—●] +)?")
+_PUNCTUATION = re.compile(r"\s*([.,;]?)\s*")
+
+
+def prose_rows(piece: Piece, measure: int, width: int) -> Iterator[Row]:
+    """Text is wrapped at `measure`, but a displayed formula may take the whole `width`."""
+    for line in _lines(_spans(piece)):
+        start = 0
+        for index, (_, style) in enumerate(line):
+            if not (isinstance(style, Clickable) and isinstance(formula := style.target, Formula)):
+                continue
+            if not formula.is_displayed:
+                continue
+            before = line[start:index]
+            ending = _PUNCTUATION.fullmatch(_text(line[index + 1 :]))
+            rows = _drawn(formula, roles_of(style), width, ending[1] if ending else "")
+            if len(rows) > 1 or (rows and ending and not _text(before).strip()):
+                if _text(before).strip():
+                    yield from _wrapped(before, measure)
+                yield from rows
+                start = len(line) if ending else index + 1
+        if not start:
+            yield from _wrapped(line, measure)
+        elif start < len(line):
+            rest = _text(line[start:])
+            yield from _wrapped(list(cut(line[start:], len(rest) - len(rest.lstrip()), len(rest))), measure)
+
+
+def formula_rows(piece: Piece, width: int) -> list[Row]:
+    """A block that is one formula. It is shown as it was written until it is closed."""
+    if rows := _drawn(Formula(piece.text), f"{piece.roles} maths", width):
+        return rows
+    rows = wrap([formula_span(piece.text, piece.roles)], max(width - len(_FORMULA_INDENT), 2))
+    return [Row(((_FORMULA_INDENT, ""), *row.spans), gutter=1, end=row.end) for row in rows]
+
+
+def _drawn(formula: Formula, roles: str, width: int, punctuation: str = "") -> list[Row]:
+    lines = maths.in_two_dimensions(formula.source, width - len(_FORMULA_INDENT), punctuation) or ()
+    style = Clickable(roles.replace(" strong underline", ""), Formula(formula.source + punctuation))
+    return [Row(((_FORMULA_INDENT, ""), (line or " ", style)), gutter=1) for line in lines]
+
+
+def _spans(piece: Piece) -> tuple[Span, ...]:
+    text, roles = piece.text, piece.roles
+    if piece.kind == "heading":
+        roles += f" {_HEADINGS.get(piece.info, 'strong')}"
+    elif piece.is_arriving and text.startswith("|") and "\n" not in text:  # the header of a table to come
+        text = " │ ".join(cell.strip() for cell in text.strip("|").split("|"))
+        roles += " strong"
+    return inline_spans(mended(text) if piece.is_arriving else text, roles, piece.references)
+
+
+def _lines(spans: Sequence[Span]) -> list[list[Span]]:
+    lines: list[list[Span]] = [[]]
+    for text, style in spans:
+        first, *others = text.split("\n")
+        lines[-1].append((first, style))
+        lines += ([(other, style)] for other in others)
+    return lines
+
+
+def _text(spans: Sequence[Span]) -> str:
+    return "".join(text for text, _ in spans)
+
+
+def _wrapped(line: Sequence[Span], width: int) -> list[Row]:
+    text = _text(line)
+    lead = _LEAD.findall(text[:width])[0]
+    indent = width_of(lead)
+    if not 0 < indent <= width // 2:
+        return wrap(line, width)
+    first, *others = wrap(list(cut(line, len(lead), len(text))), width - indent)
+    hanging = [Row(((" " * indent, ""), *row.spans), gutter=1, end=row.end) for row in others]
+    return [replace(first, spans=(*cut(line, 0, len(lead)), *first.spans)), *hanging]
