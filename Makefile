@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # pip leaves an editable package without bytecode, and PYTHONDONTWRITEBYTECODE would keep it so.
 COMPILE := $(BIN)/python -m compileall -q tether_tui
 
-.PHONY: run test lint format snapshots fuzz bench schema
+.PHONY: run test lint format snapshots fuzz bench termbench schema
 
 run: .venv/.app
 	@$(BIN)/tether $(ARGS)
@@ -30,6 +30,9 @@ fuzz: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+termbench: .venv/.dev
+	$(BIN)/python -m benchmarks.termbench $(ARGS)
 
 schema: .venv/.app
 	$(BIN)/python -m tether_tui.remote.schema > docs/protocol.schema.json

@@ -1,3 +1,4 @@
+import time
 from contextlib import asynccontextmanager
 
 import pytest
@@ -80,10 +81,12 @@ class User:
 @pytest.fixture
 def open_app(launch, home, folder):
     @asynccontextmanager
-    async def start(opening=None, size=(80, 24), **flags):
+    async def start(opening=None, size=(80, 24), clock=time.monotonic, **flags):
         runtime, paths = await launch(**flags), Paths.under(home)
         preferences = Preferences.load(load_settings(paths.settings), paths.themes, Memory(paths))
-        app = TetherApp(runtime, await runtime.call(opening or New(take_draft=True)), preferences, folder)
+        app = TetherApp(
+            runtime, await runtime.call(opening or New(take_draft=True)), preferences, folder, clock=clock
+        )
         async with app.run_test(size=size) as pilot:
             await eventually(lambda: app.chat.state.id)
             yield User(app, pilot)

@@ -2,7 +2,6 @@
 
 import asyncio
 import tempfile
-import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
@@ -10,10 +9,10 @@ from pathlib import Path
 
 from tether_tui.core.conversation import ConversationState, Prompt
 from tether_tui.core.inspection import Report
-from tether_tui.core.protocol import Inspect, Runtime, Send
+from tether_tui.core.protocol import Compare, Inspect, Runtime, Send
 from tether_tui.core.request import Options
 from tether_tui.core.text import quantity
-from tether_tui.demo.server import Behaviour, DemoServer
+from tether_tui.demo.server import Behaviour, DemoServer, Response
 from tether_tui.render.rows import Span
 from tether_tui.runtime import Launch, LocalRuntime
 from tether_tui.ui.actions import ACTIONS
@@ -21,6 +20,7 @@ from tether_tui.ui.actions.inspecting import open_inspector
 from tether_tui.ui.chat import ChatScreen
 from tether_tui.ui.inspector.guide import Narration
 
+_MODEL = "demo"
 _LOOK_SECONDS = 0.1
 _PAUSE_AGAIN = "The screen has caught up, and nothing was lost. Press **{pause}** to pause it again."
 
@@ -31,8 +31,15 @@ class Scene:
 
     state: ConversationState
     report: Report
-    server_blocked_for: float
-    requests: int
+    responses: tuple[Response, ...]  # of the server, oldest first
+
+    @property
+    def requests(self) -> int:
+        return len(self.responses)
+
+    @property
+    def server_blocked_for(self) -> float:
+        return max((response.blocked_seconds for response in self.responses), default=0)
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,7 @@ class Demo:
     behaviour: Behaviour
     cues: tuple[Cue, ...]
     inspects: bool = True
+    compares: tuple[str, ...] = ()  # models, which the server tells apart by `Response.model`
     files: dict[str, str] = field(default_factory=dict)
 
 
@@ -71,7 +79,7 @@ class Presenter:
         launch = Launch(
             folder / "home",
             url,
-            options=Options("demo"),
+            options=Options(_MODEL),
             save=False,
             folder=folder,
             environ={"PATH": "/usr/bin:/bin"},
@@ -84,12 +92,13 @@ class Presenter:
     async def guide(self, chat: ChatScreen) -> None:
         demo = self._demo
         keys = {name: chat.keymap.key_of(name).title() for name in ACTIONS}
-        if demo.inspects:
+        if demo.compares:  # the columns need the inspector's room
+            await chat.session.call(Compare(chat.session.id, demo.compares))
+        elif demo.inspects:
             open_inspector(chat)
 
         def narrate(text: str, progress: str) -> None:
-            meter = self._meter() if demo.inspects else None
-            chat.guide.narration = Narration(demo.title, progress, text.format(**keys), meter)
+            chat.guide.narration = Narration(demo.title, progress, text.format(**keys), self._meters())
 
         for number, cue in enumerate(demo.cues, 1):
             progress = f"{number} of {len(demo.cues)}"
@@ -107,22 +116,22 @@ class Presenter:
 
     async def _next_scene(self, chat: ChatScreen) -> Scene:
         await asyncio.sleep(_LOOK_SECONDS)
-        report = await chat.session.call(Inspect(chat.session.id))
-        requests = len(self._server.responses)
-        return Scene(chat.state, report, server_blocked_for=self._blocked_for, requests=requests)
+        report = await chat.session.call(Inspect(chat.session.id, chat.chosen_run))
+        return Scene(chat.state, report, tuple(self._server.responses))
 
-    @property
-    def _blocked_for(self) -> float:
-        match self._server.responses:
-            case [*_, latest] if latest.blocked_since and not latest.ending:
-                return time.monotonic() - latest.blocked_since
-        return 0
+    def _meters(self) -> tuple[Span, ...]:
+        """What the server sees of the latest request, or of each model's in a comparison."""
+        if not self._demo.inspects:
+            return ()
+        latest = {response.model: response for response in self._server.responses}
+        names = self._demo.compares or [_MODEL]
+        return tuple(_meter(name if self._demo.compares else "Server", latest.get(name)) for name in names)
 
-    def _meter(self) -> Span:
-        if not self._server.responses:
-            return "Server: waiting for a request", "muted"
-        response = self._server.responses[-1]
-        sent = f"Server: {quantity(response.sent, 'B')} sent"
-        if self._blocked_for > 0.2:
-            return f"{sent} · its write has been BLOCKED for {self._blocked_for:.1f} s", "warning strong"
-        return f"{sent} · {response.ending or 'connection open'}", "muted" if response.ending else "success"
+
+def _meter(name: str, response: Response | None) -> Span:
+    if response is None:
+        return f"{name}: waiting for a request", "muted"
+    sent = f"{name}: {quantity(response.sent, 'B')} sent"
+    if response.blocked_seconds > 0.2:
+        return f"{sent} · its write has been BLOCKED for {response.blocked_seconds:.1f} s", "warning strong"
+    return f"{sent} · {response.ending or 'connection open'}", "muted" if response.ending else "success"

@@ -19,11 +19,17 @@ _STREAM_HEAD = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection
 class Response:
     """One response being written."""
 
-    def __init__(self, writer: asyncio.StreamWriter) -> None:
+    def __init__(self, writer: asyncio.StreamWriter, model: str) -> None:
+        self.model = model
         self.sent = 0
         self.blocked_since: float | None = None
         self.ending = ""
         self._writer = writer
+
+    @property
+    def blocked_seconds(self) -> float:
+        """How long the write that it is in has been waiting for the client."""
+        return time.monotonic() - self.blocked_since if self.blocked_since and not self.ending else 0
 
     async def refuse(self, status: int, message: str, retry_after: int) -> None:
         body = json.dumps({"error": {"message": message}})
@@ -84,8 +90,8 @@ class DemoServer:
         try:
             with suppress(OSError, asyncio.IncompleteReadError, asyncio.CancelledError):
                 if length := re.search(rb"content-length: (\d+)", await reader.readuntil(b"\r\n\r\n"), re.I):
-                    await reader.readexactly(int(length[1]))
-                    await self._respond(Response(writer), reader)
+                    request = json.loads(await reader.readexactly(int(length[1])))
+                    await self._respond(Response(writer, request["model"]), reader)
         finally:
             writer.close()
 

@@ -17,8 +17,9 @@ from tether_tui.core.conversation import ConversationState, Prompt
 from tether_tui.core.errors import failure_of
 from tether_tui.core.events import ApprovalRequested, Envelope, MessageCompleted, TurnCompleted
 from tether_tui.core.protocol import Approve, Runtime
-from tether_tui.core.request import TOUR
+from tether_tui.core.request import TOUR, Options
 from tether_tui.render.rows import Span
+from tether_tui.ui.comparison.columns import Comparison
 from tether_tui.ui.composer.composer import Composer
 from tether_tui.ui.composer.draft import Draft, joined
 from tether_tui.ui.composer.saver import DraftSaver
@@ -94,7 +95,9 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         self.last_interrupt = float("-inf")
 
         self.header = Header(keymap)
-        self.view = ConversationView(keymap, clock)
+        self.comparison: Comparison | None = None
+        self._single_view = ConversationView(keymap, clock)
+        self._clock = clock
         self.guide = GuidePane()
         self.inspector = Inspector(keymap, clock)
         self.approval = ApprovalPrompt()
@@ -104,7 +107,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         self.status_line = StatusLine(clock)
 
     def compose(self) -> ComposeResult:
-        yield from (self.header, self.view, self.guide, self.inspector, self.approval)
+        yield from (self.header, self._single_view, self.guide, self.inspector, self.approval)
         yield from (self.remark, self.queued, self.composer, self.status_line)
 
     def on_mount(self) -> None:
@@ -130,6 +133,15 @@ class ChatScreen(Screen[None], inherit_bindings=False):
     @property
     def draft(self) -> Draft:
         return self.composer.draft
+
+    @property
+    def view(self) -> ConversationView:
+        """The one that keys apply to: while comparing, the chosen column's."""
+        return self.comparison.chosen.view if self.comparison else self._single_view
+
+    @property
+    def chosen_run(self) -> str | None:
+        return self.comparison.chosen_run if self.comparison else None
 
     @property
     def transcript(self) -> Transcript:
@@ -216,6 +228,8 @@ class ChatScreen(Screen[None], inherit_bindings=False):
     def on_composer_changed(self) -> None:
         self.approval.disarm()
         self.saver.note(self.session.id, self.draft.unsent)
+        if (text := self.composer.field.text) and not text.startswith(("/", "!")):
+            self.session.prepare()
 
     def on_transcript_browsing_ended(self) -> None:
         if isinstance(self.focused, Transcript) and self.focused.cursor is None:
@@ -248,6 +262,8 @@ class ChatScreen(Screen[None], inherit_bindings=False):
             raise SkipAction
 
     def action_pick_sample(self) -> None:
+        if self.inspector.report is None:
+            raise SkipAction
         self.inspector.pick()
 
     async def _answer(self, event: ApprovalPrompt.Answered) -> None:
@@ -266,23 +282,43 @@ class ChatScreen(Screen[None], inherit_bindings=False):
             desktop.call_for_attention(reason, self.app.write_control)
 
     def _show_state(self) -> None:
-        self.view.state = self.status_line.state = state = self.state
-        self.header.title, self.header.options = state.title, state.options
-        self.inspector.activity = state.activity
+        self.status_line.state = state = self.state
+        self._show_views(state)
+        self.header.title, self.header.compared = state.title, len(state.runs)
+        self.header.options = Options() if state.runs else state.options
+        self.inspector.activity = self.view.state.activity
         self.approval.approval = next(iter(state.approvals), None)
         self.queued.texts = state.steering + state.queue
         if state.is_busy:
             self._ticker.resume()
 
+    def _show_views(self, state: ConversationState) -> None:
+        shown_runs = list(self.comparison.columns) if self.comparison else []
+        if shown_runs != [run.id for run in state.runs]:
+            self.focus_composer()
+            if self.comparison:
+                self.comparison.display = False
+                self.comparison.remove()
+            self.comparison = Comparison(state, self.keymap, self._clock) if state.runs else None
+            self._single_view.display = not state.runs
+            if self.comparison:
+                self.mount(self.comparison, after=self._single_view)
+        (self.comparison or self._single_view).state = state
+
     def _show_hints(self) -> None:
         transcript = self.view.transcript
-        self.status_line.hints = key_hints(self.keymap, transcript, has_panel=self.panel is not None)
+        if self.comparison and not (self.panel or transcript.cursor or transcript.marked):
+            self.status_line.hints = self.comparison.hints(self.keymap)
+        else:
+            self.status_line.hints = key_hints(self.keymap, transcript, has_panel=self.panel is not None)
         self.status_line.shows_figures = transcript.cursor is None  # its keys need the room
 
     def _tick(self) -> None:
         """Moves on the clocks that are on screen, for as long as a turn runs."""
         self.status_line.refresh()
-        self.view.side_panel.refresh()
+        self._single_view.side_panel.refresh()
+        for column in self.comparison.columns.values() if self.comparison else ():
+            column.tick()
         if not self.state.is_busy:
             self._ticker.pause()
 

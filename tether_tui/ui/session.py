@@ -1,6 +1,7 @@
 """The app's link to a runtime: the conversation on screen, and the worker that feeds the store."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import aclosing, suppress
 
@@ -11,10 +12,11 @@ from textual.worker import Worker, WorkerCancelled
 from tether_tui.core.conversation import PAGE_SIZE, ConversationState
 from tether_tui.core.errors import failure_of
 from tether_tui.core.events import ConversationReset, Envelope, Notice
-from tether_tui.core.protocol import Configure, History, Runtime
+from tether_tui.core.protocol import Configure, History, Prepare, Runtime
 from tether_tui.state.store import Store
 
 _LARGE_PAGE = 1000
+_PREPARE_SECONDS = 2
 
 
 class Session:
@@ -26,6 +28,7 @@ class Session:
         self._owner = owner
         self._on_envelope = on_envelope
         self._worker: Worker[None] | None = None
+        self._prepared_at = float("-inf")
         self._paging = asyncio.Lock()
         self._switching = asyncio.Lock()
         self._arrived = asyncio.Event()
@@ -39,6 +42,7 @@ class Session:
         async with self._switching:
             await self.close()
             self.id = conversation
+            self._prepared_at = float("-inf")
             self._arrived.clear()
             self._worker = self._owner.run_worker(self._feed(conversation), "agent", group="agent")
             await self._arrived.wait()
@@ -53,6 +57,13 @@ class Session:
     async def configure(self, **changes: object) -> None:
         await self.call(Configure(self.id, replace(self.state.options, **changes)))
         await asyncio.sleep(0)  # lets the worker bring the change to the store
+
+    def prepare(self) -> None:
+        """Says that a message is on its way, so that the connection and the model can be made ready."""
+        now = time.monotonic()
+        if self.id and not self.state.is_busy and now - self._prepared_at > _PREPARE_SECONDS:
+            self._prepared_at = now
+            self._owner.run_worker(self.call(Prepare(self.id)), "prepare", "prepare", exit_on_error=False)
 
     async def until(self, condition: Callable[[ConversationState], object]) -> None:
         """Gives up after a moment, since the consumer may be paused."""

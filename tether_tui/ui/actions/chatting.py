@@ -15,7 +15,7 @@ from tether_tui.ui.widgets.field import TextField
 _DOUBLE_PRESS_SECONDS = 1
 
 
-@action("Chatting", "Send; during a reply, queue; on an empty draft, continue an unfinished reply", "enter")
+@action("Chatting", "Send; during a turn, steer it; on an empty draft, continue an unfinished reply", "enter")
 def send(chat: ChatScreen) -> None:
     draft = chat.draft
     if chat.approval.selected:
@@ -26,18 +26,25 @@ def send(chat: ChatScreen) -> None:
         perform(chat, *command)
     elif draft.text.strip() or draft.attachments:
         editing = draft.editing
-        deliver(chat, draft.take(), editing)
-    elif chat.state.can_continue:
+        deliver(chat, draft.take(), in_place_of=editing)
+    elif chat.transcript.state.can_continue:
         perform(chat, "continue")
 
 
-def deliver(chat: ChatScreen, prompt: Prompt, in_place_of: str | None = None) -> None:
+@action("Chatting", "Send a message once the turn is over, instead of steering it", argument="text")
+def queue(chat: ChatScreen, text: str) -> None:
+    if not text:
+        raise UsageError("There is nothing to queue.", "Write the message after /queue.")
+    deliver(chat, Prompt(text, chat.draft.take().attachments), waits=True)
+
+
+def deliver(chat: ChatScreen, prompt: Prompt, *, in_place_of: str | None = None, waits: bool = False) -> None:
     """If the message cannot be sent, it goes back into the composer. If the app ends first, it is saved."""
     chat.outgoing.append(prompt)
-    chat.start(_deliver(chat, prompt, in_place_of))
+    chat.start(_deliver(chat, prompt, in_place_of, waits))
 
 
-async def _deliver(chat: ChatScreen, prompt: Prompt, in_place_of: str | None) -> None:
+async def _deliver(chat: ChatScreen, prompt: Prompt, in_place_of: str | None, waits: bool) -> None:
     session = chat.session
     try:
         async with chat.sending:
@@ -46,7 +53,8 @@ async def _deliver(chat: ChatScreen, prompt: Prompt, in_place_of: str | None) ->
             if in_place_of:
                 await session.call(protocol.Edit(session.id, in_place_of, full.text, full.attachments))
             else:
-                await session.call(protocol.Send(session.id, full.text, full.attachments))
+                command = protocol.Send if waits else protocol.Steer
+                await session.call(command(session.id, full.text, full.attachments, prompt.options))
     except Exception:
         chat.outgoing.remove(prompt)
         if in_place_of:
@@ -112,7 +120,7 @@ def interrupt(chat: ChatScreen) -> None:
 
 @action("Chatting", "Have the model go on from where it stopped", name="continue", command=True)
 async def continue_reply(chat: ChatScreen) -> None:
-    await chat.session.call(protocol.Continue(chat.session.id))
+    await chat.session.call(protocol.Continue(chat.session.id, chat.chosen_run))
     chat.transcript.follow()
 
 

@@ -30,7 +30,8 @@ async def inspector(chat: ChatScreen) -> None:
         chat.inspector.report = None
         chat.focus_composer()
         # A pause that nobody can see would look like a hang.
-        await chat.session.call(Tune(chat.session.id, pace=Pace()))
+        for run in (None, *(run.id for run in chat.state.runs)):
+            await chat.session.call(Tune(chat.session.id, pace=Pace(), run=run))
     else:
         open_inspector(chat)
 
@@ -47,7 +48,7 @@ def open_inspector(chat: ChatScreen) -> None:
 async def _poll(chat: ChatScreen) -> None:
     while True:
         try:
-            chat.inspector.report = await chat.session.call(Inspect(chat.session.id))
+            chat.inspector.report = await chat.session.call(Inspect(chat.session.id, chat.chosen_run))
         except TetherError:  # a lost connection, which the transcript reports; old figures would mislead
             chat.inspector.report = None
         await asyncio.sleep(_POLL_SECONDS)
@@ -55,7 +56,11 @@ async def _poll(chat: ChatScreen) -> None:
 
 async def _report(chat: ChatScreen) -> Report:
     open_inspector(chat)
-    return await chat.session.call(Inspect(chat.session.id))
+    return await chat.session.call(Inspect(chat.session.id, chat.chosen_run))
+
+
+async def _set_pace(chat: ChatScreen, pace: Pace, *, step: bool = False) -> None:
+    await chat.session.call(Tune(chat.session.id, pace=pace, step=step, run=chat.chosen_run))
 
 
 def _after(current: T, choices: tuple[T, ...]) -> T:
@@ -65,19 +70,19 @@ def _after(current: T, choices: tuple[T, ...]) -> T:
 @action("Inspector", "Pause or resume the consumer", "f3", "alt+p")
 async def pause(chat: ChatScreen) -> None:
     pace = (await _report(chat)).pace
-    await chat.session.call(Tune(chat.session.id, pace=replace(pace, paused=not pace.paused)))
+    await _set_pace(chat, replace(pace, paused=not pace.paused))
 
 
 @action("Inspector", "Pause, and let one envelope through", "f4", "alt+n")
 async def step(chat: ChatScreen) -> None:
     pace = (await _report(chat)).pace
-    await chat.session.call(Tune(chat.session.id, pace=replace(pace, paused=True), step=True))
+    await _set_pace(chat, replace(pace, paused=True), step=True)
 
 
 @action("Inspector", "Slow the consumer: a little, a lot, not at all", "f5", "alt+s")
 async def slow(chat: ChatScreen) -> None:
     pace = (await _report(chat)).pace
-    await chat.session.call(Tune(chat.session.id, pace=replace(pace, delay=_after(pace.delay, _DELAYS))))
+    await _set_pace(chat, replace(pace, delay=_after(pace.delay, _DELAYS)))
 
 
 @action("Inspector", "Change what happens when the channel is full", "f6", "alt+o")
@@ -96,7 +101,7 @@ async def strategy(chat: ChatScreen) -> None:
 
 @action("Inspector", "Show the last request, and copy it as a curl command", "f8", command=True)
 async def curl(chat: ChatScreen) -> None:
-    if not (command := await chat.session.call(LastRequest(chat.session.id))):
+    if not (command := await chat.session.call(LastRequest(chat.session.id, chat.chosen_run))):
         raise UsageError("No request has gone over the network in this conversation yet.")
 
     def rows(width: int) -> Iterator[Row]:

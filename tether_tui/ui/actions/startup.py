@@ -27,7 +27,7 @@ async def begin(
     try:
         await session.show(opened.id)
         chat.start(_load_earlier_prompts(chat))
-        if session.state.options.model is None:
+        if session.state.options.model is None and not session.state.runs:
             await _find_a_model(chat, may_tour=not session.state.messages and not prompt.text)
     finally:
         chat.is_ready.set()

@@ -1,0 +1,138 @@
+"""The composer, and keys that arrive faster than the screen changes."""
+
+import threading
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from textual import events
+from textual.app import App
+from textual.screen import ModalScreen
+from textual.widgets import Input
+
+from tests.support.chat import eventually
+from tests.support.dialects import Say
+from tether_tui.core.protocol import Open
+from tether_tui.ui.widgets.field import TextField
+
+LONG = "a line of a long log\n" * 5000
+
+
+async def test_text_can_be_selected_copied_replaced_undone_and_redone(open_app, clipboard):
+    async with open_app() as user:
+        await user.paste("keep this word")
+        await user.press("ctrl+shift+left", "ctrl+c")
+        await eventually(lambda: clipboard == ["word"])
+        await user.press("shift+end", "X")
+        assert user.draft == "keep this X"
+        await user.press("ctrl+underscore")
+        assert user.draft == "keep this word"
+        await user.press("alt+z")
+        assert user.draft == "keep this X"
+        await user.press("alt+a", "ctrl+w", "alt+y", "alt+y")
+        assert user.draft == "keep this X" * 2
+
+
+async def test_a_click_places_the_cursor(open_app):
+    async with open_app() as user:
+        await user.paste("one three")
+        await user.pilot.click(user.chat.composer.field, (4, 0))
+        await user.press(*"two ")
+        assert user.draft == "one two three"
+
+
+async def test_up_and_down_move_through_a_wrapped_draft_before_they_recall(open_app):
+    async with open_app() as user:
+        await user.ask("earlier")
+        await user.paste(draft := "word " * 25)
+        await user.press("up")
+        assert user.draft == draft
+        await user.press("up")
+        assert user.draft == "earlier"
+
+
+async def test_a_long_paste_is_one_thing_that_cannot_be_typed_into_or_half_deleted(open_app):
+    async with open_app() as user:
+        await user.paste(LONG)
+        await user.see("[Text 1: 105,000 characters]")
+        await user.press("left", "left", "!")
+        assert user.draft == LONG + "!"
+        await user.press("backspace", "backspace")
+        assert user.draft == ""
+        await user.press("ctrl+underscore")
+        assert user.draft.startswith(LONG)
+
+
+@settings(max_examples=15)
+@given(st.lists(st.text("ab \n\t\x0b\x0c\x1b\x1c\x85\u2028\u202e你[]", max_size=8), max_size=4))
+async def test_a_field_gives_back_exactly_what_was_pasted_and_shows_no_control_character(pastes):
+    app = App()
+    async with app.run_test():
+        await app.mount(field := TextField())
+        for text in pastes:
+            field.paste(text)
+        assert field.value == "".join(pastes)
+        assert field.text.replace("\n", "").replace("\t", "").isprintable()
+
+
+async def test_keys_typed_ahead_meet_the_screen_that_the_one_before_opened(open_app, server):
+    async with open_app() as user:
+        await user.press(*"draft", "ctrl+p", *"rename", "enter", *"New title", "enter", *" goes on")
+        await user.see("New title")
+        assert (user.state.title, user.draft, server.exchanges) == ("New title", "draft goes on", [])
+
+
+async def test_an_enter_that_was_typed_before_a_file_was_offered_sends_the_words_as_typed(
+    open_app, server, folder
+):
+    (folder / "bobsleigh.txt").write_text("not asked for")
+    async with open_app() as user:
+        early = events.Key("enter", None)
+        await user.press(*"ask @bob")
+        await user.see("bobsleigh.txt")
+        await user.app.on_event(early)
+        await eventually(lambda: server.exchanges)
+    assert server.exchanges[0].mentions("ask @bob") and not server.exchanges[0].mentions("bobsleigh")
+
+
+async def test_a_stock_input_on_a_stock_modal_screen_gets_its_keys(open_app):
+    class Stock(ModalScreen):
+        def compose(self):
+            yield Input()
+
+    async with open_app() as user:
+        await user.app.push_screen(screen := Stock())
+        await user.press(*"abc", "left", "backspace")
+        assert (screen.query_one(Input).value, user.draft) == ("ac", "")
+
+
+@pytest.mark.parametrize("key", ["x", "escape"])
+async def test_typing_or_escape_goes_back_from_the_transcript_to_the_draft(open_app, key):
+    async with open_app() as user:
+        await user.ask()
+        await user.press("shift+tab", key, *"cr")
+        assert (user.draft, user.chat.transcript.cursor) == (key.replace("escape", "") + "cr", None)
+
+
+async def test_a_message_that_is_on_its_way_out_when_the_app_ends_is_kept(open_app):
+    async with open_app() as user:
+        await user.ask()
+        await user.chat.sending.acquire()
+        await user.send("on its way")
+        await user.paste("the next")
+    async with open_app(Open()) as user:
+        assert user.draft == "on its way\n\nthe next"
+
+
+async def test_a_stall_in_mid_reply_is_named_until_text_arrives_again(open_app, server):
+    more, now = threading.Event(), [0]
+    server.plan(
+        Say((text for text in ["one ", "two"] if text == "one " or more.wait()), frames=2, stalls=True)
+    )
+    async with open_app(clock=lambda: now[0]) as user:
+        await user.send("hi")
+        await user.see("one")
+        now[0] = 5
+        await user.see("nothing has arrived for 5 s")
+        more.set()
+        await user.see("● streaming")

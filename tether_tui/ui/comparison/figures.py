@@ -1,0 +1,53 @@
+"""What a comparison is decided on, besides the words: the wait, the speed and the cost."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from textual.reactive import var
+
+from tether_tui.core.conversation import RunState
+from tether_tui.core.text import duration
+from tether_tui.render.rows import Row, clipped
+from tether_tui.ui.widgets.rows import RowsWidget
+
+_CHARACTERS_PER_TOKEN = 4
+_SHORTEST_TIMED = 0.05  # seconds; a speed taken over less would be noise
+
+
+class Figures(RowsWidget):
+    """While a reply arrives these are estimates by the screen's clock. Then they are the runtime's own."""
+
+    DEFAULT_CSS = "Figures { height: 1; }"
+
+    run: var[RunState] = var(RunState(), always_update=True)
+
+    def __init__(self, clock: Callable[[], float]) -> None:
+        super().__init__()
+        self._clock = clock
+        self._asked_at = clock()
+        self._first_token_at: float | None = None
+
+    def watch_run(self, before: RunState, run: RunState) -> None:
+        if run.activity != before.activity:
+            self.refresh()
+            if run.activity and run.activity.kind in ("starting", "connecting"):
+                self._asked_at, self._first_token_at = self._clock(), None
+        if self._first_token_at is None and run.streaming and (run.streaming.text or run.streaming.thinking):
+            self._first_token_at = self._clock()
+
+    def rows(self, width: int, height: int) -> Sequence[Row]:
+        return [Row(clipped([(" " + " · ".join(self._figures()), "muted")], width))]
+
+    def _figures(self) -> Iterator[str]:
+        run = self.run
+        last = next((one for one in reversed(run.messages) if one.role == "assistant"), None)
+        if (reply := run.streaming) and self._first_token_at is not None:
+            yield f"first {duration(self._first_token_at - self._asked_at)}"
+            if (seconds := self._clock() - self._first_token_at) >= _SHORTEST_TIMED:
+                tokens = (len(reply.text) + len(reply.thinking)) / _CHARACTERS_PER_TOKEN
+                yield f"~{tokens / seconds:.0f} tok/s"
+        elif last and last.timing and last.timing.first_token and not run.is_busy:
+            yield f"first {duration(last.timing.first_token)}"
+            if last.usage and last.timing.streaming >= _SHORTEST_TIMED:
+                yield f"{last.usage.output / last.timing.streaming:.0f} tok/s"
+        if run.cost:
+            yield f"${run.cost:.{2 if run.cost >= 0.1 else 4}f}"
