@@ -18,6 +18,7 @@ from textual.widget import Widget
 from textual.widgets import Input, Static, TextArea
 
 from tether_tui.ui.terminal.app import TerminalApp
+from tether_tui.ui.terminal.refreshes import redraw
 
 STYLES = [Style(), Style(bold=True), Style(color="#e0a040"), Style(color="green", bgcolor="#202040")]
 
@@ -35,7 +36,7 @@ class Tail(Widget):
             self.lines.append(Strip([Segment(word + " ", style)]))
         else:
             self.lines[-1] = line
-        self.refresh()
+        redraw(self)
 
     def render_lines(self, crop):
         lines = self.lines[-self.size.height :]

@@ -5,7 +5,9 @@ import os
 import random
 
 import pytest
+from rich.segment import Segment
 from textual.screen import ModalScreen, Screen
+from textual.strip import Strip
 from textual.widgets import Input, OptionList, Static
 
 from tests.terminal.emulator import Emulator
@@ -103,7 +105,8 @@ async def test_an_ordinary_refresh_is_painted_even_under_a_modal():
     async with (app := Watched()).run_test(size=SIZE) as pilot:
         await app.push_screen(Panel())
         await pilot.pause()
-        app.tail.add("behind")
+        app.tail.lines = [Strip([Segment("behind")])]
+        app.tail.refresh()
         async with asyncio.timeout(30):
             while "behind" not in app.terminal.text:
                 await asyncio.sleep(0.001)

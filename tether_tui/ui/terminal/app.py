@@ -87,16 +87,19 @@ class TerminalApp(App[T]):
             self.repaint()
 
     def _paint(self, *, lays_out: bool) -> None:
-        if self._is_painting or self._batch_count or not self._running or not self.size:
+        size = self.size
+        if self._is_painting or self._batch_count or not self._running or not size:
             return
         self._is_painting = True
         try:
             screens = refreshes.visible_screens(self._screen_stack)
-            for screen in reversed(screens if lays_out else ()):
-                refreshes.settle(screen, self.size)
+            if lays_out:
+                self._refresh_frames.cancel()
+                for screen in reversed(screens):
+                    refreshes.settle(screen, size)
             if screens and getattr(self._driver, "is_ready_for_frame", True):
-                rows = self._scene.compose(screens, self.size)
-                self._write_frame(self._painter.paint(rows, self.size.clamp_offset(self.cursor_position)))
+                rows = self._scene.compose(screens, size)
+                self._write_frame(self._painter.paint(rows, size.clamp_offset(self.cursor_position)))
         except Exception as error:
             self._handle_exception(error)
         finally:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 _SHORTEST_REST = 0.006
 _LONGEST_REST = 0.08
-_ORDINARY_COST = 0.005  # a dearer frame means that text is pouring in, faster than anyone could read
+_ORDINARY_COST = 0.005  # a slower frame means that text is pouring in, faster than anyone could read
 
 
 class Frames:
@@ -25,15 +25,19 @@ class Frames:
         due = 0 if is_urgent else self._rested_at
         if self._is_stopped or (self._timer and self._due <= due):
             return
-        if self._timer:
-            self._timer.cancel()
+        self.cancel()
         self._due = due
         self._timer = asyncio.get_running_loop().call_later(due - time.monotonic(), self._frame)
 
-    def stop(self) -> None:
-        self._is_stopped = True
+    def cancel(self) -> None:
+        """Drops the frame that is pending, if any."""
         if self._timer:
             self._timer.cancel()
+            self._timer = None
+
+    def stop(self) -> None:
+        self._is_stopped = True
+        self.cancel()
 
     def _frame(self) -> None:
         self._timer = None

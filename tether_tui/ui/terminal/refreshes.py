@@ -5,9 +5,11 @@ timer. Here a screen notes each request as it is posted, and all that are outsta
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from textual import messages
+from textual.dom import NoScreen
 from textual.geometry import Size
 from textual.message import Message
 from textual.screen import Screen
@@ -37,6 +39,16 @@ def redirect(screen: Screen[Any], request_frame: Callable[[], None], draw: Calla
         screen.app._update_mouse_over(screen)
 
     vars(screen).update(post_message=post_message, _compositor_refresh=compositor_refresh)
+
+
+def redraw(widget: Widget) -> None:
+    """A cheaper `refresh()`, which does not wake the widget's task.
+
+    It is for a mounted widget that overrides `render_lines`, and whose size is not about to change.
+    """
+    widget._repaint_regions.add(widget._size.region)
+    with suppress(NoScreen):  # it is being removed
+        widget.screen.post_message(messages.Update(widget))
 
 
 def visible_screens(stack: Sequence[Screen[Any]]) -> list[Screen[Any]]:

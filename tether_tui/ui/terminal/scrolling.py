@@ -50,14 +50,15 @@ def _placed(row: Row) -> Iterator[tuple[int, Piece]]:
 
 def _best_band(shown: Sequence[Row], wanted: Sequence[Row], distance: int) -> Scroll | None:
     """The band with the greatest saving, by Kadane's algorithm. Its last `distance` rows become empty."""
-    in_place = list(map(_cost, shown, wanted))
     from_empty = [_cost_from_empty(row) for row in wanted]
+    in_place = list(map(_cost, shown, wanted, from_empty))
+    scrolled = list(map(_cost, shown[distance:], wanted, from_empty))
     best, best_saving = None, _SCROLL_COST
     top = saving = 0
-    for y in range(len(shown) - distance):
+    for y, cost in enumerate(scrolled):
         if saving <= 0:
             top, saving = y, 0
-        saving += in_place[y] - _cost(shown[y + distance], wanted[y])
+        saving += in_place[y] - cost
         emptied = slice(y + 1, y + 1 + distance)
         total = saving + sum(in_place[emptied]) - sum(from_empty[emptied])
         if total > best_saving:
@@ -65,11 +66,11 @@ def _best_band(shown: Sequence[Row], wanted: Sequence[Row], distance: int) -> Sc
     return best
 
 
-def _cost(shown: Row, wanted: Row) -> int:
+def _cost(shown: Row, wanted: Row, from_empty: int) -> int:
     if shown == wanted:
         return 0
     differing = sum(map(is_not, chain.from_iterable(shown), chain.from_iterable(wanted)))
-    return _MOVE_COST + min(differing, _cost_from_empty(wanted))
+    return _MOVE_COST + min(differing, from_empty)
 
 
 def _cost_from_empty(row: Row) -> int:
