@@ -13,6 +13,7 @@ from tether_tui.render.code import highlighted
 from tether_tui.render.rows import Row, Span, cut, with_role, wrap
 
 _HUNK_HEADER = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+_SPELLED_OUT = re.compile(r"(?:‹U\+\w+›)+")
 _LINES_PER_PART = 30
 _CHARACTERS_PER_PART = 2000
 _TINTS = {"+": "added", "-": "removed"}
@@ -45,7 +46,7 @@ class DiffPart(Struct, frozen=True, cache_hash=True):
         return revealed(text) if self.reveals else text
 
     def _rows(self, line: DiffLine, spans: Sequence[Span], width: int) -> Iterator[Row]:
-        tint = _TINTS.get(line.sign, "")
+        tint, spans = _TINTS.get(line.sign, ""), with_warnings(spans) if self.reveals else spans
         number, sign = str(line.number or ""), line.sign or " "
         for row in wrap(spans, max(width - self.gutter_width - 3, 2), at_words=False):
             gutter = ((number.rjust(self.gutter_width), "muted"), (f" {sign} ", _SIGN_ROLES.get(sign, "")))
@@ -92,6 +93,14 @@ def diff_parts(
     gutter_width = indent + len(str(max((line.number or 0 for line in lines), default=0)))
     name = path.rpartition("/")[2]
     return [DiffPart(chunk, name, gutter_width, reveals) for chunk in _chunks(lines)]
+
+
+def with_warnings(spans: Sequence[Span]) -> tuple[Span, ...]:
+    """Marks the invisible characters that `revealed` has spelled out."""
+    row = Row(tuple(spans))
+    for match in _SPELLED_OUT.finditer(row.text):
+        row = row.marked(*match.span(), "warning")
+    return row.spans
 
 
 def _chunks(lines: Sequence[DiffLine]) -> Iterator[tuple[DiffLine, ...]]:

@@ -1,34 +1,134 @@
-"""What the model may use."""
+"""What the model may use, what it has changed, and commands of one's own."""
+
+from collections.abc import Iterator
 
 from tether_tui.core import protocol
-from tether_tui.core.protocol import ToolStatus
-from tether_tui.core.text import one_line
+from tether_tui.core.conversation import Prompt
+from tether_tui.core.errors import UsageError
+from tether_tui.core.protocol import Grant, ToolStatus
+from tether_tui.core.text import counted, one_line
+from tether_tui.render import assets
+from tether_tui.render.calls import change_parts
+from tether_tui.render.layout import rows_of
+from tether_tui.render.rows import Row
 from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
+from tether_tui.ui.screens.page import Page
 from tether_tui.ui.screens.picker import Picker
 from tether_tui.ui.widgets.choices import Choice
 
+_LASTS = {
+    "conversation": "in this conversation",
+    "folder": "in this folder",
+    "launch": "by --allow or the config",
+}
 
-@action("Models and tools", "Switch tools on and off, and see the MCP servers", command=True)
+
+def answers_question(chat: ChatScreen) -> bool:
+    """What Enter does while a call waits for approval. False if the draft is not an answer."""
+    prompt, draft = chat.approval, chat.draft
+    if prompt.approval is None or (not prompt.selected and (draft.attachments or draft.editing)):
+        return False
+    if prompt.selected or not draft.text.strip():
+        prompt.answer(prompt.selected or "once")
+    else:
+        words = draft.take()
+        denial = protocol.Approve(chat.session.id, prompt.approval.id, "deny", words.text.strip())
+        chat.start(_call_or_put_back(chat, denial, words))
+    return True
+
+
+def runs_own_command(chat: ChatScreen) -> bool:
+    """Runs the draft in the shell if it starts with `!`. A Markdown image or pasted lines stay a message."""
+    draft = chat.draft
+    if not draft.text.startswith("!") or draft.text.startswith(("![", "!!")):
+        return False
+    if any(
+        paste.startswith("!") and draft.text.startswith(paste) for paste in chat.composer.field.pasted_lines
+    ):
+        return False
+    taken = draft.take()
+    draft.put_back(Prompt("", taken.attachments))
+    chat.start(
+        _call_or_put_back(chat, protocol.Shell(chat.session.id, taken.text[1:].strip()), Prompt(taken.text))
+    )
+    return True
+
+
+async def _call_or_put_back(chat: ChatScreen, command: protocol.Command[None], words: Prompt) -> None:
+    try:
+        await chat.session.call(command)
+    except Exception:
+        chat.draft.put_back(words)
+        raise
+    chat.transcript.follow()
+
+
+@action("Models and tools", "Switch tools on and off, withdraw grants, and see the MCP servers", command=True)
 async def tools(chat: ChatScreen) -> None:
-    current = None
+    session, current = chat.session, None
     off = set(chat.state.options.tools_off)
     while True:
-        statuses = await chat.session.call(protocol.ListTools())
-        choices = [_tool_choice(status, off) for status in statuses]
+        statuses = await session.call(protocol.ListTools())
+        grants = await session.call(protocol.ListGrants(session.id))
+        choices = [*map(_grant_choice, grants or ()), *(_tool_choice(status, off) for status in statuses)]
         note = "\n".join(f"{status.name}: {status.problem}" for status in statuses if status.problem)
-        picker = Picker("Tools", choices, current=current, aside="enter switches", note=note)
-        if (chosen := await chat.ask(picker)) is None:
+        aside = "enter withdraws a grant, or switches a tool" if grants else "enter switches"
+        if (
+            chosen := await chat.ask(Picker("Tools", choices, current=current, aside=aside, note=note))
+        ) is None:
             return
-        if current := chosen.value:
+        if isinstance(current := chosen.value, Grant):
+            await session.call(protocol.Withdraw(session.id, current))
+            until = ", until Tether is next started" if current.lasts == "launch" else ""
+            chat.tell(f"Withdrew {one_line(current.label, 50)}{until}.")
+        elif current:
             off ^= {current}
-            await chat.session.configure(tools_off=tuple(sorted(off)))
+            await session.configure(tools_off=tuple(sorted(off)))
 
 
-def _tool_choice(status: ToolStatus, off: set[str]) -> Choice[str]:
+def _grant_choice(grant: Grant) -> Choice[Grant | str]:
+    return Choice(grant, f"✓ {one_line(grant.label)}", aside=f"allowed {_LASTS[grant.lasts]}")
+
+
+def _tool_choice(status: ToolStatus, off: set[str]) -> Choice[Grant | str]:
     if status.problem:
         return Choice("", f"✗ {status.name}", status.description, "not ready")
     detail = one_line(status.description)
     if status.name in off:
         return Choice(status.name, f"☐ {status.name}", detail, aside="off")
-    return Choice(status.name, f"☑ {status.name}", detail, aside="allowed" if status.is_allowed else "asks")
+    return Choice(status.name, f"☑ {status.name}", detail, aside="allowed" if status.is_allowed else "")
+
+
+@action("Models and tools", "Show the last turn's file edits, or all of this conversation's", argument="all")
+async def diff(chat: ChatScreen, argument: str) -> None:
+    if argument not in ("", "all"):
+        raise UsageError("/diff takes `all`, or nothing.")
+    changes = await chat.session.call(
+        protocol.ListChanges(chat.session.id, whole_conversation=bool(argument))
+    )
+    if not changes:
+        raise UsageError("There are no file edits to show.", "What commands changed is not tracked.")
+    for name in {change.path.rpartition("/")[2] for change in changes}:
+        await assets.prepare(assets.Highlighter(name))
+
+    def rows(width: int) -> Iterator[Row]:
+        return (row for part in change_parts(changes) for row in rows_of(part, width))
+
+    files = counted(len({change.path for change in changes}), "file")
+    await chat.ask(Page(f"{'This conversation' if argument else 'The last edits'} changed {files}", rows))
+
+
+@action("Models and tools", "Take back the last turn's file edits, and tell the model", command="undo")
+async def undo_edits(chat: ChatScreen) -> None:
+    if chat.state.is_busy:
+        raise UsageError("A reply is still arriving.", "Stop it first, or wait for it.")
+    if changes := await chat.session.call(protocol.ListChanges(chat.session.id)):
+        paths = one_line(", ".join(dict.fromkeys(change.path for change in changes)))
+        choices = [Choice(True, f"Restore {paths}"), Choice(False, "Keep the edits")]
+        note = "A file that has changed since is left alone. What commands did cannot be undone."
+        chosen = await chat.ask(Picker("Undo the last turn's edits?", choices, note=note))
+        if chosen is None or not chosen.value:
+            return
+    await chat.session.call(protocol.Undo(chat.session.id))
+    chat.transcript.follow()

@@ -1,90 +1,109 @@
 """The question that a tool call asks.
 
-No answer is selected when it appears, typed text always goes to the draft, and keys count only
-once it has been on screen for a moment. So nothing typed ahead can answer it.
+Typed text always goes to the draft, and a key chooses or answers only if the keyboard was quiet for a moment
+before it, with the question on screen. So nothing typed ahead can approve anything.
 """
 
-import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from textual import events
 from textual.message import Message
 from textual.reactive import reactive
 
-from tether_tui.core.conversation import Approval
-from tether_tui.core.protocol import Decision
+from tether_tui.core.questions import Approval, Decision
 from tether_tui.core.text import counted, revealed
+from tether_tui.render import assets
 from tether_tui.render.lazy import LazyRows
-from tether_tui.render.rows import Row, Span, width_of_spans, with_target, wrap
+from tether_tui.render.previews import preview_rows
+from tether_tui.render.rows import Row, Span, with_target, wrap
 from tether_tui.ui.widgets.rows import RowsWidget, indented, rule
 
-Button = Decision | Literal["explain"]
-
-ARMING_SECONDS = 0.5
-_ROWS_AROUND = 11  # of the rest of the screen, and of the question's own rule and note
-_LABELS: dict[Button, str] = {
+QUIET_SECONDS = 0.5
+_ROWS_AROUND = 9  # of the rest of the screen, and of the question's own rule
+_LABELS: dict[Decision, str] = {
     "once": "Allow once",
     "conversation": "Allow for this conversation",
+    "folder": "Always in this folder",
     "deny": "Deny",
-    "explain": "Deny, saying why",
 }
-_DIFF_ROLES = {"+": "success", "-": "error", "@": "muted"}
-_SPELLED_OUT = re.compile(r"(‹U\+\w+›|⇥)")
-_SLICE = 4000  # characters of a long line that are wrapped at a time
+# Someone who presses these after a pause is looking at the question, and need not pause again.
+_OWN_KEYS = {"enter", "tab", "shift+tab", "left", "right", "down", "pageup", "pagedown"}
 
 
 class ApprovalPrompt(RowsWidget):
     approval: reactive[Approval | None] = reactive(None)  # None takes no room
-    selected: reactive[Button | None] = reactive(None)
+    selected: reactive[Decision | None] = reactive(None)  # None until the user chooses one
+    has_draft: reactive[bool] = reactive(False)
+    was_too_soon: reactive[bool] = reactive(False)
 
     @dataclass
     class Answered(Message):
         approval: Approval
-        button: Button
+        decision: Decision
+
+        @property
+        def button(self) -> Decision:
+            return self.decision
 
     def __init__(self) -> None:
         super().__init__()
         self._preview = LazyRows(self._preview_rows)
         self._armed_at = 0.0
 
-    def watch_approval(self) -> None:
+    def watch_approval(self, approval: Approval | None) -> None:
         self._preview = LazyRows(self._preview_rows)
+        self.was_too_soon = False
         self.disarm()
-
-    def disarm(self) -> None:
-        self.selected = None
-        self._armed_at = time.monotonic() + ARMING_SECONDS
+        if approval and approval.path:
+            self.run_worker(self._colour(approval.path), "asset")
 
     @property
     def is_armed(self) -> bool:
-        return time.monotonic() >= self._armed_at
+        return time.perf_counter() >= self._armed_at
+
+    def disarm(self) -> None:
+        self.selected = None
+        self._armed_at = time.perf_counter() + QUIET_SECONDS
+
+    def note_input(self, event: events.Key | events.Paste) -> None:
+        """Sees every key before it is handled. What counts is when it was pressed, which may be earlier."""
+        is_own = isinstance(event, events.Key) and event.key in _OWN_KEYS and self.screen.is_active
+        is_too_soon = event.time < self._armed_at
+        if is_too_soon or not is_own:
+            self.disarm()
+        if self.approval:
+            self.was_too_soon = is_own and is_too_soon
+
+    def tab(self, step: int) -> None:
+        """The first Tab stays on the narrowest answer, so that Tab and Enter never grant more."""
+        if self.selected or step < 0:
+            self.move(step)
+        elif self.is_armed:
+            self.selected = "once"
 
     def move(self, step: int) -> None:
-        buttons = self._buttons
-        if self.is_armed and self.selected:
-            self.selected = buttons[(buttons.index(self.selected) + step) % len(buttons)]
-        elif self.is_armed:
-            self.selected = buttons[0 if step > 0 else -1]
+        if self.is_armed:
+            decisions = self._decisions
+            self.selected = decisions[(decisions.index(self.selected or "once") + step) % len(decisions)]
 
-    def answer(self, button: Button) -> None:
+    def answer(self, decision: Decision) -> None:
         if self.approval and self.is_armed:
-            self.post_message(self.Answered(self.approval, button))
+            self.post_message(self.Answered(self.approval, decision))
             self.disarm()
 
     def turn_page(self, pages: int) -> bool:
         """Returns False if all of the preview is in view."""
-        if can_turn := self._preview.has_more or self._preview.top > 0:
+        if can_turn := self.approval is not None and (self._preview.has_more or self._preview.top > 0):
             self._preview.scroll(pages=pages)
             self.refresh()
         return can_turn
 
     def on_click(self, event: events.Click) -> None:
         target = self.target_under(event)
-        if button := next((button for button in self._buttons if button == target), None):
-            self.answer(button)
+        if decision := next((decision for decision in self._decisions if decision == target), None):
+            self.answer(decision)
 
     def on_mouse_scroll_up(self) -> None:
         self.turn_page(-1)
@@ -96,52 +115,56 @@ class ApprovalPrompt(RowsWidget):
         if (approval := self.approval) is None or width < 5:
             return []
         title = wrap([(f"{revealed(approval.title)}?", "strong")], width - 2)
-        buttons = wrap(list(self._button_spans()), width - 2)
-        preview = self._preview.window(width - 2, max(1, height - len(title) - len(buttons) - _ROWS_AROUND))
-        hint = "enter answers" if self.selected else "tab chooses · enter answers · esc stops"
-        return [
-            rule([("? ", "warning"), (approval.name, "warning strong")], width, hint),
-            *indented([*title, *preview, Row((self._note(approval),)), *buttons]),
-        ]
+        answers = [*wrap(list(self._button_spans()), width - 2), *wrap([self._note(approval)], width - 2)]
+        preview = self._preview.window(width - 2, max(1, height - len(title) - len(answers) - _ROWS_AROUND))
+        if self._preview.has_more:
+            lines = counted(approval.preview.count("\n") + 1, "line")
+            preview.append(Row(((f"↓ {lines} in all: pgdn shows more", "warning"),)))
+        heading = rule([("? ", "warning"), (approval.name, "warning strong")], width, self._hint())
+        return [heading, *indented([*title, *preview, *answers])]
 
     @property
-    def _buttons(self) -> list[Button]:
-        can_grant = self.approval and self.approval.covers
-        return [button for button in _LABELS if can_grant or button != "conversation"]
+    def _decisions(self) -> list[Decision]:
+        return list(_LABELS) if self.approval and self.approval.covers else ["once", "deny"]
+
+    @property
+    def _highlighted(self) -> Decision:
+        return self.selected or ("deny" if self.has_draft else "once")
+
+    def _hint(self) -> str:
+        if self.has_draft and not self.selected:
+            return "enter denies, and sends your words · tab chooses"
+        if self.was_too_soon:
+            return "keys count after half a second of quiet"
+        return "enter answers · ← → choose · or type why not"
 
     def _note(self, approval: Approval) -> Span:
-        if self._preview.has_more:
-            lines = approval.preview.count("\n") + 1
-            return f"↓ {counted(lines, 'line')} in all: pgdn shows more", "warning"
-        if self.selected == "conversation":
-            return f"From now on, {approval.covers} runs here without asking.", "muted"
         if not approval.covers:
-            return "This file is protected, so it is always asked about.", "muted"
-        return "", "muted"
+            return "This is always asked about.", "muted"
+        covers = revealed(f"commands like {approval.prefix}" if approval.prefix else approval.covers)
+        match self.selected:
+            case "conversation":
+                return f"Allows {covers} in this conversation, until you quit.", ""
+            case "folder":
+                return f"Allows {covers} here from now on. /tools withdraws it.", ""
+        return f"The two lasting answers allow {covers}.", "muted"
 
     def _button_spans(self) -> Iterator[Span]:
-        for button in self._buttons:
-            if button == self.selected:
-                text, roles = f"[{_LABELS[button]}]", "accent strong cursor"
+        for decision in self._decisions:
+            if decision == self._highlighted:
+                text, roles = f"[{_LABELS[decision]}]", "accent strong cursor"
             else:
-                text, roles = f" {_LABELS[button]} ", "block"
-            yield from with_target([(text.replace(" ", "\xa0"), roles)], button)  # a button is never wrapped
+                text, roles = f" {_LABELS[decision]} ", "block"
+            yield from with_target(
+                [(text.replace(" ", "\xa0"), roles)], decision
+            )  # a button is never wrapped
             yield " ", ""
 
     def _preview_rows(self, width: int) -> Iterator[Row]:
-        approval = self.approval
-        if approval is None or not approval.preview:
-            return
-        for line in approval.preview.split("\n"):
-            role = _DIFF_ROLES.get(line[:1], "") if approval.form == "diff" else ""
-            is_wrapped = False
-            for start in range(0, len(line) or 1, _SLICE):
-                parts = _SPELLED_OUT.split(revealed(line[start : start + _SLICE]))
-                spans = [
-                    (part, "warning block" if number % 2 else f"{role} block")
-                    for number, part in enumerate(parts)
-                ]
-                for row in wrap(spans, width - 2, at_words=False):
-                    text = (("↪" if is_wrapped else " ", "faint block"), *row.spans)
-                    yield Row((*text, (" " * (width - width_of_spans(text)), "block")))
-                    is_wrapped = True
+        return preview_rows(self.approval, width) if self.approval else iter(())
+
+    async def _colour(self, path: str) -> None:
+        await assets.prepare(assets.Highlighter(path.rpartition("/")[2]))
+        top, self._preview = self._preview.top, LazyRows(self._preview_rows)
+        self._preview.scroll(rows=top)
+        self.refresh()

@@ -13,18 +13,26 @@ _MOST_ROWS = 3
 
 
 class QueuedMessages(RowsWidget):
-    texts: reactive[tuple[str, ...]] = reactive(())
+    steering: reactive[tuple[str, ...]] = reactive(())  # for the next step of the turn
+    texts: reactive[tuple[str, ...]] = reactive(())  # for its end
 
     def __init__(self, keymap: Keymap) -> None:
         super().__init__()
         self._hint = keymap.hints(up="edits")
 
     def rows(self, width: int, height: int) -> Sequence[Row]:
-        lines = [one_line(text) for text in self.texts[:_MOST_ROWS]]
-        if len(self.texts) > _MOST_ROWS:
-            lines[-1] = f"and {len(self.texts) - _MOST_ROWS + 1} more"
+        waiting = [
+            *(("next step", text) for text in self.steering),
+            *(("queued", text) for text in self.texts),
+        ]
+        if len(waiting) > _MOST_ROWS:
+            waiting[_MOST_ROWS - 1 :] = [(waiting[-1][0], f"and {len(waiting) - _MOST_ROWS + 1} more")]
         rows = [
-            spread([("queued ", "accent"), (line, "")], [("" if number else self._hint, "muted")], width - 2)
-            for number, line in enumerate(lines)
+            spread(
+                [(f"{when} ", "accent"), (one_line(text), "")],
+                [("" if number else self._hint, "muted")],
+                width - 2,
+            )
+            for number, (when, text) in enumerate(waiting)
         ]
         return indented(rows)
