@@ -27,7 +27,11 @@ def replies(*steps):
     made = []
     for number, step in enumerate(steps):
         text, calls = (step[0], step[1:]) if isinstance(step[0], str) else ("", step)
-        made.append(Message(f"m{number}", "assistant", text, calls=tuple(calls), finish="tool_calls" if calls else "stop"))
+        made.append(
+            Message(
+                f"m{number}", "assistant", text, calls=tuple(calls), finish="tool_calls" if calls else "stop"
+            )
+        )
     return made
 
 
@@ -80,7 +84,10 @@ def test_diff_rows_are_tinted_and_coloured_and_copy_as_code():
 def test_neighbouring_reads_fold_across_replies_but_not_across_words_or_failures():
     search = call("search_files", summary="12 matches", pattern="x", path="src")
     turn = replies(
-        [search, read("src/a")], [read("b")], [read("c"), read("d"), read("e", outcome="error")], ["Next.", read("f")]
+        [search, read("src/a")],
+        [read("b")],
+        [read("c"), read("d"), read("e", outcome="error")],
+        ["Next.", read("f")],
     )
     assert drawn(turn) == [
         '✓ Searched "x" in src · 12 matches',
@@ -97,10 +104,19 @@ def test_neighbouring_reads_fold_across_replies_but_not_across_words_or_failures
 def test_the_arguments_of_other_tools_are_laid_out_and_never_escaped():
     turn = replies([call("notes_add", "Saved.", body='say "hi"\nto é', tags=["a", {"b": 1}])])
     assert drawn(turn) == ['✓ notes_add body: say "hi" to é, tags: - a - b: 1', "    Saved."]
-    assert [line[4:] for line in drawn(turn, "m0:0")[1:7]] == ["body:", '  say "hi"', "  to é", "tags:", "  - a", "  - b: 1"]
+    assert [line[4:] for line in drawn(turn, "m0:0")[1:7]] == [
+        "body:",
+        '  say "hi"',
+        "  to é",
+        "tags:",
+        "  - a",
+        "  - b: 1",
+    ]
 
 
-@pytest.mark.parametrize(("form", "preview"), [("command", "ls\u202e x"), ("diff", "@@ -0,0 +1 @@\n+ls\u202e x")])
+@pytest.mark.parametrize(
+    ("form", "preview"), [("command", "ls\u202e x"), ("diff", "@@ -0,0 +1 @@\n+ls\u202e x")]
+)
 def test_a_question_spells_out_what_cannot_be_seen(form, preview):
     (row,) = preview_rows(Approval("q", "tool", "", preview, form, None), 60)
     assert row.text.endswith("ls‹U+202E› x") and any("warning" in roles for _, roles in row.spans)

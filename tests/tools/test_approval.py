@@ -95,7 +95,9 @@ async def outcomes_without_questions(chat, server, *calls):
     seen = len(chat.all(events.ToolCallResult))
     server.plan(Say("", calls=list(calls)))
     await chat.do(Send, "go")
-    while isinstance(event := await chat.until(events.ApprovalRequested | events.TurnCompleted), events.ApprovalRequested):
+    while isinstance(
+        event := await chat.until(events.ApprovalRequested | events.TurnCompleted), events.ApprovalRequested
+    ):
         await chat.do(Approve, event.id, "deny")
     results = {result.id: result.outcome for result in chat.all(events.ToolCallResult)[seen:]}
     return [results[call.id] for call in chat.state.messages[-2].calls]
@@ -128,14 +130,19 @@ async def test_one_grant_covers_reading_and_another_editing(chat, server):
 
 async def test_a_prefix_is_granted_only_when_it_is_chosen(chat, server):
     assert (await grant(chat, server, command("echo a"), "conversation")).prefix == "echo *"
-    assert await outcomes_without_questions(chat, server, command("echo a"), command("echo b")) == ["ok", "denied"]
+    assert await outcomes_without_questions(chat, server, command("echo a"), command("echo b")) == [
+        "ok",
+        "denied",
+    ]
     await grant(chat, server, command("echo b"), "conversation", by_prefix=True)
     lines = map(command, ("echo c && echo d", "echo c > file", "echo c; ls"))
     assert await outcomes_without_questions(chat, server, *lines) == ["ok", "denied", "denied"]
     assert (await grant(chat, server, command("echo c | wc -l"), "once")).prefix == "wc *"
 
 
-async def test_a_folders_grant_outlasts_tether_in_that_folder_alone_until_it_is_withdrawn(start_chat, server, folder):
+async def test_a_folders_grant_outlasts_tether_in_that_folder_alone_until_it_is_withdrawn(
+    start_chat, server, folder
+):
     await grant(first := await start_chat(), server, LIST, "folder")
     assert not list(folder.iterdir()), "it is kept in Tether's own data"
     (other := folder.parent / "other").mkdir()
@@ -145,7 +152,8 @@ async def test_a_folders_grant_outlasts_tether_in_that_folder_alone_until_it_is_
 
     second = await start_chat()
     assert await outcomes_without_questions(second, server, SEARCH) == ["ok"]
-    assert await second.do(ListGrants) == (remembered := Grant("reading this folder", "folder"),)
+    remembered = Grant("reading this folder", "folder")
+    assert await second.do(ListGrants) == (remembered,)
     await second.do(Withdraw, remembered)
     assert await outcomes_without_questions(first, server, SEARCH) == ["denied"]
 

@@ -24,7 +24,9 @@ async def undo(chat):
     return chat.all(events.ToolCallResult)[-1]
 
 
-async def test_undo_takes_back_one_turn_at_a_time_after_a_restart_and_tells_the_model(start_chat, server, folder):
+async def test_undo_takes_back_one_turn_at_a_time_after_a_restart_and_tells_the_model(
+    start_chat, server, folder
+):
     (path := folder / "a").write_bytes(original := b"\xef\xbb\xbfone\r\n")
     chat = await start_chat(allow=EDITING)
     await turn_with(chat, server, write("a", "two\n"))
@@ -33,7 +35,10 @@ async def test_undo_takes_back_one_turn_at_a_time_after_a_restart_and_tells_the_
 
     chat = await start_chat(opening=Open(chat.id))
     last, whole = await chat.do(ListChanges), await chat.do(ListChanges, whole_conversation=True)
-    assert [(one.path, one.diff) for one in last] == [("a", "@@ -1 +1 @@\n-two\n+four"), ("sub/new", "@@ -0,0 +1 @@\n+x")]
+    assert [(one.path, one.diff) for one in last] == [
+        ("a", "@@ -1 +1 @@\n-two\n+four"),
+        ("sub/new", "@@ -0,0 +1 @@\n+x"),
+    ]
     assert whole[0].diff == "@@ -1 +1 @@\n-one\n+four"
     requests = len(server.exchanges)
     assert (await undo(chat)).content.endswith("What commands did cannot be undone.")
@@ -54,9 +59,13 @@ async def test_undo_never_overwrites_what_has_changed_since(start_chat, server, 
     for name in "ab":
         (folder / name).write_text("old\n")
     chat = await start_chat(allow=EDITING)
-    await turn_with(chat, server, write("a", "new\n"), write("b", "new\n"), ("run_command", {"command": meddling}))
+    await turn_with(
+        chat, server, write("a", "new\n"), write("b", "new\n"), ("run_command", {"command": meddling})
+    )
     result = await undo(chat)
-    assert "Left a as it is: it has changed since." in result.content and (folder / "b").read_text() == "old\n"
+    assert (
+        "Left a as it is: it has changed since." in result.content and (folder / "b").read_text() == "old\n"
+    )
     assert not (folder / "a").is_file() or (folder / "a").read_text().startswith("new\n")
 
 

@@ -30,7 +30,8 @@ class _NotRunError(Exception):
 
 
 async def run_calls(turn: Turn, tools: Mapping[str, Tool]) -> None:
-    calls = [_Call(turn, call) for call in turn.path[-1].calls if not call.by_provider]
+    objection = asyncio.Event()  # the user has denied one of these calls, and said why
+    calls = [_Call(turn, call, objection) for call in turn.path[-1].calls if not call.by_provider]
     try:
         for batch in _batches(calls, tools):
             await asyncio.gather(*(call.run(partial(call.use, tools.get(call.name))) for call in batch))
@@ -66,8 +67,9 @@ def _batches(calls: list["_Call"], tools: Mapping[str, Tool]) -> Iterator[list["
 
 
 class _Call:
-    def __init__(self, turn: Turn, call: ToolCall) -> None:
+    def __init__(self, turn: Turn, call: ToolCall, objection: asyncio.Event | None = None) -> None:
         self.name = call.name
+        self._objection = objection or asyncio.Event()
         self._turn = turn
         self._call = call
         self._secrets = turn.services.toolbox.secrets
@@ -99,7 +101,7 @@ class _Call:
 
     async def use(self, tool: Tool | None) -> Output:
         """Plans the call, has the plan approved, and carries it out."""
-        self._yield_to_new_message()
+        self._yield_to_the_user()
         if tool is None:
             raise ToolError(f"There is no tool called {self.name}.")
         if self._call.fault:
@@ -107,9 +109,9 @@ class _Call:
         step: Plan | Output = await tool.prepare(self._call.arguments)
         while isinstance(step, Plan):
             denial_reason = await self._turn.approvals.denial_reason(self._call, step, self._ask)
-            self._yield_to_new_message()
-            if denial_reason:
+            if denial_reason and not self._turn.inbox:  # a new message also closes the question
                 raise _NotRunError(denial_reason, "denied")
+            self._yield_to_the_user()
             try:
                 async with asyncio.timeout(self._turn.services.settings.timeouts.tool):
                     step = await self.perform(step.run)
@@ -160,15 +162,20 @@ class _Call:
     def _cut_short(self, why: str, outcome: CallOutcome) -> ToolResult:
         return ToolResult(f"{self._output.rstrip()}\n{why}".lstrip(), outcome, self._seconds)
 
-    def _yield_to_new_message(self) -> None:
+    def _yield_to_the_user(self) -> None:
         if self._turn.inbox:
             raise _NotRunError(
                 "Not run: the user sent a new message first. Read it, then decide.", "cancelled"
             )
+        if self._objection.is_set():
+            raise _NotRunError("Not run: the user denied another of these calls, and said why.", "denied")
 
     async def _ask(self, question: Approval) -> Verdict:
-        self._yield_to_new_message()  # it may have come while this call waited behind another question
-        return await self._turn.ask(question)
+        self._yield_to_the_user()  # they may have spoken while this call waited behind another question
+        verdict = await self._turn.ask(question)
+        if verdict.decision == "deny" and verdict.reason:
+            self._objection.set()
+        return verdict
 
     async def _keep_for_undo(self, edit: FileEdit) -> None:
         turn = self._turn

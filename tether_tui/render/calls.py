@@ -10,7 +10,7 @@ from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from tether_tui.core.messages import FileChange, Message, ToolCall
-from tether_tui.core.text import counted, duration, one_line, quantity
+from tether_tui.core.text import counted, one_line
 from tether_tui.render.diffs import diff_lines, diff_parts, near_changes
 from tether_tui.render.headlines import (
     Headline,
@@ -23,8 +23,7 @@ from tether_tui.render.headlines import (
     output_lines,
     reads_headline,
 )
-from tether_tui.render.headlines import look as look
-from tether_tui.render.layout import Label, Part
+from tether_tui.render.parts import Label, Part
 from tether_tui.render.pieces import plain_pieces
 from tether_tui.render.rows import Clickable
 from tether_tui.render.targets import ToggleFold
@@ -223,13 +222,6 @@ def _more(words: str, fold: str) -> Label:
 
 def _shortened(line: str) -> str:
     return line if len(line) <= _LINE_CHARACTERS else line[:_LINE_CHARACTERS] + "…"
-
-
-def measure(call: ToolCall) -> str:
-    """How long it took, or how much of it has arrived."""
-    if call.result:
-        return duration(call.result.seconds) if call.result.seconds else ""
-    return quantity(call.received, "B") if call.received else ""
 
 
 def subject(arguments: str) -> str:

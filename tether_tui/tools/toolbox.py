@@ -1,12 +1,13 @@
 """All the tools there are: the built-in ones, a program's own, and those of the MCP servers that are up."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
 from tether_tui.config.files import suggestion
 from tether_tui.config.keyring import Keyring
-from tether_tui.config.settings import McpServer, Settings
+from tether_tui.config.settings import Settings
 from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import ToolStatus
 from tether_tui.core.threads import stoppable
@@ -22,32 +23,6 @@ from tether_tui.tools.workspace import Workspace
 class Toolbox:
     def __init__(
         self,
-        workspace: Workspace,
-        environ: Mapping[str, str],
-        key_variables: Collection[str],
-        servers: Mapping[str, McpServer],
-        allowed: Collection[str],
-        *,
-        can_ask: bool,
-        own_tools: Sequence[Tool] = (),
-    ) -> None:
-        """If nobody can be asked, only the tools that a rule names exist. `own_tools` never ask."""
-        self.folder = workspace.root
-        self.can_ask = can_ask
-        self.rules = list(
-            dict.fromkeys(map(Rule.parse, [*allowed, *(valid_name(tool.spec.name) for tool in own_tools)]))
-        )
-        self.secrets = Secrets(environ, key_variables)
-        self.workspace = workspace
-        self._own_tools = own_tools
-        self._builtins: list[Tool] = []
-        self._servers = McpServers(
-            {name: one for name, one in servers.items() if self._needs(name)}, self.folder
-        )
-
-    @classmethod
-    def of(
-        cls,
         settings: Settings,
         workspace: Workspace,
         environ: Mapping[str, str],
@@ -55,10 +30,22 @@ class Toolbox:
         *,
         can_ask: bool,
         own_tools: Sequence[Tool] = (),
-    ) -> "Toolbox":
-        made = cls(workspace, environ, (), settings.mcp, settings.allow, can_ask=can_ask, own_tools=own_tools)
-        made.secrets = Secrets(environ, keyring.variables, settings.pass_env, keyring.redact)
-        return made
+    ) -> None:
+        """If nobody can be asked, only the tools that a rule names exist. `own_tools` never ask."""
+        self.workspace = workspace
+        self.folder = workspace.root
+        self.can_ask = can_ask
+        self.secrets = Secrets(environ, keyring.variables, settings.pass_env, keyring.redact)
+        own_rules = (Rule(valid_name(tool.spec.name)) for tool in own_tools)
+        self.rules = list(dict.fromkeys([*map(Rule.parse, settings.allow), *own_rules]))
+        self._own_tools = own_tools
+        self._builtins: list[Tool] = []
+        needed = {name: server for name, server in settings.mcp.items() if self._needs(name)}
+        self._servers = McpServers(needed, self.folder)
+
+    @classmethod
+    def of(cls, *arguments: Any, **named: Any) -> "Toolbox":
+        return cls(*arguments, **named)
 
     def start(self) -> None:
         self._servers.start()
