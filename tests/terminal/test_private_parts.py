@@ -33,6 +33,7 @@ async def test_every_private_name_that_is_used_exists_in_a_stock_app():
         owners = [
             app,
             app.console,
+            app._bindings,
             app.screen,
             app.screen._compositor,
             app.screen._nodes,
