@@ -52,10 +52,10 @@ async def stack():
 
 @pytest.fixture
 def launch(stack, server, home, folder):
-    async def start(wire="openai-chat", **flags):
+    async def start(wire="openai-chat", within=stack, **flags):
         defaults = {"base_url": server.url(wire), "options": Options("m"), "retries": 0}
         defaults |= {"home": home, "wire": wire, "folder": folder, "environ": environment()}
-        return await stack.enter_async_context(LocalRuntime(Launch(**defaults | flags)))
+        return await within.enter_async_context(LocalRuntime(Launch(**defaults | flags)))
 
     return start
 

@@ -1,5 +1,5 @@
 import time
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
 from textual import events
@@ -82,14 +82,14 @@ class User:
 def open_app(launch, home, folder):
     @asynccontextmanager
     async def start(opening=None, size=(80, 24), clock=time.monotonic, **flags):
-        runtime, paths = await launch(**flags), Paths.under(home)
-        preferences = Preferences.load(load_settings(paths.settings), paths.themes, Memory(paths))
-        app = TetherApp(
-            runtime, await runtime.call(opening or New(take_draft=True)), preferences, folder, clock=clock
-        )
-        async with app.run_test(size=size) as pilot:
-            await eventually(lambda: app.chat.state.id)
-            yield User(app, pilot)
+        async with AsyncExitStack() as window:  # its drafts are left to others only once it has closed
+            runtime, paths = await launch(within=window, **flags), Paths.under(home)
+            preferences = Preferences.load(load_settings(paths.settings), paths.themes, Memory(paths))
+            opened = await runtime.call(opening or New(take_draft=True))
+            app = TetherApp(runtime, opened, preferences, folder, clock=clock)
+            async with app.run_test(size=size) as pilot:
+                await eventually(lambda: app.chat.state.id)
+                yield User(app, pilot)
 
     return start
 

@@ -15,9 +15,10 @@ from tests.support.terminal import TETHER, Terminal, environment, wait_until
 
 
 def stored(home):
-    """Every value in the database, as one text."""
+    """The log and the drafts, as one text."""
     with closing(sqlite3.connect(home / "tether.db")) as db:
-        return "\n".join(line for line in db.iterdump() if "search" not in line[:30])
+        tables = ("events", "messages", "drafts", "open_turns")
+        return str([db.execute(f"SELECT * FROM {table}").fetchall() for table in tables])
 
 
 def freeze(terminal):

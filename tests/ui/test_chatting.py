@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import pytest
 
@@ -217,12 +218,8 @@ async def test_slash_commands_change_the_next_request(open_app, server, configur
         await user.ask()
         await user.see("└ colour teal")
     body = server.exchanges[0].body
-    assert (body["stop"], body["temperature"], body["reasoning_effort"], len(body["tools"])) == (
-        ["END"],
-        0.5,
-        "high",
-        5,
-    )
+    assert (body["stop"], body["temperature"], body["reasoning_effort"]) == (["END"], 0.5, "high")
+    assert '"write_file"' in json.dumps(body["tools"]) and '"read_file"' not in json.dumps(body["tools"])
     assert body["messages"][0]["content"].startswith("Be kind.")
 
 

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from textual import events
-from textual.app import App
 from textual.screen import ModalScreen
 from textual.widgets import Input
 
 from tests.support.chat import eventually
 from tests.support.dialects import Say
 from tether_tui.core.protocol import Open
+from tether_tui.testing import app_showing
 from tether_tui.ui.widgets.field import TextField
 
 LONG = "a line of a long log\n" * 5000
@@ -66,7 +66,7 @@ async def test_a_long_paste_is_one_thing_that_cannot_be_typed_into_or_half_delet
 @settings(max_examples=15)
 @given(st.lists(st.text("ab \n\t\x0b\x0c\x1b\x1c\x85\u2028\u202e你[]", max_size=8), max_size=4))
 async def test_a_field_gives_back_exactly_what_was_pasted_and_shows_no_control_character(pastes):
-    app = App()
+    app = app_showing([])
     async with app.run_test():
         await app.mount(field := TextField())
         for text in pastes:
