@@ -45,36 +45,6 @@ async def test_queued_messages_can_be_edited_and_come_back_on_stop_and_on_quit(o
         assert user.draft == "left in the queue"
 
 
-async def test_typing_ahead_never_answers_an_approval_and_the_draft_survives(open_app, server, folder):
-    server.plan(Say("", calls=[("run_command", {"command": "touch made"})]))
-    async with open_app() as user:
-        await user.send("go")
-        await user.see("Run this command?")
-        await eventually(lambda: user.chat.approval.is_armed)
-        for key in ("y", "a", "1"):
-            await user.press(key)
-        user.chat.approval.disarm()
-        user.chat.approval.move(1)
-        assert user.chat.approval.selected is None
-        await eventually(lambda: user.chat.approval.is_armed)
-        assert not (folder / "made").exists()
-        await user.press("tab", "enter")
-        await user.see("✓ run_command")
-        assert user.draft == "ya1" and (folder / "made").exists()
-
-
-async def test_a_denial_can_say_why(open_app, server):
-    server.plan(Say("", calls=[("list_files", {})]))
-    async with open_app() as user:
-        await user.send("go")
-        await user.see("Deny, saying why".replace(" ", "\xa0"))
-        await eventually(lambda: user.chat.approval.is_armed)
-        await user.press("shift+tab", "enter")
-        await user.send("not now")
-        await user.see("⊘ list_files")
-        await eventually(lambda: server.exchanges[-1].mentions("not now"))
-
-
 async def test_a_message_that_cannot_be_sent_comes_back_with_the_reason(open_app, folder):
     (folder / "data.bin").write_bytes(b"\0\1")
     async with open_app() as user:

@@ -36,7 +36,6 @@ from tether_tui.ui.keymap import Keymap
 from tether_tui.ui.messages import CopyRequested, LinkClicked
 from tether_tui.ui.preferences import Preferences
 from tether_tui.ui.screens.panel import Panel
-from tether_tui.ui.screens.question import Question
 from tether_tui.ui.session import Session
 from tether_tui.ui.terminal import desktop
 from tether_tui.ui.terminal.app import TerminalApp
@@ -174,6 +173,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
 
     def note_input(self, event: events.Key | events.Paste) -> None:
         self.key_time = event.time
+        self.approval.note_input(event)
         self._remark()
 
     @property
@@ -227,6 +227,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
 
     def on_composer_changed(self) -> None:
         self.approval.disarm()
+        self.approval.has_draft = bool(self.draft.text.strip())
         self.saver.note(self.session.id, self.draft.unsent)
         if (text := self.composer.field.text) and not text.startswith(("/", "!")):
             self.session.prepare()
@@ -245,17 +246,19 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         self.start(self.copy(event.text))
 
     def on_approval_prompt_answered(self, event: ApprovalPrompt.Answered) -> None:
-        self.start(self._answer(event))
+        question, decision = event.approval, event.decision
+        answer = Approve(self.session.id, question.id, decision, by_prefix=question.prefix is not None)
+        self.start(self.session.call(answer))
 
     def action_choose_answer(self, step: int) -> None:
         if self.approval.approval is None:
             raise SkipAction
-        self.approval.move(step)
+        self.approval.tab(step)
 
     def action_arrow_to_answer(self, step: int) -> None:
-        if self.composer.field.text and not self.approval.selected:
+        if self.approval.approval is None or (self.composer.field.text and not self.approval.selected):
             raise SkipAction
-        self.action_choose_answer(step)
+        self.approval.move(step)
 
     def action_turn_preview(self, pages: int) -> None:
         if not self.approval.turn_page(pages):
@@ -265,15 +268,6 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         if self.inspector.report is None:
             raise SkipAction
         self.inspector.pick()
-
-    async def _answer(self, event: ApprovalPrompt.Answered) -> None:
-        conversation, question = self.session.id, event.approval.id
-        if event.button != "explain":
-            await self.session.call(Approve(conversation, question, event.button))
-        elif (
-            why := await self.ask(Question("Deny", "Tell the model why, or what to do instead."))
-        ) is not None:
-            await self.session.call(Approve(conversation, question, "deny", why))
 
     def _on_envelope(self, envelope: Envelope) -> None:
         self.frames.request(is_urgent=isinstance(envelope.data, MessageCompleted))
@@ -288,7 +282,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         self.header.options = Options() if state.runs else state.options
         self.inspector.activity = self.view.state.activity
         self.approval.approval = next(iter(state.approvals), None)
-        self.queued.texts = state.steering + state.queue
+        self.queued.steering, self.queued.texts = state.steering, state.queue
         if state.is_busy:
             self._ticker.resume()
 

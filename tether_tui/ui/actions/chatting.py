@@ -5,7 +5,7 @@ import time
 from tether_tui.core import protocol
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import UsageError
-from tether_tui.ui.actions import inspecting
+from tether_tui.ui.actions import inspecting, tools
 from tether_tui.ui.actions.commands import command_in
 from tether_tui.ui.actions.table import action, perform
 from tether_tui.ui.chat import ChatScreen
@@ -18,12 +18,12 @@ _DOUBLE_PRESS_SECONDS = 1
 @action("Chatting", "Send; during a turn, steer it; on an empty draft, continue an unfinished reply", "enter")
 def send(chat: ChatScreen) -> None:
     draft = chat.draft
-    if chat.approval.selected:
-        chat.approval.answer(chat.approval.selected)
-    elif command := command_in(draft.text.strip()):
+    if not chat.approval.selected and (command := command_in(draft.text.strip())):
         attachments = draft.take().attachments
         draft.put_back(Prompt("", attachments))
         perform(chat, *command)
+    elif tools.answers_question(chat) or tools.runs_own_command(chat):
+        return
     elif draft.text.strip() or draft.attachments:
         editing = draft.editing
         deliver(chat, draft.take(), in_place_of=editing)
