@@ -80,20 +80,25 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f"Did you mean {close[0]}?" if close else f"The choices are: {', '.join(choices)}."
 
 
-def write_private(path: Path, text: str) -> None:
-    """Replaces a file in one step, with one that only its owner can read."""
+def write_private(path: Path, text: str | Iterable[str]) -> None:
+    """Replaces a file in one step, with one that only its owner can read. The text may come in pieces."""
     try:
         if path.exists() and not path.is_file():  # a device or a pipe is written to, not replaced
-            path.write_text(text, encoding="utf-8")
+            _write(path, text)
             return
         path = path.resolve()
         draft = path.with_name(f".{path.name}.{os.getpid()}")
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
             draft.touch(mode=0o600)
-            draft.write_text(text, encoding="utf-8")
+            _write(draft, text)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise TetherError("storage", f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _write(path: Path, text: str | Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines([text] if isinstance(text, str) else text)

@@ -1,5 +1,6 @@
 """Making outside text safe and short enough to show."""
 
+import os
 import re
 import unicodedata
 
@@ -64,3 +65,9 @@ def quantity(number: float, unit: str = "") -> str:
         number, prefix = number / 1000, larger
     digits = f"{number:.1f}".removesuffix(".0") if number < 10 else f"{number:.0f}"
     return f"{digits} {prefix}{unit}" if unit else digits + prefix
+
+
+def home_relative(path: str) -> str:
+    """With `~` for the user's home folder."""
+    home = os.path.expanduser("~").rstrip(os.sep)  # noqa: PTH111  # Path.home raises if there is none.
+    return "~" + path[len(home) :] if home and f"{path}{os.sep}".startswith(home + os.sep) else path
