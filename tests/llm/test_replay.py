@@ -1,4 +1,3 @@
-import asyncio
 import json
 
 import pytest
@@ -7,10 +6,7 @@ from tests.support.dialects import Say, refusal
 from tether_tui.core import events
 from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import Play, Send
-from tether_tui.core.request import ModelInfo, Options, Request
-from tether_tui.core.updates import Text
-from tether_tui.llm.replay import ReplayClient
-from tether_tui.llm.script import ScriptedReply, TextStep
+from tether_tui.core.request import Options
 
 KEY = "sk-secret-0123456789"
 
@@ -119,22 +115,3 @@ def test_a_script_can_be_recorded_over_itself_and_through_a_link(tether, folder)
     assert tether("--replies", "script.json", "--record", "link.json", "--send", "hi").stdout == "kept\n"
     assert (folder / "link.json").is_symlink()
     assert '"prompt": "hi"' in (folder / "script.json").read_text()
-
-
-async def test_a_replay_can_be_held_after_a_chosen_update():
-    client = ReplayClient([ScriptedReply((TextStep("abcd", chunk=1),))])
-    client.hold_after = lambda update: update == Text("b")
-    seen = []
-
-    async def read():
-        async for update in client(Request(ModelInfo("replay", "held"), ())):
-            seen.append(update)
-
-    reading = asyncio.create_task(read())
-    while not client.is_held:
-        assert not reading.done()
-        await asyncio.sleep(0)
-    assert seen[1:] == [Text("a"), Text("b")]
-    reading.cancel()
-    await asyncio.wait([reading])
-    assert not client.is_held

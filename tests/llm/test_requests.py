@@ -6,27 +6,17 @@ from itertools import product
 import pytest
 
 from tests.support.dialects import SIGNATURE, WIRES, Say, refusal, sse
-from tether_tui.config.providers import load_providers
-from tether_tui.config.settings import Settings
+from tests.support.encoding import HELLO, PRESETS, body_for, sent_to
 from tether_tui.core import events
 from tether_tui.core.errors import UsageError
-from tether_tui.core.messages import Attachment, Message
+from tether_tui.core.messages import Attachment, Message, ToolCall, ToolResult
 from tether_tui.core.protocol import Configure, Continue, Open, Send
-from tether_tui.core.request import ModelInfo, Options, Request, ToolSpec
-from tether_tui.llm import failures
+from tether_tui.core.request import Options, ToolSpec
 from tether_tui.llm.wires import wire_for
 
 LOOK = Say("Let me look.", ["Hm."], [("list_files", {}), ("no.such tool", {"a": 1})])
 IMAGE = Attachment("cat.png", "image/png", 3, b"PNG")
-PDF = Attachment("paper.pdf", "application/pdf", 3, b"PDF")
-PRESETS = load_providers(Settings(), {})
-HELLO = Message("1", "user", "hi")
-
-
-def body_for(model, messages=(HELLO,), tools=(), **options):
-    preset, name = model.split("/")
-    request = Request(ModelInfo(preset, name), messages, Options(**options), tools)
-    return wire_for(PRESETS[preset]).encode(request)[1]
+PDF = Attachment("paper.pdf", "application/pdf", 3, b"PDF", text="its words")
 
 
 @pytest.mark.parametrize(("first", "then"), list(product(WIRES, WIRES)))
@@ -72,18 +62,17 @@ async def test_options_and_attachments_reach_each_wire(start_chat, server, wire)
     server.plan(Say("{}"))
     chat = await start_chat(wire, options=options)
     notes = Attachment("a.txt", "text/plain", 5, b"notes")
-    await chat.ask("look", (IMAGE, notes) if wire == "ollama" else (IMAGE, notes, PDF))
+    await chat.ask("look", (IMAGE, notes))
     wanted = ["Be brief.", "0.25", "0.75", "4321", '"high"', '"title": "Marker"', "UE5H", "notes"]
-    wanted += ["THE END"] * (wire != "openai-responses") + ["UERG"] * (wire != "ollama")
+    wanted += ["THE END"] * (wire != "openai-responses")
     assert [text for text in wanted if not server.exchanges[0].mentions(text)] == []
 
 
 async def test_what_a_model_cannot_take_is_refused_before_sending(start_chat, server):
     server.pages["/api/show"] = {"capabilities": ["completion"]}
     chat = await start_chat("ollama")
-    for attachment, kind in ((IMAGE, "images"), (PDF, "PDFs")):
-        with pytest.raises(UsageError, match=f"does not take {kind}"):
-            await chat.do(Send, "look", (attachment,))
+    with pytest.raises(UsageError, match="does not take images"):
+        await chat.do(Send, "look", (IMAGE,))
     assert (server.exchanges, await chat.log()) == ([], [])
 
 
@@ -123,85 +112,6 @@ async def test_ollama_gets_more_context_if_the_estimate_was_too_low(start_chat, 
     assert [one.body["options"]["num_ctx"] for one in server.exchanges] == [8192, 32768]
 
 
-@pytest.mark.parametrize(
-    ("wire", "complaint", "field"),
-    [
-        ("openai-chat", "registry.ollama.ai/library/smol:latest does not support tools", "tools"),
-        ("openai-chat", '"auto" tool choice requires --enable-auto-tool-choice', "tools"),
-        ("openai-chat", "Unrecognized request argument supplied: stream_options", "stream_options"),
-        ("openai-chat", "Unsupported value: 'temperature' does not support 0.5", "temperature"),
-        ("openai-chat", "invalid temperature: only 1 is allowed for this model", "temperature"),
-        ("openai-chat", "Reasoning is mandatory for this endpoint and cannot be disabled.", "reasoning_effort"),
-        ("anthropic", "`temperature` may only be set to 1 when thinking is enabled or in adaptive mode", "temperature"),
-        ("gemini", "Tool call context circulation is not enabled for models/gemini-2.5-flash", "tools"),
-        ("ollama", '"smol" does not support thinking', "think"),
-        ("anthropic", "adaptive thinking is not supported on this model", "output_config"),
-    ],
-)  # fmt: skip
-async def test_what_a_model_refuses_is_left_out_from_then_on(start_chat, server, wire, complaint, field):
-    server.plan(refusal(400, complaint))
-    chat = await start_chat(wire, options=Options("m", temperature=0.5, effort="low"))
-    assert [(await chat.ask()).reason, (await chat.ask()).reason] == ["stop", "stop"]
-    assert [field in one.body for one in server.exchanges] == [True, False, False]
-
-
-@pytest.mark.parametrize(
-    ("complaint", "feature"),
-    [
-        ("json mode cannot be combined with tool/function calling", "schema"),
-        ("Function calling with a response mime type: 'application/json' is unsupported", "schema"),
-        ("Schema is too complex", "schema"),
-        ("Corrupted thought signature.", "thinking"),
-        ("The encrypted content for item rs_1 could not be verified.", "thinking"),
-        ('To turn thinking off on this model, send "thinking": {"type": "between_tools"}', "thinking"),
-    ],
-)
-def test_a_complaint_is_laid_to_the_feature_that_caused_it(complaint, feature):
-    assert failures.from_response(400, {}, refusal(400, complaint).raw).refused == feature
-
-
-@pytest.mark.parametrize("status", [413, 429])
-def test_a_request_above_a_minutes_allowance_is_to_be_shortened_and_not_repeated(status):
-    failure = failures.from_response(status, {}, b"Request too large for m on tokens per minute (TPM)")
-    assert (failure.kind, failure.retryable) == ("context", False)
-
-
-async def test_thinking_that_anthropic_no_longer_accepts_does_not_end_the_conversation(start_chat, server):
-    complaint = "Invalid `signature` in `thinking` block. The block is bound to a different conversation."
-    server.plan(Say("answer", ["thought"]), refusal(400, complaint))
-    chat = await start_chat("anthropic")
-    assert [(await chat.ask()).reason, (await chat.ask()).reason] == ["stop", "stop"]
-    assert [one.mentions(SIGNATURE) for one in server.exchanges] == [False, True, False]
-
-
-CANNOT_STOP = '"thinking.type.disabled" is not supported for this model. Use "thinking.type.adaptive"'
-NO_LEVEL = "Thinking level is not supported for this model."
-NO_ZERO = "Budget 0 is invalid. This model only works in thinking mode."
-
-
-@pytest.mark.parametrize(
-    ("wire", "model", "effort", "complaints", "settings"),
-    [
-        ("anthropic", "m", "none", [CANNOT_STOP], [{"type": "disabled"}, None]),
-        ("gemini", "gemini-3", "none", [NO_LEVEL, NO_LEVEL], ["minimal", "low", None]),
-        ("gemini", "gemini-2.5-pro", "none", [NO_ZERO], [0, 2048]),
-        ("ollama", "m", "low", ['think value "low" is not supported for this model'], ["low", True]),
-    ],
-)
-async def test_a_refused_effort_gives_way_to_a_plainer_one(
-    start_chat, server, wire, model, effort, complaints, settings
-):
-    def setting(body):
-        config = body.get("generationConfig", {}).get("thinkingConfig", body)
-        names = ("thinking", "think", "thinkingLevel", "thinkingBudget")
-        return next((config[name] for name in names if name in config), None)
-
-    server.plan(*(refusal(400, complaint) for complaint in complaints))
-    chat = await start_chat(wire, options=Options(model, effort=effort))
-    assert (await chat.ask()).reason == "stop"
-    assert [setting(one.body) for one in server.exchanges] == settings
-
-
 async def test_anthropic_gets_the_part_of_a_schema_that_it_can_enforce(start_chat, server):
     pet = {"type": "object", "properties": {"minimum": {"type": "integer", "minimum": 0}}}
     pets = {"type": "array", "minItems": 2, "items": {"oneOf": [{"$ref": "#/$defs/pet"}, {"type": "null"}]}}
@@ -237,7 +147,11 @@ async def test_a_retired_anthropic_model_is_not_offered():
 
 
 def test_deepseek_gets_all_its_reasoning_back_while_tools_are_on_offer():
-    messages = (HELLO, Message("2", "assistant", "hello", thinking="Hm."), HELLO)
+    messages = (
+        HELLO,
+        Message("2", "assistant", "hello", thinking="Hm.", model="deepseek/m", wire="openai-chat"),
+        HELLO,
+    )
     for tools, reasoning in (((ToolSpec("t", "", "{}"),), "Hm."), ((), None)):
         assert body_for("deepseek/m", messages, tools)["messages"][1].get("reasoning_content") == reasoning
 
@@ -254,6 +168,64 @@ def test_the_providers_of_one_dialect_each_get_the_format_and_effort_that_they_t
     body = body_for(model, schema='{"type":"object"}', effort="low")
     assert (body["response_format"]["type"], body.get("reasoning_effort")) == (kind, effort)
     assert body["thinking"] == {"type": "enabled"}
+
+
+@pytest.mark.parametrize(
+    ("model", "as_pdf"),
+    [
+        ("anthropic/claude-opus-5", True),
+        ("openai/gpt-6-sol", True),
+        ("gemini/gemini-4-neon", True),
+        ("groq/qwen/qwen3.6-27b", False),
+        ("alibaba/qwen3.8-max", False),
+        ("ollama/m", False),
+        ("vllm/m", False),
+    ],
+)
+def test_a_pdf_goes_as_a_pdf_only_to_a_model_known_to_take_one(model, as_pdf):
+    body = json.dumps(body_for(model, (Message("1", "user", "read", attachments=(PDF,)),)))
+    assert ("UERG" in body, "its words" in body) == (as_pdf, not as_pdf)
+
+
+def test_old_images_do_not_follow_a_change_to_a_model_without_eyes():
+    path = (Message("1", "user", "look", attachments=(IMAGE,)), Message("2", "assistant", "a cat"), HELLO)
+    sent = sent_to("zai/glm-5.3", path)
+    assert sent.body["messages"][0]["content"] == "[cat.png was attached, but you cannot read it.]\nlook"
+    assert "cannot read some of the attachments" in sent.said[0]
+
+
+def test_the_oldest_images_give_way_once_a_request_would_be_too_large():
+    def asks(number):
+        image = Attachment(f"{number}.png", "image/png", 6_000_000, b"PNG")
+        return Message(f"u{number}", "user", "and this?", attachments=(image,))
+
+    path = [message for n in range(4) for message in (asks(n), Message(f"a{n}", "assistant", "a cat"))]
+    prompts = body_for("vllm/m", [*path, HELLO])["messages"][:-1:2]
+    assert [isinstance(prompt["content"], list) for prompt in prompts] == [False, False, True, True]
+    assert "0.png was attached, but it is no longer sent" in prompts[0]["content"]
+
+
+def test_a_file_name_cannot_close_its_tag():
+    file = Attachment('a"><b>.txt', "text/plain", 1, b"x")
+    (message,) = body_for("vllm/m", (Message("1", "user", "", attachments=(file,)),))["messages"]
+    assert message["content"].startswith('<file name="a&quot;&gt;&lt;b&gt;.txt">')
+
+
+def test_a_command_that_the_user_ran_is_told_in_words():
+    call = ToolCall("c", "run_command", result=ToolResult("3 passed", "ok"))
+    (message,) = body_for("vllm/m", (Message("0", "user", "!pytest", calls=(call,)), HELLO))["messages"]
+    assert message == {
+        "role": "user",
+        "content": "[The user ran `pytest` themselves. Result:\n3 passed]\n\nhi",
+    }
+
+
+def test_mistral_gets_its_thinking_back():
+    reply = Message("2", "assistant", "hello", thinking="Hm.", model="mistral/m", wire="openai-chat")
+    assert body_for("mistral/m", (HELLO, reply, HELLO))["messages"][1]["content"] == [
+        {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]},
+        {"type": "text", "text": "hello"},
+    ]
 
 
 def test_mistral_gets_a_pdf_as_a_document_url():

@@ -81,6 +81,7 @@ def _gemini(body: Any) -> None:
         assert turn["parts"], "a turn has no parts"
         answered = [part["functionResponse"]["name"] for part in turn["parts"] if "functionResponse" in part]
         assert answered == waiting, "responses do not match calls"
+        assert not (answered and any("text" in part for part in turn["parts"])), "a result is mixed with text"
         calls = [part for part in turn["parts"] if "functionCall" in part]
         accepted = (SIGNATURE, "skip_thought_signature_validator")
         assert not calls or calls[0].get("thoughtSignature") in accepted, "a call has no signature"

@@ -10,14 +10,14 @@ from tether_tui.core.errors import Failure, Feature, TetherError
 from tether_tui.core.events import Notice, RequestRetrying
 from tether_tui.core.request import Request
 from tether_tui.core.text import duration
+from tether_tui.llm.refusals import levels_left, refused_tool
 
 _LONGEST_WAIT_SECONDS = 60
 _LONGEST_BACKOFF_SECONDS = 20
-_DOING_WITHOUT: dict[Feature, str] = {
-    "tools": "tools",
-    "thinking": "thinking settings",
-    "sampling": "temperature and top_p",
-    "schema": "schemas, except as an instruction",
+# These leave no mark on the options, so `make_request` has nothing to say of them.
+_EXPLANATIONS: dict[Feature, str] = {
+    "default_limit": "{} refuses the usual output limit, so long replies may be cut short. Set max_tokens.",
+    "signatures": "{} no longer accepts its earlier thinking, so that is left out.",
 }
 
 
@@ -35,14 +35,17 @@ A = TypeVar("A", bound=Attempt)
 
 
 async def with_retries(turn: Turn, attempt: Callable[[], Awaitable[A]]) -> A:
-    retries = 0
+    retries, has_renewed_key = 0, False
     while True:
         result = await attempt()
+        announce_adjustments(turn, result.request)
         error = result.error
         if error is None or result.has_output:
             return result
-        if error.refused and _asks_for(result.request, error.refused):
-            _do_without(turn, error.refused)
+        if error.refused and _learn(turn, result.request, error):
+            continue  # the request changes, so this is no retry
+        if error.kind == "auth" and not has_renewed_key and turn.services.catalog.forget_token(turn.model):
+            has_renewed_key = True
             continue
         if not error.retryable:
             return result
@@ -58,20 +61,36 @@ async def with_retries(turn: Turn, attempt: Callable[[], Awaitable[A]]) -> A:
             await asyncio.sleep(delay)
 
 
-def _asks_for(request: Request, feature: Feature) -> bool:
-    options = request.options
-    used: dict[Feature, object] = {
-        "tools": request.tools,
-        "schema": options.schema,
-        "sampling": (options.temperature, options.top_p) != (None, None),
-        "adaptive_thinking": options.effort,
-    }
-    return feature not in request.without and bool(used.get(feature, True))
+def _learn(turn: Turn, request: Request, error: Failure) -> bool:
+    """Notes the least that will avoid this refusal. False if the request is not worth making again."""
+    refused, feature = turn.refused, error.refused
+    match feature:
+        case None:
+            return False
+        case "effort":
+            left = levels_left(error.message, request)
+            # A server may list a level that it has already refused.
+            refused.efforts = tuple(
+                level for level in left if refused.efforts is None or level in refused.efforts
+            )
+        case "tool_schema":
+            if (name := refused_tool(error.message, request)) is None:
+                return False
+            refused.tools.add(name)
+        case "signatures":
+            refused.stale_messages |= {message.id for message in request.messages if message.native}
+            refused.features.add(feature)
+        case _:
+            refused.features.add(feature)
+    if feature in _EXPLANATIONS:
+        turn.sink.put(Notice(_EXPLANATIONS[feature].format(turn.model)))
+    # A question about an image that was just attached is not worth an answer that has not seen it.
+    return not (feature == "images" and any(file.is_image for file in turn.path[-1].attachments))
 
 
-def _do_without(turn: Turn, feature: Feature) -> None:
-    """The request changes, so this is no retry. It is remembered, so it happens once."""
-    turn.refused.add(feature)
-    if feature in _DOING_WITHOUT and (feature != "thinking" or turn.options.effort):
-        what = _DOING_WITHOUT[feature]
-        turn.sink.put(Notice(f"{turn.model} does not take {what}, so Tether goes without."))
+def announce_adjustments(turn: Turn, request: Request) -> None:
+    """Tells the user, once, of each way in which a request differs from what they asked for."""
+    for adjustment in request.adjustments:
+        if adjustment not in turn.refused.announced:
+            turn.refused.announced.add(adjustment)
+            turn.sink.put(Notice(adjustment))

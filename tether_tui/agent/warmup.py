@@ -1,10 +1,23 @@
 """Does the slow parts of the next request while its message is still being typed."""
 
+import asyncio
+import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import aclosing, suppress
+from dataclasses import replace as copy_with
 
+from msgspec.structs import replace
+
+from tether_tui.agent.loop import tools_for
+from tether_tui.agent.requests import make_request
 from tether_tui.agent.turn import Turn
 from tether_tui.core.errors import TetherError
+from tether_tui.core.inspection import Trace
+from tether_tui.core.messages import Message
+from tether_tui.core.request import ModelInfo, Request
+
+_STAYS_LOADED_SECONDS = 240  # Ollama unloads a model after five idle minutes
+_WORTH_SHOWING_SECONDS = 0.2
 
 
 async def warm_up(turn: Turn, on_loading: Callable[[bool], None]) -> None:
@@ -12,5 +25,39 @@ async def warm_up(turn: Turn, on_loading: Callable[[bool], None]) -> None:
 
     `on_loading` is told when a local model starts and stops reading that history.
     """
+    catalog = turn.services.catalog
+    if not turn.services.settings.warm_up or turn.model in catalog.scripted:
+        return
     with suppress(TetherError):  # the real request will report it
-        await turn.services.catalog.describe(turn.model)
+        await catalog.connect_ahead(turn.model)
+        model = await catalog.describe(turn.model)
+        if model.runs_here and catalog.provider_of(turn.model).is_loopback:
+            await _load(turn, await _next_request(turn, model), on_loading)
+
+
+async def _next_request(turn: Turn, model: ModelInfo) -> Request:
+    """The server can reuse its work only as far as this request and the real one are the same."""
+    tools = tuple(tool.spec for tool in (await tools_for(turn)).values())
+    # Chat templates lay out earlier replies differently once another prompt follows them.
+    ends_with_a_prompt = turn.path and turn.path[-1].role == "user"
+    path = turn.path if ends_with_a_prompt else [*turn.path, Message("", "user", ".")]
+    request = await asyncio.to_thread(make_request, copy_with(turn, path=path), model, tools)
+    return replace(request, is_warm_up=True)
+
+
+async def _load(turn: Turn, request: Request, on_loading: Callable[[bool], None]) -> None:
+    catalog = turn.services.catalog
+    contents = hash((request.options, request.tools, tuple(one.id for one in request.messages[:-1])))
+    last_contents, when = catalog.warmed_up.get(turn.model, (0, 0))
+    if contents == last_contents and time.monotonic() - when < _STAYS_LOADED_SECONDS:
+        return
+    client = await catalog.client(turn.model, Trace())
+    showing = asyncio.get_running_loop().call_later(_WORTH_SHOWING_SECONDS, on_loading, True)
+    try:
+        async with aclosing(client(request)) as updates:
+            async for _ in updates:
+                pass
+    finally:
+        showing.cancel()
+        on_loading(False)
+    catalog.warmed_up[turn.model] = (contents, time.monotonic())

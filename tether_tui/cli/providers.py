@@ -81,6 +81,8 @@ def _provider(status: ProviderStatus, provider: Provider) -> Finding:
         key = f", with no key ({provider.key_env[0]} is not set)"
     if _is_fault(status, provider):
         return False, f"{status.name}{key}: {status.problem}"
+    if status.needs:
+        return None, f"{status.name}: no address; set {status.needs}"
     if status.problem:
         return None, f"{status.name}: not running at {status.url}"
     if status.models or status.key_source or provider.is_probed or provider.is_configured:
@@ -89,8 +91,12 @@ def _provider(status: ProviderStatus, provider: Provider) -> Finding:
 
 
 def _keys_and_themes(invocation: Invocation) -> Finding:
+    from tether_tui.ui.actions import keymap_with
+
     try:
-        return True, f"keys and themes: {counted(len(preferences(invocation).themes), 'theme')}"
+        loaded = preferences(invocation)
+        keymap_with(loaded.keys)
+        return True, f"keys and themes: {counted(len(loaded.themes), 'theme')}"
     except TetherError as error:
         return False, str(error)
 

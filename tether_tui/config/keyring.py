@@ -2,13 +2,14 @@
 
 import asyncio
 from asyncio.subprocess import DEVNULL, PIPE
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import Struct
 
 from tether_tui.config.files import convert, read_json, write_private
-from tether_tui.config.providers import Provider
+from tether_tui.config.providers import Provider, SavedServer
 from tether_tui.core import jsontext
 from tether_tui.core.errors import TetherError
 from tether_tui.core.text import one_line
@@ -17,19 +18,24 @@ _SHORTEST_SECRET = 8  # placeholders such as "none" must not be struck from ordi
 _COMMAND_SECONDS = 60
 
 
-class _SavedKey(Struct):
+class _SavedKey(Struct, omit_defaults=True):
     origin: str  # a saved key never follows its provider's name to another server
     key: str
+    server: SavedServer | None = None
+
+
+def saved_servers(path: Path) -> dict[str, SavedServer]:
+    return {name: saved.server for name, saved in _read(path).items() if saved.server}
 
 
 class Keyring:
     def __init__(self, path: Path, environ: Mapping[str, str], providers: Mapping[str, Provider]) -> None:
         self._path = path
         self._environ = environ
-        self._saved = self._read()
+        self._saved = _read(path)
         self._from_commands: dict[str, str] = {}
         # A password manager would otherwise prompt once for each request that is waiting.
-        self._running = {name: asyncio.Lock() for name in providers}
+        self._running: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self.variables = {name for provider in providers.values() for name in provider.key_env}
         self._secrets = {environ.get(name, "").strip() for name in self.variables}
         self._secrets |= {saved.key for saved in self._saved.values()}
@@ -40,7 +46,7 @@ class Keyring:
         if provider.key_command:
             return "key_command"
         saved = self._saved.get(provider.name)
-        if saved and saved.origin == provider.origin:
+        if saved and saved.key and saved.origin == provider.origin:
             return "/login"
         return next((name for name in provider.key_env if self._environ.get(name, "").strip()), "")
 
@@ -63,8 +69,16 @@ class Keyring:
             raise TetherError("auth", message, "Copy it again.")
         return key
 
-    def save(self, provider: Provider, key: str, *, to_disk: bool) -> None:
-        self._saved |= {**self._read(), provider.name: _SavedKey(provider.origin, key)}
+    def forget_token(self, provider: Provider) -> bool:
+        """Has the key_command run again for the next request. False if the key came from elsewhere."""
+        self._from_commands.pop(provider.name, None)
+        return bool(provider.key_command)
+
+    def added_server(self, name: str) -> SavedServer | None:
+        return self._saved[name].server if name in self._saved else None
+
+    def save(self, provider: Provider, key: str, server: SavedServer | None, *, to_disk: bool) -> None:
+        self._saved |= {**_read(self._path), provider.name: _SavedKey(provider.origin, key, server)}
         if to_disk:
             write_private(self._path, jsontext.dump(self._saved))
 
@@ -80,10 +94,9 @@ class Keyring:
                 self._from_commands[provider.name] = await _run_key_command(provider)
         return self._from_commands[provider.name]
 
-    def _read(self) -> dict[str, _SavedKey]:
-        if not self._path.exists():
-            return {}
-        return convert(read_json(self._path), dict[str, _SavedKey], str(self._path))
+
+def _read(path: Path) -> dict[str, _SavedKey]:
+    return convert(read_json(path), dict[str, _SavedKey], str(path)) if path.exists() else {}
 
 
 async def _run_key_command(provider: Provider) -> str:

@@ -11,15 +11,15 @@ class Memory:
     """A convenience: a choice that cannot be read or written is simply made again."""
 
     def __init__(self, paths: Paths, *, writes: bool = True) -> None:
-        self._paths = paths
+        self.paths = paths
         self._writes = writes
 
     def recall(self, name: str) -> str | None:
         with suppress(TetherError):
-            return read_text(self._paths.remembered(name)).strip() or None
+            return read_text(self.paths.remembered(name)).strip() or None
         return None
 
     def remember(self, name: str, value: str) -> None:
         if self._writes and self.recall(name) != value:
             with suppress(TetherError):
-                write_private(self._paths.remembered(name), value)
+                write_private(self.paths.remembered(name), value)

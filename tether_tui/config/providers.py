@@ -3,7 +3,9 @@
 import ipaddress
 import re
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
+from string import Template
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -19,21 +21,44 @@ CUSTOM = "custom"  # the provider that --base-url names
 _PASTED_ENDPOINT = re.compile(r"/(chat/completions|responses|messages|api/chat|models(/[^/]+:\w+)?)$", re.I)
 _WIRE_PREFIX = re.compile(r"/(v1|v1beta|api)$", re.I)
 _SECRET_NAME = re.compile(r"auth|key|token|secret|password|cookie|^sig$|^code$", re.I)
+_OPENAI_HOSTS = re.compile(r"\.(api\.openai\.com|openai\.azure\.com|services\.ai\.azure\.com)$")
+# On Chat Completions, these refuse tools while they reason, or are not served at all.
+_RESPONSES_MODELS = ("gpt-5.[4-9]*", "gpt-[6-9]*", "gpt-*-pro*", "gpt-*codex*", "o[13]-pro*")
 
 
-class Provider(Struct, frozen=True):
-    url: str
+class Endpoint(Struct, frozen=True, forbid_unknown_fields=True):
+    """Where a provider serves some of its models, if not at its usual place."""
+
+    names: tuple[str, ...]  # globs
+    wire: WireName
+    dialect: Dialect = "plain"
+    base: str = ""  # takes the place of the URL's last `/v1`
+    chat_path: str = ""
+    body: dict[str, Any] = {}
+
+
+class Provider(Struct, frozen=True, forbid_unknown_fields=True):
+    url: str = ""
     name: str = ""
     wire: WireName = "openai-chat"
     dialect: Dialect = "plain"
     url_env: str | None = None
+    url_templates: tuple[str, ...] = ()  # the first whose variables are all set gives the URL
+    base_path: str = ""  # what follows the origin, for a provider that gives each customer their own
+    chat_path: str = ""  # instead of the wire's own; `{model}` stands for the name
+    endpoints: tuple[Endpoint, ...] = ()
+    needs: str = ""  # the variable to set, while there is no URL
+    models: tuple[str, ...] = ()  # for a provider that has no listing
     key_env: tuple[str, ...] = ()
     key_command: str | None = None
     key_check: str | None = None  # a path that needs the key, if listing models does not
+    key_header: str = ""  # instead of the wire's own
+    bearer_sources: tuple[str, ...] = ()  # keys from these are tokens, and go in `Authorization`
     headers: dict[str, str] = {}
     body: dict[str, Any] = {}
     context: int | None = None
     prices: str | None = None  # its name in genai-prices
+    needs_listing: bool = False  # a good request cannot be made without what the listing says
     is_probed: bool = False  # a local server that may or may not be running
     is_configured: bool = False  # the user pointed at it, so it is used even without a key
 
@@ -69,6 +94,34 @@ class Provider(Struct, frozen=True):
             return host == "localhost" or host.endswith(".localhost")
         return address.is_loopback or address.is_unspecified
 
+    def for_model(self, name: str) -> "Provider":
+        """This provider as it serves one model."""
+        for endpoint in self.endpoints:
+            if any(fnmatchcase(name, glob) for glob in endpoint.names):
+                return replace(
+                    self,
+                    url=self.url.removesuffix("/v1") + endpoint.base if endpoint.base else self.url,
+                    wire=endpoint.wire,
+                    dialect=endpoint.dialect,
+                    chat_path=endpoint.chat_path,
+                    body=endpoint.body | self.body,
+                )
+        return self
+
+    def at(self, written_url: str, place: str) -> "Provider":
+        """This provider at a URL as a person would type or paste it."""
+        url = base_url(written_url, self.wire, place)
+        if self.base_path and not urlsplit(url).path.endswith("/v1"):
+            url = urlsplit(url)._replace(path=self.base_path, query="").geturl()
+        return replace(self, url=url, needs="")
+
+
+class SavedServer(Struct, frozen=True):
+    """A server that was added with /login."""
+
+    url: str
+    wire: WireName
+
 
 def base_url(written: str, wire: WireName, place: str) -> str:
     """The URL that a wire's paths are added to, from one as a person would type or paste it."""
@@ -94,10 +147,14 @@ def custom_provider(url: str, wire: WireName) -> Provider:
     return Provider(url, CUSTOM, wire, key_env=("TETHER_API_KEY",), is_configured=True)
 
 
-def load_providers(settings: Settings, environ: Mapping[str, str]) -> dict[str, Provider]:
+def load_providers(
+    settings: Settings, environ: Mapping[str, str], saved: Mapping[str, SavedServer] | None = None
+) -> dict[str, Provider]:
     shipped = Path(__file__).with_name("presets.json").read_bytes()
     presets = msgspec.json.decode(shipped, type=dict[str, Provider])
-    providers = {name: _moved(replace(preset, name=name), environ) for name, preset in presets.items()}
+    providers = {name: _located(replace(preset, name=name), environ) for name, preset in presets.items()}
+    for name, server in (saved or {}).items():
+        providers[name] = saved_provider(name, server, providers.get(name))
     for written_name, table in settings.providers.items():
         name, place = written_name.lower(), f"config.toml, [providers.{written_name}]"
         if not table.enabled:
@@ -113,25 +170,45 @@ def load_providers(settings: Settings, environ: Mapping[str, str]) -> dict[str, 
         changes = msgspec.to_builtins(table)
         if table.key_env:
             changes["key_env"] = (table.key_env,)
-        provider = replace(providers.get(name, Provider("", name)), **changes)
-        url = base_url(provider.url, provider.wire, f"{place}: url")
-        providers[name] = replace(provider, url=url, is_configured=provider.is_configured or bool(table.url))
+            changes["key_command"] = table.key_command  # a preset's own command would win over it
+        if table.wire:
+            changes["endpoints"] = ()
+        provider = replace(providers.get(name, Provider(name=name)), **changes)
+        if provider.url or table.url is not None:
+            provider = provider.at(provider.url, f"{place}: url")
+        providers[name] = replace(provider, is_configured=provider.is_configured or bool(table.url))
     return providers
 
 
-def _moved(preset: Provider, environ: Mapping[str, str]) -> Provider:
-    """Applies the variable that the provider's own SDK reads for its address."""
-    written = environ.get(preset.url_env or "", "").strip()
-    if not written or not preset.url_env:
-        return preset
+def saved_provider(name: str, server: SavedServer, preset: Provider | None) -> Provider:
+    provider = preset or Provider(name=name, wire=server.wire)
+    return replace(provider, url=server.url, needs="", is_configured=True)
+
+
+def _located(preset: Provider, environ: Mapping[str, str]) -> Provider:
+    """Applies the variables that the provider's own SDK reads for its address."""
+    if preset.url_env and (written := environ.get(preset.url_env, "").strip()):
+        return _moved(preset, written, preset.url_env)
+    for template in map(Template, preset.url_templates):
+        values = {name: environ.get(name, "").strip() for name in template.get_identifiers()}
+        # Vertex's global location has no host of its own, so it counts as no location.
+        if all(re.fullmatch(r"(?!global$)[\w.:-]+", value) for value in values.values()):
+            return replace(preset, url=template.substitute(values), needs="")
+    return preset
+
+
+def _moved(preset: Provider, written: str, variable: str) -> Provider:
     if preset.wire == "ollama" and "://" not in written:
         written = _ollama_url(written.rstrip("/"))
-    moved = replace(preset, url=base_url(written, preset.wire, preset.url_env))
-    if moved.origin == preset.origin:
+    moved = preset.at(written, variable)
+    if not preset.url or moved.origin == preset.origin:
+        return moved
+    moved = replace(moved, is_configured=True)
+    if preset.wire != "openai-responses" or _OPENAI_HOSTS.search(moved.origin):
         return moved
     # Servers that stand in for OpenAI all speak Chat Completions, and only some speak Responses.
-    wire: WireName = "openai-chat" if preset.wire == "openai-responses" else preset.wire
-    return replace(moved, wire=wire, dialect="plain", is_configured=True)
+    newest = Endpoint(_RESPONSES_MODELS, preset.wire, preset.dialect)
+    return replace(moved, wire="openai-chat", dialect="plain", endpoints=(newest,))
 
 
 def _ollama_url(address: str) -> str:

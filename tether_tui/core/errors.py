@@ -9,10 +9,36 @@ FailureKind = Literal[
     "provider", "rate_limit", "schema", "script", "storage", "timeout", "usage",
 ]  # fmt: skip
 
-# What a server may refuse in a request that is still worth making without it.
+# What a model may lack, or its server refuse, in a request that is still worth making without it.
 Feature = Literal[
-    "tools", "thinking", "adaptive_thinking", "summaries", "sampling", "usage", "schema", "estimated_context"
-]  # fmt: skip
+    "tools",
+    "tool_schema",  # of one tool
+    "images",
+    "documents",
+    "web_search",
+    "system",  # as a message of its own
+    "user_after_tool",  # a user message straight after a tool's result
+    "thinking",  # every setting for it
+    "effort",  # the level that was asked for
+    "adaptive_thinking",  # levels: it takes a budget of tokens, or only on and off
+    "thinking_disabled",  # that word for off: it wants `between_tools`
+    "summaries",  # of its thinking
+    "stale_thinking",  # signed under another system prompt, other tools or another history
+    "signatures",  # any that were made so far
+    "sampling",  # both temperature and top_p
+    "temperature",
+    "top_p",
+    "top_p_with_temperature",
+    "sampling_while_thinking",
+    "stop",
+    "schema",
+    "json_schema",  # it can promise only some JSON object
+    "usage",
+    "max_tokens",  # that name for the limit: it wants `max_completion_tokens`
+    "default_limit",  # the output limit that Tether sends when the user sets none
+    "estimated_context",
+    "wire",  # it wants the other of OpenAI's two APIs
+]
 
 
 class Failure(Struct, frozen=True, omit_defaults=True):

@@ -1,17 +1,21 @@
 """The request snapshot: everything about one model request, frozen when it is made."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
 
 from tether_tui.core.cancellation import Cancellation
 from tether_tui.core.errors import Feature
-from tether_tui.core.messages import Message
+from tether_tui.core.messages import Attachment, Message
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+EFFORTS: tuple[Effort, ...] = get_args(Effort)
 
 TOUR = "replay/tour"  # the scripted model that stands in until there is a real one
+_IMAGE_TOKENS = 1500
 
 
 class Options(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -27,14 +31,22 @@ class Options(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     web_search: bool = False
     schema: str | None = None  # JSON
     tools_off: tuple[str, ...] = ()
+    preamble: bool = True
 
     def overlaid(self, other: "Options") -> "Options":
         """These options, with whatever `other` sets taking their place."""
         return msgspec.structs.replace(self, **msgspec.to_builtins(other))
 
 
+class Price(Struct, frozen=True):
+    """Dollars for a million tokens."""
+
+    input: float
+    output: float
+
+
 class ModelInfo(Struct, frozen=True, omit_defaults=True):
-    """What a provider says about a model. None means that it does not say."""
+    """What is known of a model, from its provider's listing and its family. None means unknown."""
 
     provider: str
     name: str
@@ -45,14 +57,31 @@ class ModelInfo(Struct, frozen=True, omit_defaults=True):
     images: bool | None = None
     documents: bool | None = None
     chats: bool = True
+    web_search: bool | None = None
+    efforts: tuple[Effort, ...] | None = None
+    thinks_unasked: bool | None = None
+    lacks: tuple[Feature, ...] = ()
+    max_tools: int | None = None
+    default_limit: int | None = None  # tokens to allow a reply, where the server's own default is too few
+    price: Price | None = None
+    created: int | None = None  # seconds since 1970
+    runs_here: bool | None = None  # its server computes the replies, rather than passing requests on
+    wire: str = ""
 
     @property
     def id(self) -> str:
         return f"{self.provider}/{self.name}"
 
 
-class Refusals(set[Feature]):
+@dataclass
+class Refusals:
     """What one model's server has refused in a conversation, under the present options."""
+
+    features: set[Feature] = field(default_factory=set)
+    efforts: tuple[Effort, ...] | None = None  # the levels that are left
+    tools: set[str] = field(default_factory=set)  # those with a schema that it would not take
+    stale_messages: set[str] = field(default_factory=set)  # ids of replies whose signatures no longer hold
+    announced: set[str] = field(default_factory=set)  # each adjustment is explained only once
 
 
 class ToolSpec(Struct, frozen=True):
@@ -70,11 +99,23 @@ class Request(Struct, frozen=True):
     tools: tuple[ToolSpec, ...] = ()
     without: frozenset[Feature] = frozenset()
     cancellation: Cancellation = msgspec.field(default_factory=Cancellation)
+    column: int | None = None  # which of the compared models this is for
+    compared: tuple[str, ...] = ()  # the labels of all the columns
+    adjustments: tuple[str, ...] = ()  # how this differs from what the user asked for, in sentences
+    is_warm_up: bool = False  # only to have the server read the messages: one token is answer enough
 
     def materialize(self) -> dict[str, Any]:
         """The request as dicts and lists, new ones on every call."""
         parts = {"model": self.model, "messages": self.messages, "options": self.options, "tools": self.tools}
         return msgspec.json.decode(msgspec.json.encode(parts), type=dict[str, Any])
+
+
+def models_matching(words: str, ids: Iterable[str]) -> list[str]:
+    """The models with that very name, or else those whose id has every one of the words in it."""
+    wanted = words.strip().lower()
+    matches = [one for one in dict.fromkeys(ids) if all(word in one.lower() for word in wanted.split())]
+    exact = [one for one in matches if one.lower().partition("/")[2].removesuffix(":latest") == wanted]
+    return exact or matches
 
 
 def estimate_tokens(request: Request) -> int:
@@ -89,10 +130,14 @@ def estimate_tokens(request: Request) -> int:
 
 
 def message_tokens(message: Message) -> int:
-    """Errs on the high side for prose: three bytes a token, and a flat rate for an image or a PDF."""
+    """Errs on the high side for prose: three bytes a token."""
     size = len(message.text.encode())
     for call in message.calls:
         size += len(call.arguments.encode()) + (len(call.result.content.encode()) if call.result else 0)
-    for attachment in message.attachments:
-        size += attachment.size if attachment.is_text else 4500
-    return size // 3 + 4
+    return size // 3 + 4 + sum(map(attachment_tokens, message.attachments))
+
+
+def attachment_tokens(attachment: Attachment) -> int:
+    if attachment.is_text:
+        return attachment.size // 3
+    return max(len(attachment.text) // 3, _IMAGE_TOKENS)  # a PDF costs at least what its text does

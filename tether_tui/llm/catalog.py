@@ -1,45 +1,53 @@
 """Finding models: who is there, what each offers, and a client for the one that is chosen."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
-from importlib import import_module
-from typing import TYPE_CHECKING, Self, TypeVar
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Self
 
-import msgspec
 from msgspec.structs import replace
 
 from tether_tui.config.files import suggestion
-from tether_tui.config.keyring import Keyring
+from tether_tui.config.keyring import Keyring, saved_servers
+from tether_tui.config.listings import recall_listing, remember_listing
+from tether_tui.config.memory import Memory
 from tether_tui.config.paths import Paths
-from tether_tui.config.providers import CUSTOM, Provider, custom_provider, load_providers
-from tether_tui.config.settings import Settings, Timeouts, WireName
+from tether_tui.config.providers import CUSTOM, Provider, SavedServer, custom_provider, load_providers
+from tether_tui.config.settings import Settings, WireName
 from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.inspection import Trace
 from tether_tui.core.messages import Usage
 from tether_tui.core.protocol import ProviderStatus
 from tether_tui.core.request import ModelInfo
-from tether_tui.llm import prices
+from tether_tui.llm import login
 from tether_tui.llm.client import Client
+from tether_tui.llm.families import profile
+from tether_tui.llm.inquiries import Inquiries
+from tether_tui.llm.prices import Prices
 from tether_tui.llm.wires import wire_for
 
 if TYPE_CHECKING:
-    from tether_tui.llm.http import Connections, Route
     from tether_tui.llm.replay import ReplayClient
-
-T = TypeVar("T")
-
-_PROBE_SECONDS = 2
-_DESCRIBE_SECONDS = 4
-_LIST_SECONDS = 10
 
 
 class Catalog:
-    def __init__(self, providers: Mapping[str, Provider], keyring: Keyring, timeouts: Timeouts) -> None:
+    def __init__(
+        self,
+        providers: dict[str, Provider],
+        keyring: Keyring,
+        settings: Settings,
+        paths: Paths,
+        *,
+        saves: bool,
+    ) -> None:
         self.providers = providers
         self.keyring = keyring
+        self.inquiries = Inquiries(keyring, settings)
         self.scripted: dict[str, ReplayClient] = {}  # by model id
-        self._timeouts = timeouts
-        self._connections: Connections | None = None
+        self.warmed_up: dict[str, tuple[int, float]] = {}  # by model id: a hash of what it read, and when
+        self._saves = saves
+        self._images = paths.data / "images" if saves else None
+        self._memory = Memory(paths, writes=saves)
+        self._prices = Prices()
         self._described: dict[str, ModelInfo] = {}
 
     @classmethod
@@ -54,20 +62,28 @@ class Catalog:
         saves: bool = True,
     ) -> Self:
         """With a `base_url`, that server is the only provider."""
-        providers = load_providers(settings, environ)
+        providers = load_providers(settings, environ, saved_servers(paths.keys))
         custom = {CUSTOM: custom_provider(base_url, wire)} if base_url else {}
-        return cls(custom or providers, Keyring(paths.keys, environ, providers | custom), settings.timeouts)
+        keyring = Keyring(paths.keys, environ, providers | custom)
+        return cls(custom or providers, keyring, settings, paths, saves=saves)
+
+    def is_full_name(self, name: str) -> bool:
+        provider, _, model = name.strip().partition("/")
+        names_a_provider = bool(model) and provider.lower() in (*self.providers, CUSTOM)
+        return names_a_provider or name in self.scripted or CUSTOM in self.providers
 
     def resolve(self, name: str) -> str:
-        """The full id of a model that a person has named."""
+        """The id of a model that a person has named in full."""
         if name in self.scripted:
             return name
         if CUSTOM in self.providers:
             return f"{CUSTOM}/{name.removeprefix(f'{CUSTOM}/')}"
         provider, _, model = name.strip().partition("/")
         if not model:
-            hint = "`tether models` lists them."
-            raise UsageError(f"Name the model as provider/model, not {name!r}.", hint)
+            raise UsageError(
+                f"No model has {name!r} in its name.",
+                "Name it as provider/model. `tether models` lists them.",
+            )
         if provider == CUSTOM:
             hint = "Give --base-url again, or choose another model with --model or /model."
             raise UsageError(f"{model} is on a server that was named with --base-url.", hint)
@@ -82,58 +98,70 @@ class Catalog:
     def known(self, model: str) -> ModelInfo:
         """What is known of a model without asking anyone."""
         provider, _, name = model.partition("/")
-        info = self._described.get(model) or ModelInfo(provider, name)
-        if provider not in self.providers:
-            return info
-        settings = self.providers[provider]
-        documents = info.documents if wire_for(settings).takes_documents else False
-        return replace(info, context=settings.context or info.context, documents=documents)
+        if model in self._described or provider not in self.providers:
+            return self._described.get(model) or ModelInfo(provider, name)
+        return profile(ModelInfo(provider, name), self.providers[provider])
 
     async def describe(self, model: str, *, only_if_needed: bool = False) -> ModelInfo:
         """Asks once. A server that will not say is no reason not to chat."""
-        info = self.known(model)
-        provider = self.providers.get(info.provider)
-        if not provider or model in self._described:
-            return info
-        if only_if_needed and not wire_for(provider).needs_model_info:
-            return info
+        provider_name, _, name = model.partition("/")
+        provider = self.providers.get(provider_name)
+        if not provider or not provider.url or model in self._described:
+            return self.known(model)
+        if only_if_needed and not (provider.needs_listing or wire_for(provider).needs_model_info):
+            return self.known(model)
+        listed = next((one for one in self._recent_listing(provider) if one.name == name), None)
         try:
-            route = await self._route(provider)
-            question = route.wire.describe(route.fetch, info.name)
-            described = await self._ask(provider, question, _DESCRIBE_SECONDS)
-            info = described or info
+            listed = listed or await self.inquiries.describe(provider, name)
         except TetherError as error:
             if error.failure.kind == "connection":
-                return info  # it may be up by the next message
-        if provider.prices:
-            listed = await asyncio.to_thread(prices.context_size, provider.prices, info.name)
-            info = replace(info, context=info.context or listed)
+                return self.known(model)  # it may be up by the next message
+        info = profile(listed or ModelInfo(provider_name, name), provider)
+        if provider.prices and not info.context:
+            (info,) = await self._prices.completed([info], provider.prices)
         self._described[model] = info
-        return self.known(model)
+        return info
 
     def priced(self, model: str, usage: Usage) -> Usage:
-        """Adds the cost if prices are at hand, which they are once the model has been described."""
-        info = self._described.get(model)
-        if info is None or usage.cost is not None:
+        provider = self.providers.get(model.partition("/")[0])
+        if provider is None or usage.cost is not None:
             return usage
-        source = self.providers[info.provider].prices
-        return replace(usage, cost=prices.cost(source, info.name, usage)) if source else usage
+        return replace(usage, cost=self._prices.cost(self.known(model), provider.prices, usage))
 
     def wire_name(self, model: str) -> str:
-        provider = self.providers.get(model.partition("/")[0])
-        return provider.wire if provider else ""
+        return self.known(model).wire
+
+    def provider_of(self, model: str) -> Provider:
+        """The model's provider, as it serves that model. Raises an error if it cannot be used yet."""
+        provider_name, _, name = self.resolve(model).partition("/")
+        provider = self.providers[provider_name]
+        if provider.needs:
+            hint = (
+                f"Set {provider.needs}, or give its `url` under [providers.{provider.name}] in config.toml."
+            )
+            raise UsageError(f"The address of {provider.name} is not known.", hint)
+        if not self._is_on(provider):
+            hint = f"Set {provider.key_env[0]}, or use /login in the app."
+            raise TetherError("auth", f"There is no key for {provider.name}.", hint)
+        return provider.for_model(name)
 
     async def client(self, model: str, trace: Trace) -> Client:
         if model in self.scripted:
             return self.scripted[model]
-        provider = self.providers[self.resolve(model).partition("/")[0]]
-        if not self._is_on(provider):
-            hint = f"Set {provider.key_env[0]}, or use /login in the app."
-            raise TetherError("auth", f"There is no key for {provider.name}.", hint)
-        route = await self._route(provider)
+        route = await self.inquiries.route(provider := self.provider_of(model))
         from tether_tui.llm.network import NetworkClient
 
-        return NetworkClient(route, trace, self.keyring.redact)
+        prices = self._prices if provider.prices else None
+        return NetworkClient(route, trace, self.keyring.redact, self._images, prices)
+
+    async def connect_ahead(self, model: str) -> None:
+        route = await self.inquiries.route(self.provider_of(model), key="")
+        await route.connect_ahead()
+
+    def forget_token(self, model: str) -> bool:
+        """Whether the next request will have a new key, because the provider's comes from a command."""
+        provider = self.providers.get(model.partition("/")[0])
+        return provider is not None and self.keyring.forget_token(provider)
 
     async def survey(
         self, wanted: Callable[[Provider], bool], *, with_models: bool = True
@@ -141,59 +169,59 @@ class Catalog:
         providers = filter(wanted, self.providers.values())
         return tuple(await asyncio.gather(*(self._status(provider, with_models) for provider in providers)))
 
-    async def log_in(self, name: str, written_key: str, *, to_disk: bool) -> ProviderStatus:
-        if name not in self.providers:
-            raise UsageError(f"There is no provider called {name}.", suggestion(name, self.providers))
-        provider = self.providers[name]
-        key = self.keyring.admit(provider, written_key)
-        route = await self._route(provider, key)
-        if provider.key_check:
-            await self._ask(provider, route.fetch(provider.key_check, None), _LIST_SECONDS)
+    def recently_listed(self, provider: Provider) -> list[str]:
+        """The ids of its chat models, if they were listed too lately to be worth asking for again."""
+        return [model.id for model in _offered(self._recent_listing(provider), provider)]
+
+    def ever_listed(self) -> list[str]:
+        """The ids of the chat models in every listing that is kept, however old. It asks nobody."""
+        listings = ((recall_listing(self._memory, one, any_age=True), one) for one in self.providers.values())
+        return [model.id for listed, provider in listings for model in _offered(listed, provider)]
+
+    async def log_in(
+        self, name: str, written_key: str, *, url: str | None = None, to_disk: bool = True
+    ) -> ProviderStatus:
+        """Checks and saves a key. With a `url`, it also adds that server, under `name` or its host's."""
+        if url:
+            provider, key = await login.find_server(self.inquiries, self.providers, name, url, written_key)
         else:
-            await self._ask(provider, route.wire.list_models(route.fetch), _LIST_SECONDS)
-        self.keyring.save(provider, key, to_disk=to_disk)
+            provider, key = await login.check_key(self.inquiries, self.providers, name, written_key)
+        server = SavedServer(provider.url, provider.wire) if url else self.keyring.added_server(provider.name)
+        self.keyring.save(provider, key, server, to_disk=self._saves and to_disk)
+        self.providers[provider.name] = provider
+        # What was asked without the key was probably refused.
+        self._described = {id_: one for id_, one in self._described.items() if one.provider != provider.name}
         return await self._status(provider, with_models=True)
 
     async def close(self) -> None:
-        if self._connections:
-            await self._connections.close()
+        await self.inquiries.close()
 
     def _is_on(self, provider: Provider) -> bool:
-        return provider.is_probed or provider.is_configured or bool(self.keyring.source(provider))
+        is_wanted = provider.is_probed or provider.is_configured or self.keyring.source(provider)
+        return bool(provider.url and is_wanted)
+
+    def _recent_listing(self, provider: Provider) -> list[ModelInfo]:
+        """A server on this machine is quick to ask, and its models change often."""
+        is_worth_keeping = self._is_on(provider) and not (provider.is_loopback or provider.is_probed)
+        return recall_listing(self._memory, provider) if is_worth_keeping else []
 
     async def _status(self, provider: Provider, with_models: bool) -> ProviderStatus:
-        key_source = self.keyring.source(provider)
-        status = ProviderStatus(provider.name, provider.origin, provider.is_local, key_source)
+        origin, key_source = (provider.origin, self.keyring.source(provider)) if provider.url else ("", "")
+        status = ProviderStatus(provider.name, origin, provider.is_local, key_source, needs=provider.needs)
         if not with_models or not self._is_on(provider):
             return status
         try:
-            route = await self._route(provider)
-            seconds = _LIST_SECONDS if provider.is_configured or not provider.is_probed else _PROBE_SECONDS
-            models = await self._ask(provider, route.wire.list_models(route.fetch), seconds)
+            listed = await self.inquiries.list_models(provider)
         except TetherError as error:
             return replace(status, problem=error.failure.message)
-        return replace(status, models=tuple(model for model in models if model.chats))
+        await asyncio.to_thread(remember_listing, self._memory, provider, listed)
+        models = await asyncio.to_thread(_offered, listed, provider)
+        if provider.prices:
+            models = await self._prices.completed(models, provider.prices)
+        return replace(status, models=tuple(models))
 
-    async def _ask(self, provider: Provider, question: Awaitable[T], seconds: float) -> T:
-        try:
-            answer = await asyncio.wait_for(question, seconds)
-            for model in answer if isinstance(answer, list) else [answer]:
-                if isinstance(model, ModelInfo):  # its fields came from outside
-                    msgspec.convert(msgspec.to_builtins(model), ModelInfo)
-        except TimeoutError:
-            raise TetherError("timeout", f"{provider.origin} did not answer within {seconds} s.") from None
-        except TetherError as error:
-            failure = error.failure
-            raise TetherError(failure.kind, self.keyring.redact(failure.message), failure.hint) from None
-        except (AttributeError, LookupError, TypeError, ValueError, msgspec.ValidationError):
-            message = f"{provider.origin} did not answer as a model server does."
-            raise TetherError("protocol", message) from None
-        return answer
 
-    async def _route(self, provider: Provider, key: str | None = None) -> "Route":
-        if self._connections is None:
-            await asyncio.to_thread(import_module, "tether_tui.llm.network")  # httpx is slow to import
-        from tether_tui.llm.http import Connections, Route
-
-        self._connections = self._connections or Connections(self._timeouts)
-        return Route(provider, await self.keyring.key(provider) if key is None else key, self._connections)
+def _offered(listed: list[ModelInfo], provider: Provider) -> list[ModelInfo]:
+    """The models to chat with, newest first."""
+    models = (profile(model, provider) for model in listed)
+    return sorted((model for model in models if model.chats), key=lambda model: -(model.created or 0))

@@ -10,47 +10,36 @@ from typing import Any
 from msgspec.structs import replace
 
 from tether_tui.core import jsontext
-from tether_tui.core.errors import Failure, Feature
+from tether_tui.core.errors import Failure
+from tether_tui.core.request import Request
 from tether_tui.core.text import one_line
+from tether_tui.llm import refusals
 
 _MESSAGE_LIMIT = 1000
 _OVERFLOW = (
-    r"context.{0,20}(length|window|size|limit)|(prompt|input) is too long|maximum prompt length"
-    r"|exceeds? the maximum number of tokens|reduce the length of the messages"
-    r"|exceeded model token limit|range of input length"
+    r"context.{0,20}(length|window|size|limit)|(prompt|input|messages) is too long|maximum prompt length"
+    r"|exceeds? the maximum number of tokens|reduce the length of the messages|too_many_prompt_tokens"
+    r"|exceeded model token limit|range of input length|prompt exceeds max length|.inputs. tokens \+"
 )
 _TOO_LARGE = r"request.too.large"  # even as a 429: it alone is over a minute's allowance
-_BAD_KEY = r"api.?key.{0,20}(not valid|invalid)|(incorrect|invalid|wrong) .{0,3}api.?key"
-_OUT_OF_CREDIT = r"insufficient.(quota|balance|credits)|credit balance"
-_PASSING = r"overloaded|rate.?limit|server.error|api_error|unavailable|timed? ?out|try again"
-_REFUSAL = (
-    r"support|not (allowed|permitted|enabled|available|valid)|requires|unrecognized|unknown"
-    r"|extra.(inputs|forb)|invalid\W+(value|argument|schema|signature|think)|is invalid|deprecated"
-    r"|unavailable|must be|may only|only \S+ is allowed|cannot|could not be verified|does not match"
-    r"|too complex|corrupted|between_tools"
+_TOO_MANY_TOOLS = r"tools\W+ ?(array too long|maximum number of items)|too many (tools|function)"
+_BAD_KEY = (
+    r"api.?key.{0,20}(not valid|invalid)|(incorrect|invalid|wrong) .{0,3}api.?key"
+    r"|token.{0,40}(has|is) expired|expired.?token"
 )
-# The first match wins, and a complaint about one feature often names another further down.
-_FEATURES: dict[Feature, str] = {
-    "usage": r"stream_options",
-    "summaries": r"reasoning.summar",
-    "sampling": r"temperature|top_p",
-    "adaptive_thinking": r"adaptive|thinking.?level|effort parameter|think value|only works in thinking",
-    "schema": (
-        r"response_?format|json_?schema|json mode|output_config\.format|text\.format|response.mime.type"
-        r"|schema is too complex"
-    ),
-    "tools": (
-        r"support (tool|function)|tools param|tool.choice|(tool|function) calling|\btools\W* (is|are) "
-        r"|tool call context circulation"  # Gemini 2 takes tools or web search, but not both
-    ),
-    "thinking": (
-        r"thinking|reasoning.?effort|support reasoning|reasoning is mandatory"
-        r"|encrypted.content|thought.signature"
-    ),
-}
+_OUT_OF_CREDIT = r"insufficient.(quota|balance|credits)|credit.balance|exceeded_current_quota"
+# These come as a 429 too, but last for hours or weeks. The numbers are Z.ai's codes.
+_OUT_OF_QUOTA = (
+    r"spend_limit|usage_limit_|specified.{0,20} usage limits|billing_hard_limit|\"quotaId\": ?\"\w*PerDay"
+    r"|\"code\": ?\"?(1113|130[89]|131[013-9]|132[01])\b"
+)
+_PASSING = r"overloaded|rate.?limit|server.error|api_error|unavailable|timed? ?out|try again"
+FEWER_TOOLS = "Switch some off with /tools or `tools_off`, or choose another model."
 
 
-def from_response(status: int, headers: Mapping[str, str], body: bytes) -> Failure:
+def from_response(
+    status: int, headers: Mapping[str, str], body: bytes, request: Request | None = None
+) -> Failure:
     """Describes a response that is not a success."""
     text = body.decode(errors="replace")
     said = message_in(text) or "no reason was given"
@@ -59,10 +48,16 @@ def from_response(status: int, headers: Mapping[str, str], body: bytes) -> Failu
         hint = "Redirects are not followed, so that a key stays with its server. Use the new URL."
         return Failure("provider", f"The server redirects to {where} (HTTP {status}).", hint)
     failure = _classify(f"{said} (HTTP {status})", text, status)
-    if (verdict := headers.get("x-should-retry")) in ("true", "false"):
+    if (verdict := headers.get("x-should-retry")) in ("true", "false") and failure.kind != "limit":
         failure = replace(failure, retryable=verdict == "true")
-    if status in (400, 404, 422, 500) and failure.kind == "provider":
-        failure = replace(failure, refused=_refused_feature(text))
+    if request:
+        parameter, code = _parameter_and_code(text)
+        refused = refusals.refused_feature(status, said, parameter, code, request)
+        # A prompt can be too long merely because of the room that was asked for the reply.
+        if failure.kind == "provider" or (failure.kind == "context" and refused == "default_limit"):
+            failure = replace(failure, refused=refused)
+        if failure.refused == "tool_schema" and parameter not in said:
+            failure = replace(failure, message=f"{parameter}: {failure.message}")
     return replace(failure, retry_after=_retry_after(headers, text))
 
 
@@ -113,19 +108,26 @@ def _implied_status(text: str) -> int:
     return 503 if _mentions(_PASSING, text) else 400
 
 
-def _refused_feature(text: str) -> Feature | None:
-    if not _mentions(_REFUSAL, text):
-        return None
-    return next((feature for feature, words in _FEATURES.items() if _mentions(words, text)), None)
+def _parameter_and_code(body: str) -> tuple[str, str]:
+    with suppress(ValueError, AttributeError):
+        document = jsontext.parse(body)
+        error = document.get("error", document)
+        return one_line(str(error.get("param") or "")), str(error.get("code") or "")
+    return "", ""
 
 
 def _classify(message: str, evidence: str, status: int) -> Failure:
     if status == 402 or _mentions(_OUT_OF_CREDIT, evidence):
         return Failure("provider", message, "Add credit with the provider, or choose another model.")
+    if _mentions(_OUT_OF_QUOTA, evidence):
+        hint = "A quota or spend limit is used up. Raise it, wait until it resets, or choose another model."
+        return Failure("limit", message, hint)
+    if _mentions(_TOO_MANY_TOOLS, message):
+        return Failure("limit", message, FEWER_TOOLS)
     if status == 401 or _mentions(_BAD_KEY, evidence):
         hint = "Check the key: `tether doctor` shows where it comes from, /login sets it."
         return Failure("auth", message, hint)
-    if _mentions(_TOO_LARGE, evidence):
+    if status == 413 or _mentions(_TOO_LARGE, evidence):
         hint = "The provider does not take this much at once. Shorten it, or choose another model."
         return Failure("context", message, hint)
     if status == 429:

@@ -2,6 +2,7 @@
 
 import codecs
 
+import msgspec
 from msgspec import Struct
 
 from tether_tui.core import limits
@@ -88,6 +89,8 @@ class NdjsonParser:
 
     def close(self) -> list[Frame]:
         """The last line needs no newline, but one that was cut short is dropped."""
-        rest = self._lines.rest
-        is_whole = rest.rstrip().endswith(b"}") and rest.count(b"{") == rest.count(b"}")
-        return self.feed(b"\n") if is_whole else []
+        try:
+            msgspec.json.decode(self._lines.rest, type=msgspec.Raw)
+        except (msgspec.DecodeError, RecursionError):
+            return []
+        return self.feed(b"\n")

@@ -45,7 +45,8 @@ class Recorder:
         self._path = path
         self._redact = redact
         self._replies: list[ScriptedReply] = []
-        self._last_prompt = ""
+        self._prompts: set[str] = set()  # the ids of those that are written down
+        self._kept: int | None = None
         if not path.exists():
             self._write([])  # so that a bad path is refused before anything is asked
         elif path.is_file() and path.stat().st_size:
@@ -69,15 +70,22 @@ class Recorder:
 
         return recording
 
-    def add_result(self, call_id: str, result: ToolResult) -> None:
+    def add_result(self, call_id: str, result: ToolResult, column: int | None = None) -> None:
         """With its result in the script, playing a call back runs nothing."""
-        if not self._replies:
-            return
-        steps = list(self._replies[-1].steps)
-        for index, step in enumerate(steps):
-            if isinstance(step, ToolCallStep) and step.id == call_id:
-                steps[index] = replace(step, result=result)
-        self._replies[-1] = replace(self._replies[-1], steps=tuple(steps))
+        latest = (
+            index for index in reversed(range(len(self._replies))) if self._replies[index].column == column
+        )
+        if (index := next(latest, None)) is not None:
+            steps = (
+                replace(step, result=result)
+                if isinstance(step, ToolCallStep) and step.id == call_id
+                else step
+                for step in self._replies[index].steps
+            )
+            self._replies[index] = replace(self._replies[index], steps=tuple(steps))
+
+    def note_kept(self, column: int) -> None:
+        self._kept = column
 
     async def save(self) -> None:
         await asyncio.to_thread(self._write, list(self._replies))
@@ -92,14 +100,18 @@ class Recorder:
             finish=take.finish.reason,
             usage=take.usage,
             timing=take.stopwatch.read(),
+            column=request.column,
+            compared=request.compared,
+            kept=self._kept,
         )
+        self._kept = None
         self._replies.append(reply)
 
     def _new_prompt(self, last: Message) -> str | None:
         is_typed = last.role == "user" and bool(last.id)  # a request for a summary has no id
-        if not is_typed or last.id == self._last_prompt:
+        if not is_typed or last.id in self._prompts:
             return None
-        self._last_prompt = last.id
+        self._prompts.add(last.id)
         return last.text
 
     def _write(self, replies: list[ScriptedReply]) -> None:

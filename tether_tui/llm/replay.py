@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from typing import assert_never
 
 from msgspec.structs import replace
@@ -44,27 +44,23 @@ _FOREVER = 1e9
 
 class ReplayClient:
     def __init__(self, replies: Sequence[ScriptedReply], speed: float = 1) -> None:
-        self._replies = replies
+        self._unplayed = list(replies)
         self._speed = speed
-        self._played = 0
-        # For snapshots: after the first update that this accepts, the replay waits until it is stopped.
-        self.hold_after: Callable[[Update], bool] | None = None
-        self.is_held = False
+        self._count = len(replies)
 
     @property
     def upcoming(self) -> ScriptedReply | None:
-        return self._replies[self._played] if self._played < len(self._replies) else None
+        return self._unplayed[0] if self._unplayed else None
 
     async def __call__(self, request: Request) -> AsyncGenerator[Update]:
-        if (reply := self.upcoming) is None:
-            message = f"The replay script is used up: it had {counted(self._played, 'answer')}."
+        if (reply := self._take(request.column)) is None:
+            message = f"The replay script is used up: it had {counted(self._count, 'answer')}."
             hint = "To chat freely, choose a real model with /model."
             if request.model.id == TOUR:
                 message = "The tour is only a script, so it cannot answer."
                 hint = "Choose a real model with /model, or add an API key with /login."
             yield Finish("error", Failure("script", message, hint))
             return
-        self._played += 1
         due = time.monotonic()
         for item in _timeline(reply):
             if isinstance(item, int | float):
@@ -74,15 +70,13 @@ class ReplayClient:
             yield item
             if isinstance(item, Finish):
                 return
-            if self.hold_after and self.hold_after(item):
-                await self._hold()
 
-    async def _hold(self) -> None:
-        self.is_held = True
-        try:
-            await asyncio.Event().wait()
-        finally:
-            self.is_held = False
+    def _take(self, column: int | None) -> ScriptedReply | None:
+        """The columns of a comparison ask in any order, and each gets its own replies."""
+        for index, reply in enumerate(self._unplayed):
+            if None in (column, reply.column) or reply.column == column:
+                return self._unplayed.pop(index)
+        return None
 
 
 def _timeline(reply: ScriptedReply) -> Iterator[Update | float]:

@@ -72,6 +72,9 @@ class ScriptedReply(_Entry, frozen=True, tag="reply"):
     finish: FinishReason | None = None
     usage: Usage | None = None
     timing: Timing | None = None
+    column: Annotated[int, Meta(ge=0)] | None = None  # its place in a comparison
+    compared: tuple[str, ...] = ()  # the labels of that comparison's columns
+    kept: Annotated[int, Meta(ge=0)] | None = None  # the column that was kept just before this reply
 
 
 def load_script(name: str) -> tuple[ScriptedReply, ...]:

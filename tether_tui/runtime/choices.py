@@ -10,9 +10,11 @@ from tether_tui.config.providers import CUSTOM
 from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import Welcome
 from tether_tui.core.request import TOUR, Options
+from tether_tui.llm.names import find_by_name
 from tether_tui.runtime.launch import Launch
 
 _SCRIPTED = "replay/"
+_RECENT = 5
 
 
 class Choices:
@@ -23,7 +25,7 @@ class Choices:
         self._catalog = services.catalog
         self._memory = Memory(launch.paths, writes=launch.save)
         settings = services.settings
-        configured = Options(model=settings.model, system=settings.system)
+        configured = Options(model=settings.model, system=settings.system, preamble=settings.preamble)
         if settings.profile:
             configured = configured.overlaid(settings.profile_named(settings.profile))
         flagged = settings.profile_named(launch.profile) if launch.profile else Options()
@@ -35,13 +37,20 @@ class Choices:
             model = f"{_SCRIPTED}{Path(launch.replies).stem}"
             self._load_script(launch.replies, model)
             flagged = replace(flagged, model=model)
-        self._flagged = self.resolved(flagged)
-        self._configured = self.resolved(replace(configured, model=None) if flagged.model else configured)
+        self.flagged = self._with_known_provider(flagged)
+        self._configured = self._with_known_provider(
+            replace(configured, model=None) if flagged.model else configured
+        )
 
     async def starting_options(self, stored: Options) -> Options:
+        self.flagged = await self.with_full_name(self.flagged)
+        self._configured = await self.with_full_name(self._configured)
         return self.options_for(stored)
 
     async def with_full_name(self, options: Options) -> Options:
+        """A part of a model's name will do, if only one model has it."""
+        if options.model and options.model != TOUR and not self._catalog.is_full_name(options.model):
+            options = replace(options, model=await find_by_name(self._catalog, options.model))
         return self.resolved(options)
 
     def options_for(self, stored: Options) -> Options:
@@ -49,7 +58,7 @@ class Choices:
         # Otherwise it keeps a model that is out of reach: its history must not go elsewhere unasked.
         if self._launch.base_url or (stored.model or "").startswith(_SCRIPTED):
             stored = self._usable(stored)
-        return last_used.overlaid(self._configured).overlaid(stored).overlaid(self._flagged)
+        return last_used.overlaid(self._configured).overlaid(stored).overlaid(self.flagged)
 
     def resolved(self, options: Options) -> Options:
         if options.model == TOUR and TOUR not in self._catalog.scripted:
@@ -59,6 +68,13 @@ class Choices:
     def remember(self, model: str | None) -> None:
         if model and model not in self._catalog.scripted and CUSTOM not in self._catalog.providers:
             self._memory.remember("model", model)
+            self._memory.remember(
+                "recent-models", "\n".join([*dict.fromkeys([model, *self.recent()])][:_RECENT])
+            )
+
+    def recent(self) -> tuple[str, ...]:
+        """The models chosen lately, newest first."""
+        return tuple((self._memory.recall("recent-models") or "").splitlines())
 
     async def find_model(self) -> Welcome:
         """A local model costs nothing, so it is chosen unasked. A paid one never is."""
@@ -70,6 +86,11 @@ class Choices:
                 raise UsageError(problem, "Name the model with --model.")
         hosted = (one.name for one in self._catalog.providers.values() if not one.is_probed)
         return Welcome(can_choose=any(map(self._catalog.is_usable, hosted)))
+
+    def _with_known_provider(self, options: Options) -> Options:
+        """Any other name is left for `starting_options`, which can ask the providers."""
+        is_full = options.model == TOUR or self._catalog.is_full_name(options.model or "")
+        return self.resolved(options) if is_full else options
 
     def _usable(self, options: Options) -> Options:
         if options.model and self._catalog.is_usable(options.model):

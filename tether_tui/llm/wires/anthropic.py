@@ -1,171 +1,50 @@
 """The Anthropic Messages API."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
-from msgspec.structs import replace
-
 from tether_tui.core import jsontext
-from tether_tui.core.errors import Failure
-from tether_tui.core.messages import Attachment, FinishReason, Message, ToolCall
-from tether_tui.core.request import ModelInfo, Request, ToolSpec
+from tether_tui.core.errors import Feature
+from tether_tui.core.messages import Attachment, Message, ToolCall
+from tether_tui.core.request import EFFORTS, ModelInfo, Request, ToolSpec
 from tether_tui.llm.wires.closed_schema import closed_schema
-from tether_tui.llm.wires.decoder import Decoder, Json, PendingCall
+from tether_tui.llm.wires.decoder import Json
+from tether_tui.llm.wires.listing import timestamp
+from tether_tui.llm.wires.messages_decoder import PROVIDER_CALLS, MessagesDecoder, tool_use
+from tether_tui.llm.wires.tool_schema import tool_schema
 from tether_tui.llm.wires.wire import (
     THINKING_BUDGETS,
     Fetch,
     Wire,
-    encoded,
     has_failed,
     joined_turns,
     media,
     present,
     replayed,
+    reply_limit,
     result_text,
     text_with_files,
     whole_number,
 )
 
-_REASONS: dict[str, FinishReason] = {
-    "max_tokens": "length", "model_context_window_exceeded": "length", "refusal": "refusal"
-}  # fmt: skip
-_PROVIDER_CALLS = ("server_tool_use", "mcp_tool_use")
-_THOUGHTS = ("thinking", "redacted_thinking")
 _FALLBACK_MAX_TOKENS = 8192  # the field is mandatory, and every current model allows this much
-_USUAL_MAX_TOKENS = 64_000
-
-
-class _Block:
-    """A content block, and the deltas that will complete its fields."""
-
-    def __init__(self, start: Json) -> None:
-        self.start = start
-        self.deltas: defaultdict[str, list[str]] = defaultdict(list)
-        self.call: PendingCall | None = None
-
-    def whole(self) -> Json:
-        block = dict(self.start)
-        for field, pieces in self.deltas.items():
-            if field != "partial_json":
-                block[field] = (block.get(field) or "") + "".join(pieces)
-            else:
-                with suppress(ValueError):
-                    block["input"] = jsontext.parse("".join(pieces))
-        return block
-
-
-class MessagesDecoder(Decoder):
-    def __init__(self) -> None:
-        super().__init__()
-        self._blocks: dict[int, _Block] = {}
-        self._tokens: Json = {}
-
-    def read(self, payload: Json) -> None:
-        match payload.get("type"):
-            case "content_block_delta":
-                self._read_delta(self._blocks[payload["index"]], payload["delta"])
-            case "content_block_start":
-                self._start_block(payload["index"], payload["content_block"])
-            case "content_block_stop" if block := self._blocks.get(payload["index"]):
-                self._stop_block(block)
-            case "message_start":
-                self._read_usage(payload["message"].get("usage"))
-                for number, content in enumerate(payload["message"].get("content") or ()):
-                    self._start_block(-1 - number, content)
-                    self._stop_block(self._blocks[-1 - number])
-                self._read_reason(payload["message"].get("stop_reason"))
-            case "message_delta":
-                self._read_usage(payload.get("usage"))
-                self._read_reason(payload["delta"].get("stop_reason"))
-            case "message_stop":
-                self.end()
-
-    def _read_reason(self, reason: str | None) -> None:
-        if reason == "schema_enforcement_failed":
-            self.fail(Failure("schema", "The model could not keep to the schema.", "Try again."))
-        elif reason:
-            self.reason, self.is_paused = _REASONS.get(reason, "stop"), reason == "pause_turn"
-
-    def _has_thought(self) -> bool:
-        return any(block.deltas.get("thinking") for block in self._blocks.values())
-
-    def _start_block(self, index: int, start: Json) -> None:
-        if start["type"] == "thinking" and self._has_thought():
-            self.thinking("\n\n")
-        block = self._blocks[index] = _Block(start)
-        self.text(start.get("text"))
-        self.thinking(start.get("thinking"))
-        if start["type"] == "tool_use":
-            block.call = self.start_call(start.get("id"), start["name"])
-        elif start["type"] in _PROVIDER_CALLS:
-            self.provider_call(start["id"], start["name"], None, None)
-        elif used := start.get("tool_use_id"):
-            content = start.get("content")
-            is_error = start.get("is_error") or (isinstance(content, dict) and "error_code" in content)
-            for use in (other.whole() for other in self._blocks.values() if other.start.get("id") == used):
-                self.provider_call(used, use["name"], use.get("input"), not is_error)
-
-    def _read_delta(self, block: _Block, delta: Json) -> None:
-        match delta["type"]:
-            case "text_delta":
-                self.text(delta["text"])
-            case "thinking_delta":
-                self.thinking(delta["thinking"])
-            case "input_json_delta" if block.call:
-                self.arguments(block.call, delta["partial_json"])
-                return
-            case "citations_delta":
-                source = delta["citation"]
-                block.start["citations"] = [*(block.start.get("citations") or ()), source]
-                title = source.get("title") or source.get("document_title") or "Document"
-                self.cite(source.get("url"), title)
-        for field, piece in delta.items():
-            if field != "type" and isinstance(piece, str):
-                block.deltas[field].append(piece)
-
-    def _stop_block(self, block: _Block) -> None:
-        if block.call:
-            self.arguments(block.call, None if block.call.fragments else block.start.get("input"))
-            block.call.is_closed = True
-
-    def _read_usage(self, usage: Json | None) -> None:
-        self._tokens |= {name: value for name, value in (usage or {}).items() if value is not None}
-        names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
-        fresh, read, written, output = (self._tokens.get(name, 0) for name in names)
-        self.count(fresh + read + written, output, read=read, written=written, cost=self._tokens.get("cost"))
-
-    def native(self, calls: list[ToolCall]) -> list[Json] | None:
-        complete = {call.id: call for call in calls}
-        kept = []
-        for block in self._blocks.values():
-            whole = block.whole()
-            match whole["type"]:
-                case "tool_use" if block.call:
-                    kept += [_tool_use(complete[block.call.id])] if block.call.id in complete else []
-                case "text" if not str(whole.get("text") or "").strip():
-                    pass
-                case "thinking" if not whole.get("signature"):
-                    pass
-                case _:
-                    kept.append(whole)
-        while kept and kept[-1]["type"] in _THOUGHTS:  # a message may not end in thinking
-            kept.pop()
-        return kept if any(block["type"] not in ("text", "tool_use") for block in kept) else None
+_SMALLEST_BUDGET = 1024
+_BINDING_BETA = "thinking-binding-controls-2026-08-01"
 
 
 class Anthropic(Wire):
     decoder = MessagesDecoder
+    key_header = "x-api-key"
     needs_model_info = True
 
-    def headers(self, key: str) -> dict[str, str]:
-        return present(**{"x-api-key": key, "anthropic-version": "2023-06-01"})
+    def headers(self, request: Request | None) -> dict[str, str]:
+        beta = _BINDING_BETA if request and _drops_stale_thinking(request) else None
+        return present(**{"anthropic-version": "2023-06-01", "anthropic-beta": beta})
 
     def encode(self, request: Request) -> tuple[str, Json]:
         options = request.options
-        limit = options.max_tokens or min(request.model.max_output or _FALLBACK_MAX_TOKENS, _USUAL_MAX_TOKENS)
+        limit = reply_limit(request) or _FALLBACK_MAX_TOKENS
         thinking, effort = _thinking(request, limit)
         turns = [turn for message in request.messages for turn in _turns(message)]
         messages = joined_turns(_paired(turns), "content")
@@ -188,11 +67,6 @@ class Anthropic(Wire):
             top_p=options.top_p,
         )
 
-    def reconsider(self, failure: Failure, request: Request) -> Failure:
-        if failure.refused == "adaptive_thinking" and request.options.effort == "none":
-            return replace(failure, refused="thinking")  # it recommends adaptive: it cannot stop thinking
-        return super().reconsider(failure, request)
-
     async def list_models(self, fetch: Fetch) -> list[ModelInfo]:
         models: dict[str, ModelInfo] = {}
         after = ""
@@ -208,9 +82,19 @@ class Anthropic(Wire):
         return self._model(name, await fetch(f"/v1/models/{quote(name, safe='')}", None))
 
     def _model(self, name: str, entry: Json) -> ModelInfo:
-        def supports(capability: str) -> Any:
-            return ((entry.get("capabilities") or {}).get(capability) or {}).get("supported")
+        def supports(*path: str) -> Any:
+            capability = entry.get("capabilities") or {}
+            for step in path:
+                capability = capability.get(step) or {}
+            return capability.get("supported")
 
+        levels = tuple(effort for effort in EFFORTS if supports("effort", effort))
+        takes_budget, cannot_disable = (
+            supports("thinking", "types", one) is False for one in ("adaptive", "disabled")
+        )
+        if levels and (not cannot_disable or supports("thinking", "types", "between_tools")):
+            levels = ("none", *levels)
+        lacks: dict[Feature, bool] = {"adaptive_thinking": takes_budget, "thinking_disabled": cannot_disable}
         return ModelInfo(
             self.provider.name,
             name,
@@ -220,29 +104,36 @@ class Anthropic(Wire):
             images=supports("image_input"),
             documents=supports("pdf_input"),
             chats=entry.get("lifecycle") != "retired",
+            efforts=levels if levels and not takes_budget else None,
+            lacks=tuple(feature for feature in lacks if lacks[feature]),
+            created=timestamp(entry.get("created_at")),
         )
 
 
 def _thinking(request: Request, max_tokens: int) -> tuple[Json | None, str | None]:
     effort = request.options.effort
-    if effort is None:
-        return None, None
     if effort == "none":
-        return {"type": "disabled"}, None
-    if "adaptive_thinking" not in request.without:
-        return {"type": "adaptive", "display": "summarized"}, "low" if effort == "minimal" else effort
-    budget = min(THINKING_BUDGETS[effort], max_tokens * 3 // 4)
-    return ({"type": "enabled", "budget_tokens": budget} if budget >= 1024 else None), None
+        return {"type": "between_tools" if "thinking_disabled" in request.without else "disabled"}, None
+    if "thinking" in request.without:
+        return None, None
+    if effort and "adaptive_thinking" in request.without:
+        budget = min(THINKING_BUDGETS[effort], max_tokens * 3 // 4)
+        return {"type": "enabled", "budget_tokens": max(budget, _SMALLEST_BUDGET)}, None
+    # Unless it is asked for a summary, a model that thinks by default bills for it and shows nothing.
+    adaptive = {"type": "adaptive", "display": "summarized"}
+    if _drops_stale_thinking(request):
+        return adaptive | {"block_binding": {"prefix_mismatch_behavior": "drop_block"}}, effort
+    thinks = effort or (request.model.thinks_unasked and "adaptive_thinking" not in request.without)
+    return adaptive if thinks else None, effort
+
+
+def _drops_stale_thinking(request: Request) -> bool:
+    """Whether to have the server drop the blocks that no longer fit the conversation, and keep the rest."""
+    return "stale_thinking" in request.without and "signatures" not in request.without
 
 
 def _tool(tool: ToolSpec) -> Json:
-    schema = jsontext.parse(tool.parameters)
-    plain_root = {key: value for key, value in schema.items() if key not in ("oneOf", "anyOf", "allOf")}
-    return {
-        "name": tool.name,
-        "description": tool.description,
-        "input_schema": plain_root | {"type": "object"},
-    }
+    return {"name": tool.name, "description": tool.description, "input_schema": tool_schema(tool)}
 
 
 def _turns(message: Message) -> Iterator[tuple[str, list[Json]]]:
@@ -251,8 +142,8 @@ def _turns(message: Message) -> Iterator[tuple[str, list[Json]]]:
     if message.role != "assistant":
         yield "user", [*map(_media_block, media(message)), *words]
         return
-    own = replayed(message, lambda block: block["type"] == "tool_use", lambda _, call: _tool_use(call))
-    yield "assistant", own or [*words, *map(_tool_use, message.calls)]
+    own = replayed(message, lambda block: block["type"] == "tool_use", lambda _, call: tool_use(call))
+    yield "assistant", own or [*words, *map(tool_use, message.calls)]
     yield "user", [_tool_result(call) for call in message.calls]
 
 
@@ -262,7 +153,7 @@ def _paired(turns: list[tuple[str, list[Json]]]) -> Iterator[tuple[str, list[Jso
     last_prompt = max((number for number, turn in enumerate(turns) if _is_prompt(*turn)), default=0)
 
     def is_paired(block: Json) -> bool:
-        return block["type"] not in _PROVIDER_CALLS or block["id"] in answered
+        return block["type"] not in PROVIDER_CALLS or block["id"] in answered
 
     for number, (role, blocks) in enumerate(turns):
         yield role, blocks if number > last_prompt else list(filter(is_paired, blocks))
@@ -270,10 +161,6 @@ def _paired(turns: list[tuple[str, list[Json]]]) -> Iterator[tuple[str, list[Jso
 
 def _is_prompt(role: str, blocks: list[Json]) -> bool:
     return role == "user" and bool(blocks) and "tool_use_id" not in blocks[0]
-
-
-def _tool_use(call: ToolCall) -> Json:
-    return {"type": "tool_use", "id": call.id, "name": call.name, "input": jsontext.parse(call.arguments)}
 
 
 def _tool_result(call: ToolCall) -> Json:
@@ -286,7 +173,7 @@ def _tool_result(call: ToolCall) -> Json:
 
 
 def _media_block(attachment: Attachment) -> Json:
-    source = {"type": "base64", "media_type": attachment.media_type, "data": encoded(attachment)}
+    source = {"type": "base64", "media_type": attachment.media_type, "data": attachment.data}
     return {"type": "image" if attachment.is_image else "document", "source": source}
 
 

@@ -1,5 +1,6 @@
 """Frames to updates: the bookkeeping that all wires share."""
 
+import base64
 import re
 from abc import ABC, abstractmethod
 from typing import Any
@@ -8,7 +9,7 @@ import msgspec
 
 from tether_tui.core import jsontext, limits
 from tether_tui.core.errors import Failure, TetherError
-from tether_tui.core.messages import Citation, FinishReason, ToolCall, ToolResult, Usage, new_id
+from tether_tui.core.messages import Attachment, Citation, FinishReason, ToolCall, ToolResult, Usage, new_id
 from tether_tui.core.text import one_line
 from tether_tui.core.updates import (
     CallFragment,
@@ -24,6 +25,7 @@ from tether_tui.core.updates import (
 )
 from tether_tui.llm import failures
 from tether_tui.llm.framing import Frame
+from tether_tui.llm.wires.pending_call import PendingCall
 from tether_tui.llm.wires.think_tags import ThinkTags
 
 Json = dict[str, Any]
@@ -37,28 +39,6 @@ CUT_OFF = Failure(
 _ESCAPE = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89ab]\w\w)|(\\ud[c-f]\w\w)", re.I)
 
 
-class PendingCall:
-    def __init__(self, call_id: str, name: str) -> None:
-        self.id = call_id
-        self.name = name
-        self.fragments: list[str] = []
-        self.is_closed = False  # the provider has said that its arguments are complete
-
-    def complete(self, *, was_cut: bool) -> ToolCall | None:
-        """The call, or None if the reply was cut off before its arguments were whole."""
-        text = "".join(self.fragments).strip()
-        if was_cut and not text and not self.is_closed:
-            return None
-        try:
-            arguments = jsontext.parse(text or "null")
-            if isinstance(arguments, dict | None):
-                return ToolCall(self.id, self.name, text if arguments else "{}")
-            fault = "they are not a JSON object"
-        except ValueError as error:
-            fault = str(error)
-        return None if was_cut else ToolCall(self.id, self.name, fault=f"{fault}: {one_line(text)}")
-
-
 class Decoder(ABC):
     """Reads one response. A wire implements `read`, and reports what it finds to the other methods."""
 
@@ -68,6 +48,8 @@ class Decoder(ABC):
         self.is_paused = False
         self.has_refused = False
         self.calls: list[PendingCall] = []
+        self.images: list[Attachment] = []  # that the model made, until the client has saved them
+        self.explanation: str | None = None  # of a refusal
         self._error: Failure | None = None
         self._updates: list[Update] = []
         self._tags = ThinkTags()
@@ -103,20 +85,37 @@ class Decoder(ABC):
             self.fail(error.failure)
         return updates
 
+    def feed_whole(self, body: bytes) -> list[Update]:
+        """Reads an answer that came as one JSON document, or as a list of what would have been frames."""
+        try:
+            document = jsontext.parse(body)
+        except ValueError:
+            return []
+        payloads = document if isinstance(document, list) else [document]
+        updates = [update for payload in payloads for update in self.feed(Frame(jsontext.dump(payload)))]
+        if any(not isinstance(update, Counted) for update in updates) or self.images:
+            self.end()
+        return updates
+
     def close(self, interruption: Failure | None = None) -> list[Update]:
         """The last updates. `interruption` says why the connection ended, if it did not end cleanly."""
         error = self._error or (None if self.reason else interruption or CUT_OFF)
         was_cut = error is not None or self.reason in ("length", "refusal")
-        completed = (pending.complete(was_cut=was_cut) for pending in self.calls if pending.name)
-        calls = [call for call in completed if call]
-        updates = [*self._tags.flush(), *map(CallReady, calls)]
+        self._updates = self._tags.flush()
+        calls = self._complete_calls(was_cut=was_cut)
+        updates = [*self._updates, *map(CallReady, calls)]
         if error:
             is_cut_off = error.kind in ("connection", "timeout")
             return [*updates, Finish("truncated" if is_cut_off else "error", error)]
         reason = "tool_calls" if calls else "refusal" if self.has_refused else self.reason or "stop"
         native = self.native(calls)
         kept = jsontext.dump(native) if native else None
-        return [*updates, Finish(reason, native=kept, paused=self.is_paused)]
+        why = (
+            Failure("provider", f"The model refused: {one_line(self.explanation, 1000)}")
+            if self.explanation
+            else None
+        )
+        return [*updates, Finish(reason, why, native=kept, paused=self.is_paused)]
 
     def text(self, text: str | None) -> None:
         if text:
@@ -133,22 +132,33 @@ class Decoder(ABC):
         """Servers leave ids out and repeat them. Each call gets one of its own."""
         if len(self.calls) >= limits.CALLS_PER_REPLY:
             raise TetherError("limit", f"The reply makes more than {limits.CALLS_PER_REPLY} tool calls.")
-        is_usable = call_id and all(call.id != str(call_id) for call in self.calls)
-        self.calls.append(call := PendingCall(str(call_id) if is_usable else new_id()[:9], str(name)))
-        self._updates.append(CallStarted(call.id, call.name))
+        is_repeat = any(call_id and call.given_id == call_id for call in self.calls)
+        call = PendingCall(str(call_id) if call_id and not is_repeat else new_id()[:9], str(name), call_id)
+        self.calls.append(call)
+        # A call under an old id stays unannounced until its arguments show that it is not the same call.
+        if not is_repeat:
+            self._announce(call)
         return call
 
     def arguments(self, call: PendingCall, fragment: str | Json | None) -> None:
         if fragment:
             text = fragment if isinstance(fragment, str) else jsontext.dump(fragment)
-            call.fragments.append(text)
-            self._updates.append(CallFragment(call.id, text))
+            call.add(text)
+            if call.is_announced:
+                self._updates.append(CallFragment(call.id, text))
 
     def whole_call(self, call_id: object, name: str, arguments: str | Json | None) -> PendingCall:
         call = self.start_call(call_id, name)
         self.arguments(call, arguments)
         call.is_closed = True
         return call
+
+    def is_repeat(self, call: PendingCall) -> bool:
+        return not call.is_announced and any(map(call.repeats, self.calls[: self.calls.index(call)]))
+
+    def image(self, media_type: str, encoded: str) -> None:
+        data = base64.b64decode(encoded)
+        self.images.append(Attachment("", str(media_type), len(data), data))
 
     def provider_call(self, call_id: str, name: str, arguments: object, ok: bool | None) -> None:
         """A tool that the provider runs. `ok` is None until it has finished."""
@@ -177,6 +187,19 @@ class Decoder(ABC):
     def fail(self, failure: Failure) -> None:
         self.is_over = True
         self._error = self._error or failure
+
+    def _announce(self, call: PendingCall) -> None:
+        call.is_announced = True
+        self._updates.append(CallStarted(call.id, call.name))
+
+    def _complete_calls(self, *, was_cut: bool) -> list[ToolCall]:
+        calls = []
+        for pending in self.calls:
+            if pending.name and not self.is_repeat(pending) and (call := pending.complete(was_cut=was_cut)):
+                calls.append(call)
+                if not pending.is_announced:
+                    self._announce(pending)
+        return calls
 
     def _keep_what_came_with(self, payload: Any) -> None:
         if isinstance(payload, dict) and (payload.get("choices") or payload.get("usage")):

@@ -1,5 +1,6 @@
 """Google's Gemini API."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from urllib.parse import quote
@@ -9,13 +10,12 @@ from tether_tui.core.errors import Failure
 from tether_tui.core.messages import Attachment, FinishReason, Message, ToolCall
 from tether_tui.core.request import ModelInfo, Request, ToolSpec
 from tether_tui.llm.wires.decoder import Decoder, Json
+from tether_tui.llm.wires.tool_schema import tool_schema
 from tether_tui.llm.wires.wire import (
     THINKING_BUDGETS,
     Fetch,
     Wire,
-    encoded,
     has_failed,
-    joined_turns,
     media,
     present,
     result_text,
@@ -27,7 +27,6 @@ _REASONS: dict[str, FinishReason] = {"STOP": "stop", "MAX_TOKENS": "length", "CO
 _REFUSALS = (
     "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE", "MODEL_ARMOR", "ESCALATION"
 )  # fmt: skip
-_LEVELS = {"none": "minimal", "xhigh": "high", "max": "high"}
 # Gemini 3 refuses a call with no signature, except with this, its marker for another model's call.
 _FOREIGN_SIGNATURE = "skip_thought_signature_validator"
 
@@ -55,7 +54,10 @@ class GeminiDecoder(Decoder):
         (self.thinking if part.get("thought") else self.text)(part.get("text"))
         match part:
             case {"functionCall": call}:
-                self.whole_call(call.get("id"), call["name"], call.get("args"))
+                if self.is_repeat(self.whole_call(call.get("id"), call["name"], call.get("args"))):
+                    self._parts.pop()
+            case {"inlineData": file} if not part.get("thought"):
+                self.image(file["mimeType"], file["data"])
             case {"toolCall": call} | {"toolResponse": call}:
                 name = call.get("toolType", "tool").lower()
                 ok = True if "toolResponse" in part else None
@@ -102,9 +104,7 @@ class GeminiDecoder(Decoder):
 
 class Gemini(Wire):
     decoder = GeminiDecoder
-
-    def headers(self, key: str) -> dict[str, str]:
-        return {"x-goog-api-key": key} if key else {}
+    key_header = "x-goog-api-key"
 
     def encode(self, request: Request) -> tuple[str, Json]:
         options = request.options
@@ -122,7 +122,8 @@ class Gemini(Wire):
         turns = (turn for message in request.messages for turn in _turns(message))
         body = present(
             systemInstruction=options.system and {"parts": [{"text": options.system}]},
-            contents=joined_turns(turns, "parts"),
+            # Neighbours of one role stay apart: Gemini 3 refuses a turn with both a result and text.
+            contents=[{"role": role, "parts": parts} for role, parts in turns if parts],
             tools=tools + ([{"googleSearch": {}}] if options.web_search else []),
             toolConfig={"includeServerSideToolInvocations": True} if tools and options.web_search else None,
             generationConfig=generation,
@@ -138,7 +139,7 @@ class Gemini(Wire):
             page = await fetch(f"/v1beta/models?pageSize=1000{after}", None)
             models += map(self._model, page.get("models", ()))
             if page.get("nextPageToken", "") in tokens:
-                return models
+                return sorted(models, key=_version, reverse=True)  # it gives no dates
             tokens.append(page["nextPageToken"])
 
     def _model(self, entry: Json) -> ModelInfo:
@@ -147,6 +148,7 @@ class Gemini(Wire):
             self.provider.name,
             entry["name"].removeprefix("models/"),
             context=whole_number(entry.get("inputTokenLimit")),
+            max_output=whole_number(entry.get("outputTokenLimit")),
             thinking=entry.get("thinking"),
             chats="generateContent" in methods,
         )
@@ -157,16 +159,18 @@ def _thinking(request: Request) -> Json:
     effort = request.options.effort
     if effort is None:
         return config
-    if effort in ("none", "minimal") and "adaptive_thinking" in request.without:
-        effort = "low"  # the least that every thinking model takes
-    if "gemini-2" in request.model.name:  # these refuse a level, and some later ones refuse a budget
+    if "adaptive_thinking" in request.without:
         return config | {"thinkingBudget": THINKING_BUDGETS[effort]}
-    return config | {"thinkingLevel": _LEVELS.get(effort, effort)}
+    return config | {"thinkingLevel": effort}
+
+
+def _version(model: ModelInfo) -> float:
+    number = re.match(r"gemini-(\d+(\.\d+)?)", model.name)
+    return float(number[1]) if number else 0
 
 
 def _declaration(tool: ToolSpec) -> Json:
-    schema = jsontext.parse(tool.parameters)
-    return {"name": tool.name, "description": tool.description, "parametersJsonSchema": schema}
+    return {"name": tool.name, "description": tool.description, "parametersJsonSchema": tool_schema(tool)}
 
 
 def _turns(message: Message) -> Iterator[tuple[str, list[Json]]]:
@@ -188,7 +192,7 @@ def _turns(message: Message) -> Iterator[tuple[str, list[Json]]]:
 
 
 def _media_part(attachment: Attachment) -> Json:
-    return {"inlineData": {"mimeType": attachment.media_type, "data": encoded(attachment)}}
+    return {"inlineData": {"mimeType": attachment.media_type, "data": attachment.data}}
 
 
 def _response(call: ToolCall, asked: Json) -> Json:

@@ -12,12 +12,13 @@ from tether_tui.core.request import ModelInfo, Request, ToolSpec, estimate_token
 from tether_tui.llm.framing import NdjsonParser
 from tether_tui.llm.wires.decoder import Decoder, Json
 from tether_tui.llm.wires.openai_chat import function_tool
+from tether_tui.llm.wires.tool_schema import with_refs_inlined
 from tether_tui.llm.wires.wire import (
     Fetch,
     Wire,
-    encoded,
     media,
     present,
+    reply_limit,
     result_text,
     text_with_files,
     whole_number,
@@ -26,7 +27,7 @@ from tether_tui.llm.wires.wire import (
 _SMALLEST_CONTEXT = 8192
 _ROOM_FOR_THE_REPLY = 4096
 _ROOM_FOR_THINKING = 8192
-_LEVELS = {"minimal": "low", "xhigh": "high"}
+_FORMATS = ("gguf", "safetensors")  # of weights
 
 
 class OllamaDecoder(Decoder):
@@ -46,7 +47,6 @@ class OllamaDecoder(Decoder):
 class Ollama(Wire):
     framer = NdjsonParser
     decoder = OllamaDecoder
-    takes_documents = False
     needs_model_info = True
 
     def encode(self, request: Request) -> tuple[str, Json]:
@@ -64,7 +64,7 @@ class Ollama(Wire):
             shift=False,
             options=present(
                 num_ctx=_context_size(request),
-                num_predict=options.max_tokens,
+                num_predict=reply_limit(request),
                 temperature=options.temperature,
                 top_p=options.top_p,
                 stop=list(options.stop),
@@ -76,7 +76,7 @@ class Ollama(Wire):
         can_grow = failure.kind == "context" and _context_size(roomier) > _context_size(request)
         if can_grow:
             return replace(failure, refused="estimated_context")
-        return super().reconsider(failure, request)
+        return failure
 
     async def list_models(self, fetch: Fetch) -> list[ModelInfo]:
         listing = await fetch("/api/tags", None)
@@ -89,6 +89,11 @@ class Ollama(Wire):
         facts = entry.get("model_info") or {}
         sizes = (size for key, size in facts.items() if key.endswith(".context_length"))
         model = ModelInfo(self.provider.name, name, whole_number(*sizes))
+        # Ollama passes requests for its cloud models on to ollama.com.
+        is_remote = bool(entry.get("remote_host") or entry.get("remote_model")) or name.endswith("cloud")
+        model = replace(
+            model, runs_here=not is_remote and (entry.get("details") or {}).get("format") in _FORMATS
+        )
         if can := entry.get("capabilities"):
             return replace(
                 model,
@@ -107,7 +112,7 @@ def _think(request: Request) -> str | bool | None:
         return None
     if effort == "none" or "adaptive_thinking" in request.without:  # older servers refuse most levels
         return effort != "none"
-    return _LEVELS.get(effort, effort)
+    return effort
 
 
 def _context_size(request: Request) -> int:
@@ -125,7 +130,7 @@ def _messages(message: Message) -> Iterator[Json]:
         {"id": call.id, "function": {"name": call.name, "arguments": jsontext.parse(call.arguments)}}
         for call in message.calls
     ]
-    images = list(map(encoded, media(message)))
+    images = [image.data for image in media(message)]
     extras = present(images=images, thinking=message.thinking, tool_calls=calls)
     yield {"role": message.role, "content": text_with_files(message), **extras}
     for call in message.calls:
@@ -134,21 +139,7 @@ def _messages(message: Message) -> Iterator[Json]:
 
 def _tool(tool: ToolSpec) -> Any:
     declared = function_tool(tool)
-    return _inlined(declared, declared["function"]["parameters"])
-
-
-def _inlined(node: Any, root: Json, open_refs: tuple[str, ...] = ()) -> Any:
-    """Ollama discards `$ref`, so each is replaced by what it points to."""
-    match node:
-        case {"$ref": str(ref), **siblings}:
-            definitions = root.get("$defs") or root.get("definitions") or {}
-            target = {"type": "object"} if ref in open_refs else definitions.get(ref.rpartition("/")[2], {})
-            return _inlined(target | siblings, root, (*open_refs, ref))
-        case dict():
-            return {key: _inlined(value, root, open_refs) for key, value in node.items() if key != "$defs"}
-        case list():
-            return [_inlined(item, root, open_refs) for item in node]
-    return node
+    return with_refs_inlined(declared, declared["function"]["parameters"])  # Ollama discards `$ref`
 
 
 WIRE = Ollama

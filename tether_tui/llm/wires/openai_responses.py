@@ -3,13 +3,26 @@
 import hashlib
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from tether_tui.core import jsontext
+from tether_tui.core.errors import Failure
 from tether_tui.core.messages import Attachment, Message, ToolCall
 from tether_tui.core.request import Request, ToolSpec
 from tether_tui.llm import failures
-from tether_tui.llm.wires.decoder import Decoder, Json, PendingCall
-from tether_tui.llm.wires.openai_chat import OpenAiChat, cost_in, function_tool
-from tether_tui.llm.wires.wire import data_url, media, present, replayed, result_text, text_with_files
+from tether_tui.llm.wires.chat_decoder import cost_in
+from tether_tui.llm.wires.decoder import Decoder, Json
+from tether_tui.llm.wires.openai_chat import OpenAiChat, function_tool
+from tether_tui.llm.wires.pending_call import PendingCall
+from tether_tui.llm.wires.wire import (
+    data_url,
+    media,
+    present,
+    replayed,
+    reply_limit,
+    result_text,
+    text_with_files,
+)
 
 
 class ResponsesDecoder(Decoder):
@@ -42,6 +55,11 @@ class ResponsesDecoder(Decoder):
                 self._read_end(kind, payload["response"])
             case "error":
                 self.fail(failures.from_stream(payload))
+            case "" if "output" in payload:  # an answer that was not streamed
+                self._read_end("completed", payload)
+            case "" if "choices" in payload:
+                problem = "The server answered as Chat Completions does, not as the Responses API."
+                self.fail(Failure("protocol", problem, "Use the openai-chat wire.", refused="wire"))
 
     def _think(self, part: object, text: str) -> None:
         self.thinking(text if self._last_thought in (None, part) else f"\n\n{text}")
@@ -76,6 +94,8 @@ class ResponsesDecoder(Decoder):
                 for number, part in enumerate(item.get("summary") or item.get("content") or ()):
                     self._think((index, number), part["text"])
             case kind if kind.endswith("_call"):
+                if kind == "image_generation_call" and item.get("result"):
+                    self.image(f"image/{item.get('output_format') or 'png'}", item["result"])
                 self._report_provider_call(item, item.get("status") != "failed")
         self._items.append(item)
 
@@ -95,6 +115,9 @@ class ResponsesDecoder(Decoder):
         )
 
     def _read_end(self, kind: str, response: Json) -> None:
+        if not (self._items or self._streamed or self.calls):
+            for index, item in enumerate(response.get("output") or ()):
+                self._close_item(index, item)
         self._read_usage(response.get("usage") or {})
         if "failed" in (kind, response.get("status")):
             self.fail(failures.from_stream(response.get("error") or "The provider failed the response."))
@@ -135,7 +158,7 @@ class OpenAiResponses(OpenAiChat):
             tools=[*map(_tool, request.tools), *search],
             temperature=options.temperature,
             top_p=options.top_p,
-            max_output_tokens=options.max_tokens,
+            max_output_tokens=reply_limit(request),
         )
         if "thinking" not in request.without:
             wants_summary = (is_openai or options.effort) and "summaries" not in request.without
@@ -148,6 +171,11 @@ class OpenAiResponses(OpenAiChat):
         if is_openai and request.messages:
             body["prompt_cache_key"] = hashlib.sha256(request.messages[0].id.encode()).hexdigest()[:32]
         return "/responses", body
+
+    def reconsider(self, failure: Failure, request: Request) -> Failure:
+        """Only a server that was guessed to speak this wire is asked again on the other."""
+        is_a_guess = bool(self.provider.endpoints) and "wire" not in request.without
+        return replace(failure, refused=None) if failure.refused == "wire" and not is_a_guess else failure
 
 
 def _tool(tool: ToolSpec) -> Json:

@@ -1,17 +1,16 @@
 """What every wire must do, and the parts of a request that they share."""
 
 import base64
+import html
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, ClassVar
-
-from msgspec.structs import replace
 
 from tether_tui.config.providers import Provider
 from tether_tui.core import jsontext
 from tether_tui.core.errors import Failure
 from tether_tui.core.messages import Attachment, Message, ToolCall
-from tether_tui.core.request import ModelInfo, Request
+from tether_tui.core.request import ModelInfo, Request, estimate_tokens
 from tether_tui.llm.framing import NdjsonParser, SseParser
 from tether_tui.llm.wires.decoder import Decoder, Json
 
@@ -22,23 +21,26 @@ Fetch = Callable[[str, Json | None], Awaitable[Any]]
 THINKING_BUDGETS = {
     "none": 0, "minimal": 1024, "low": 2048, "medium": 8192, "high": 16384, "xhigh": 24576, "max": 24576
 }  # fmt: skip
+_USUAL_MAX_OUTPUT = 32_000
+_SHORTEST_LIMIT = 2048
 
 
 class Wire(ABC):
     framer: ClassVar[Callable[[], SseParser | NdjsonParser]] = SseParser
     decoder: ClassVar[Callable[[], Decoder]]
-    takes_documents: ClassVar[bool] = True
+    key_header: ClassVar[str] = "authorization"
     needs_model_info: ClassVar[bool] = False  # a good request cannot be made without it
 
     def __init__(self, provider: Provider) -> None:
         self.provider = provider
 
-    def headers(self, key: str) -> dict[str, str]:
-        return {"authorization": f"Bearer {key}"} if key else {}
+    def headers(self, request: Request | None) -> dict[str, str]:
+        """All but the key's."""
+        return {}
 
     @abstractmethod
     def encode(self, request: Request) -> tuple[str, Json]:
-        """The path to post to, and a body made of fresh objects."""
+        """The path to post to, and a body made of fresh objects. Bytes in it are sent as base64."""
 
     @abstractmethod
     async def list_models(self, fetch: Fetch) -> list[ModelInfo]: ...
@@ -48,9 +50,21 @@ class Wire(ABC):
 
     def reconsider(self, failure: Failure, request: Request) -> Failure:
         """A chance to see in a failure what only this wire can."""
-        if failure.refused == "adaptive_thinking" and "adaptive_thinking" in request.without:
-            return replace(failure, refused="thinking")  # the plainer setting was refused too
         return failure
+
+
+def reply_limit(request: Request) -> int | None:
+    """The most tokens to ask for, or None to leave that to the server."""
+    model = request.model
+    if request.is_warm_up:
+        return 1
+    if request.options.max_tokens or not model.default_limit or "default_limit" in request.without:
+        return request.options.max_tokens
+    limit = min(model.default_limit, model.max_output or _USUAL_MAX_OUTPUT)
+    # Some servers refuse a request whose prompt and limit together exceed the context.
+    return (
+        min(limit, max(model.context - estimate_tokens(request), _SHORTEST_LIMIT)) if model.context else limit
+    )
 
 
 def present(**fields: Any) -> Json:
@@ -93,19 +107,15 @@ def media(message: Message) -> list[Attachment]:
 
 def text_with_files(message: Message) -> str:
     files = [
-        f'<file name="{attachment.name}">\n{attachment.data.decode(errors="replace")}\n</file>'
+        f'<file name="{html.escape(attachment.name)}">\n{attachment.data.decode(errors="replace")}\n</file>'
         for attachment in message.attachments
         if attachment.is_text
     ]
     return "\n\n".join(filter(None, [*files, message.text]))
 
 
-def encoded(attachment: Attachment) -> str:
-    return base64.b64encode(attachment.data).decode()
-
-
 def data_url(attachment: Attachment) -> str:
-    return f"data:{attachment.media_type};base64,{encoded(attachment)}"
+    return f"data:{attachment.media_type};base64,{base64.b64encode(attachment.data).decode()}"
 
 
 def result_text(call: ToolCall) -> str:

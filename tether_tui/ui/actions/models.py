@@ -1,6 +1,7 @@
 """Choosing a model, and how to ask it."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from typing import get_args
 
@@ -10,7 +11,7 @@ from tether_tui.config.files import convert, suggestion
 from tether_tui.config.schemas import load_schema
 from tether_tui.core import protocol
 from tether_tui.core.errors import UsageError
-from tether_tui.core.request import TOUR, Effort, Options
+from tether_tui.core.request import TOUR, Effort, ModelInfo, Options
 from tether_tui.core.text import counted, quantity
 from tether_tui.ui.actions.conversations import new
 from tether_tui.ui.actions.paths import path_in
@@ -21,6 +22,7 @@ from tether_tui.ui.screens.question import Question
 from tether_tui.ui.widgets.choices import Choice
 
 _DEFAULT = "default"
+_KEPT = "and kept in a file that only you can read"
 _ASKING = "Asking the providers…"
 
 
@@ -34,30 +36,53 @@ async def pick_model(
     chat: ChatScreen, title: str, text: str = "", first: Sequence[Choice[str]] = ()
 ) -> str | None:
     """Asks for one of the models that the providers offer now, or one of the choices in `first`."""
-    choices = list(first)
+    listed: dict[str, ModelInfo] = {}
+    recent: tuple[str, ...] = ()
+
+    def show(note: str) -> None:
+        ids = dict.fromkeys([*filter(listed.get, recent), *listed])
+        choices = [*first, *(_model_choice(listed[one]) for one in ids)]
+        moved_to = picker.list.current if picker.list.highlighted else None
+        picker.offer(
+            choices, moved_to.value if moved_to else None if first else chat.state.options.model, note=note
+        )
 
     async def add_from(provider: str) -> str:
         """Each provider's models appear as they arrive, so a slow one holds up no other."""
         (status,) = await chat.session.call(protocol.ListProviders(only=provider))
-        choices.extend(
-            Choice(model.id, model.id, aside=f"{quantity(model.context)} context" if model.context else "")
-            for model in status.models
-        )
-        moved_to = picker.list.current if picker.list.highlighted else None
-        picker.offer(choices, moved_to.value if moved_to else chat.state.options.model, note=_ASKING)
+        if status.models:
+            listed.update((model.id, model) for model in status.models)
+            show(_ASKING)
         return f"{status.name}: {status.problem}" if status.problem and not status.is_local else ""
 
     async def fill() -> None:
+        nonlocal recent
+        recent = await chat.session.call(protocol.ListRecentModels())
         providers = await chat.session.call(protocol.ListProviders(with_models=False))
         problems = await asyncio.gather(*(add_from(provider.name) for provider in providers))
-        nothing = "" if choices else "No models were found. Start a local server, or add a key with /login."
-        highlighted = picker.list.current.value if picker.list.current else None
-        picker.offer(choices, highlighted, note="\n".join(filter(None, [nothing, *problems])))
+        nothing = "" if listed else "No models were found. Start a local server, or add a key with /login."
+        show("\n".join(filter(None, [nothing, *problems])))
 
     picker = Picker(title, first, text=text, note=_ASKING)
     chat.start(fill())
     chosen = await chat.ask(picker)
     return chosen.value if chosen else None
+
+
+def _model_choice(model: ModelInfo) -> Choice[str]:
+    abilities = {
+        "tools": model.tools,
+        "thinking": model.thinking,
+        "images": model.images,
+        "PDFs": model.documents,
+    }
+    price = ""
+    if model.price:
+        price = f"${model.price.input:.3g} / ${model.price.output:.3g}" if model.price.output else "free"
+    context = quantity(model.context) if model.context else ""
+    return Choice(
+        model.id, model.id, " ".join(filter(abilities.get, abilities)), f"{price} {context:>6}".strip()
+    )
 
 
 async def adopt(chat: ChatScreen, options: Options) -> None:
@@ -68,28 +93,50 @@ async def adopt(chat: ChatScreen, options: Options) -> None:
     await chat.session.configure(**asdict(options))
 
 
-@action("Models and tools", "Add a provider's API key", argument="provider")
+@action("Models and tools", "Add a provider's API key, or a server by its URL", argument="provider")
 async def login(chat: ChatScreen, name: str) -> None:
     providers = {one.name: one for one in await chat.session.call(protocol.ListProviders(with_models=False))}
     if not name:
-        hosted_first = sorted(providers.values(), key=lambda one: one.is_local)
         choices = [
             Choice(one.name, one.name, one.url, one.key_source and f"key from {one.key_source}")
-            for one in hosted_first
+            for one in sorted(providers.values(), key=lambda one: one.is_local)
         ]
-        if (chosen := await chat.ask(Picker("Log in to", choices))) is None:
+        own = Choice("", "A server of your own", "by its URL")
+        if (chosen := await chat.ask(Picker("Log in to", [own, *choices]))) is None:
             return
         name = chosen.value
-    if (provider := providers.get(name.lower())) is None:
+    provider = providers.get(name.lower())
+    if provider is None and name and not re.search(r"[.:]", name):
         raise UsageError("There is no such provider.", suggestion(name, providers))
-    explanation = (
-        f"Paste the key. It is checked with {provider.url}, and kept in a file that only you can read."
-    )
-    if key := await chat.ask(Question(f"API key for {provider.name}", explanation, is_secret=True)):
-        chat.tell("Checking the key…")
-        status = await chat.session.call(protocol.LogIn(provider.name, key))
-        chat.tell(f"The key works: {status.name} offers {counted(len(status.models), 'model')}.")
-        await choose_model(chat, status.name)
+    if request := await (_key_for(chat, provider) if provider else _own_server(chat, name)):
+        chat.tell("Checking…")
+        status = await chat.session.call(request)
+        chat.tell(f"Saved: {status.name} offers {counted(len(status.models), 'model')}.")
+        if model := await pick_model(chat, "Models", f"{status.name}/"):
+            await adopt(chat, replace(chat.state.options, model=model))
+
+
+async def _key_for(chat: ChatScreen, provider: protocol.ProviderStatus) -> protocol.LogIn | None:
+    url = None
+    if provider.needs:
+        explanation = f"Paste the URL of your endpoint, or set {provider.needs} and start Tether again."
+        if not (url := await chat.ask(Question(f"Address of {provider.name}", explanation))):
+            return None
+    explanation = f"Paste the key. It is checked with {url or provider.url}, {_KEPT}."
+    key = await chat.ask(Question(f"API key for {provider.name}", explanation, is_secret=True))
+    return protocol.LogIn(provider.name, key, url) if key else None
+
+
+async def _own_server(chat: ChatScreen, url: str | None) -> protocol.LogIn | None:
+    explanation = "Such as http://localhost:8080/v1. Tether finds out which API it speaks."
+    if not (url := url or await chat.ask(Question("The server's URL", explanation))):
+        return None
+    explanation = "Its models will be called name/model. Leave it empty to use the host's name."
+    if (name := await chat.ask(Question("A name for it", explanation))) is None:
+        return None
+    explanation = f"Leave it empty if the server needs none. It is sent only there, {_KEPT}."
+    key = await chat.ask(Question("Its API key", explanation, is_secret=True))
+    return None if key is None else protocol.LogIn(name, key, url)
 
 
 @action("Models and tools", "Set the temperature", argument="0 to 2")
