@@ -4,14 +4,27 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import history, interface, streaming, transport
+import click
+
+from benchmarks import comparing, history, interface, streaming, transport
 from benchmarks.harness import BENCHMARKS
 
-__all__ = ["history", "interface", "streaming", "transport"]  # importing them registers their benchmarks
+# Importing a module registers its benchmarks.
+__all__ = ["comparing", "history", "interface", "streaming", "transport"]
 
-gc.set_threshold(50_000, 20, 100)  # as the command line sets them
-sys.setswitchinterval(0.001)
-for name in sys.argv[1:] or BENCHMARKS:
-    print(f"\n{name}: {BENCHMARKS[name].__doc__}", flush=True)
-    with tempfile.TemporaryDirectory() as folder:
-        asyncio.run(BENCHMARKS[name](Path(folder)))
+_GROUP_HELP = "\b\n" + "\n".join(f"{name:<18} {run.__doc__}" for name, run in BENCHMARKS.items())
+
+
+@click.command(epilog=_GROUP_HELP)
+@click.argument("groups", type=click.Choice(BENCHMARKS), nargs=-1, metavar="[GROUP]...")
+def main(groups: tuple[str, ...]) -> None:
+    """Runs the groups named, or all of them."""
+    gc.set_threshold(50_000, 20, 100)  # as the command line sets them
+    sys.setswitchinterval(0.001)
+    for name in groups or BENCHMARKS:
+        click.echo(f"\n{name}: {BENCHMARKS[name].__doc__}")
+        with tempfile.TemporaryDirectory() as folder:
+            asyncio.run(BENCHMARKS[name](Path(folder)))
+
+
+main()

@@ -2,15 +2,17 @@
 
 from pathlib import Path
 
-from tether_tui.ui.sheets.picker import Picker
 from textual.events import Paste, Resize
 from textual.geometry import Size
 
 from benchmarks.documents import document
-from benchmarks.driver import Driver, app_on, local_runtime
+from benchmarks.driver import User, app_on, local_runtime
 from benchmarks.harness import benchmark, model_server, run_tether, timed, write_history
 from tests.support.dialects import Say
 from tether_tui.core.protocol import Open
+from tether_tui.ui.actions import perform
+from tether_tui.ui.app import TetherApp
+from tether_tui.ui.screens.picker import Picker
 
 
 @benchmark
@@ -24,20 +26,20 @@ async def long_conversation(folder: Path) -> None:
                 await _read_and_reply(user, f"{count:,} messages")
 
 
-async def _read_and_reply(user: Driver, size: str) -> None:
-    app = user.app
+async def _read_and_reply(user: User, size: str) -> None:
+    app, chat = user.app, user.chat
     async with timed(f"page up, {size}"):
         await user.press("pageup")
-        await user.until(lambda: not app.transcript.viewport.is_following)
+        await user.until(lambda: not chat.transcript.viewport.is_following)
     async with timed(f"resize, {size}"):
         app.post_message(Resize(Size(90, 30), Size(90, 30)))
-        await user.until(lambda: app.transcript.viewport.width == 87)
+        await user.until(lambda: chat.transcript.viewport.width == 87)
     async with timed(f"theme change, {size}"):
-        app.perform("theme", "light")
-        await user.until(lambda: app.theme_name == "light")
+        perform(chat, "theme", "light")
+        await user.until(lambda: app.theme == "light")
     async with timed(f"find, {size}"):
-        app.perform("find", "背压")
-        await user.until(lambda: app.tray.sheet and "match" in app.tray.sheet.aside)
+        perform(chat, "find", "背压")
+        await user.until(lambda: chat.panel and "match" in chat.panel.heading.aside)
     await user.press("escape")
     async with timed(f"send, and get a short reply, {size}"):
         await user.ask()
@@ -59,11 +61,11 @@ async def lists(folder: Path) -> None:
                 await _pick_and_complete(user, count)
 
 
-async def _pick_and_complete(user: Driver, count: int) -> None:
-    app = user.app
+async def _pick_and_complete(user: User, count: int) -> None:
+    app, chat = user.app, user.chat
     async with timed(f"open the picker, {count:,} conversations"):
         await user.press("ctrl+s")
-        await user.until(lambda: isinstance(app.tray.sheet, Picker) and app.tray.sheet.choices.items)
+        await user.until(lambda: isinstance(chat.panel, Picker) and chat.panel.list.current)
     async with timed(f"filter it, {count:,} conversations"):
         await user.press("a")
         await user.until(lambda: True)
@@ -71,8 +73,12 @@ async def _pick_and_complete(user: Driver, count: int) -> None:
     for label, keys in (("first `@`", "@"), ("then a word", "mod77f3")):
         async with timed(f"{label}, {count * 10:,} files"):
             await user.press(*keys)
-            await user.until(lambda: app.completion.choices.items)
+            await user.until(lambda: chat.composer.is_completing and not _is_searching(app))
     text = document("mixed", count * 100)
     async with timed(f"paste {count // 10} KB"):
         await app.on_event(Paste(text))
         await user.until(lambda: True)
+
+
+def _is_searching(app: TetherApp) -> bool:
+    return any(worker.group == "completion" and not worker.is_finished for worker in app.workers)

@@ -22,6 +22,7 @@ _SCENARIO_HELP = "\b\n" + "\n".join(f"{name:<11} {run.__doc__}" for name, run in
 @click.option("--rate", default=Conditions.rate, help="Deltas a second when paced.")
 @click.option("--seconds", default=Conditions.seconds, help="Length of a paced reply.")
 @click.option("--turns", default=Conditions.turns, help="Earlier turns in a long chat.")
+@click.option("--columns", default=Conditions.columns, help="Width of the terminal.")
 @click.option("--link-kbit", default=0.0, help="Speed of the link to the terminal. 0 is no limit.")
 @click.option("--round-trip", default=Conditions.round_trip, help="Milliseconds to a distant server.")
 @click.option("--idle", default=Conditions.idle, help="Seconds of reading before the later prompt.")

@@ -24,6 +24,7 @@ class Conditions:
     rate: int = 200
     seconds: int = 10
     turns: int = 40
+    columns: int = 120
     link_kbit: float = 0
     round_trip: float = 80
     idle: float = 45
@@ -58,7 +59,9 @@ class Chat:
         self.terminal = self.start()
 
     def start(self) -> Terminal:
-        return Terminal(self.launch.argv, self.env, self.folder, self.conditions.link_kbit)
+        return Terminal(
+            self.launch.argv, self.env, self.folder, self.conditions.columns, self.conditions.link_kbit
+        )
 
     def ready(self) -> float:
         """Seconds from launch until a typed character is drawn."""

@@ -4,13 +4,14 @@ import asyncio
 import time
 from collections.abc import Callable
 
-_SHORTEST_REST = 0.006
+SHORTEST_REST = 0.006
 _LONGEST_REST = 0.08
 _ORDINARY_COST = 0.005  # a slower frame means that text is pouring in, faster than anyone could read
 
 
 class Frames:
     def __init__(self, draw: Callable[[], None]) -> None:
+        self.shortest_rest = SHORTEST_REST  # seconds between frames that are not urgent
         self._draw = draw
         self._timer: asyncio.TimerHandle | None = None
         self._due = self._rested_at = 0.0
@@ -42,8 +43,8 @@ class Frames:
     def _frame(self) -> None:
         self._timer = None
         started = time.monotonic()
-        self._rested_at = started + _SHORTEST_REST
+        self._rested_at = started + self.shortest_rest
         self._draw()
         cost = time.monotonic() - started
-        rest = min(max(6 * (cost - _ORDINARY_COST), _SHORTEST_REST), _LONGEST_REST)
+        rest = max(min(6 * (cost - _ORDINARY_COST), _LONGEST_REST), self.shortest_rest)
         self._rested_at = started + cost + rest
