@@ -265,7 +265,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
             raise SkipAction
 
     def action_pick_sample(self) -> None:
-        if self.inspector.report is None:
+        if self.inspector.report is None or self.comparison:  # where Tab chooses a column
             raise SkipAction
         self.inspector.pick()
 

@@ -55,7 +55,8 @@ async def _poll(chat: ChatScreen) -> None:
 
 
 async def _report(chat: ChatScreen) -> Report:
-    open_inspector(chat)
+    if not chat.guide.narration:  # a demo shows the effect in its own way
+        open_inspector(chat)
     return await chat.session.call(Inspect(chat.session.id, chat.chosen_run))
 
 
@@ -65,6 +66,11 @@ async def _set_pace(chat: ChatScreen, pace: Pace, *, step: bool = False) -> None
 
 def _after(current: T, choices: tuple[T, ...]) -> T:
     return choices[(choices.index(current) + 1) % len(choices)] if current in choices else choices[0]
+
+
+@action("Inspector", "Select a sample; then the arrows move between stages and samples", spare=("alt+i",))
+def pick_sample(chat: ChatScreen) -> None:
+    chat.inspector.pick()
 
 
 @action("Inspector", "Pause or resume the consumer", "f3", "alt+p")

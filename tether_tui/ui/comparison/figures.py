@@ -29,7 +29,7 @@ class Figures(RowsWidget):
     def watch_run(self, before: RunState, run: RunState) -> None:
         if run.activity != before.activity:
             self.refresh()
-            if run.activity and run.activity.kind in ("starting", "connecting"):
+            if run.activity and (before.activity is None or before.activity.kind == "tool"):
                 self._asked_at, self._first_token_at = self._clock(), None
         if self._first_token_at is None and run.streaming and (run.streaming.text or run.streaming.thinking):
             self._first_token_at = self._clock()
