@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 from itertools import repeat
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.dialects import Say, refusal, sse
-from tests.support.terminal import TETHER, Terminal, environment, wait_until
+from tests.support.terminal import PATIENCE, TETHER, Terminal, environment, wait_until
 
 HOSTILE = "a\x1b]52;c;aGk=\x07\x1b]0;title\x07\x1b[2J\x9b2J\rb"
 
@@ -74,6 +75,10 @@ def test_any_other_end_exits_1_with_its_reason(tether, flags, server, say, print
         ["log", "\udcff"],
         ["--resume", "\udcff", "--send", "x"],
         ["serve", "--host", ""],
+        ["serve", "--allow-origin", "*"],
+        ["--raw", "--code", "x"],
+        ["-t", "absent", "-q", "x"],
+        ["--compare", "one", "-q", "x"],
         [],
     ],
 )
@@ -109,7 +114,7 @@ def test_a_pipe_gets_the_text_exactly_and_no_command_lets_it_control_a_terminal(
     )
     assert done.stdout.decode() == f"{HOSTILE}\n"
     server.plan(refusal(400, HOSTILE))
-    sends = (["--send", "x"], ["--send", "x"], ["--json", "--send", "x"])
+    sends = (["--raw", "x"], ["--raw", "x"], ["--json", "--send", "x"])
     for arguments in (
         *sends,
         ["list"],
@@ -184,3 +189,54 @@ def test_sources_go_to_standard_error_once_each(tether, folder):
     (folder / "s.json").write_text(json.dumps([{"kind": "reply", "steps": steps}]))
     done = tether("--replies", "s.json", "--send", "hi")
     assert (done.stdout, done.stderr) == ("So.\n", "Source: Example https://example.com\n")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("form", ["--send", "--json"])
+def test_a_stalled_pipe_slows_the_reply_but_a_signal_ends_it(tether, flags, server, number, form):
+    server.plan(Say(repeat("x" * 10_000)))
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen([*TETHER, *flags, form, "hi"], env=environment(), **pipes) as process:
+        sent = [-1]
+
+        def has_stalled():
+            sent.append(server.exchanges[0].sent if server.exchanges else 0)
+            return len(sent) > 30 and sent[-30] == sent[-1] > 100_000
+
+        wait_until(has_stalled)
+        process.send_signal(number)
+        assert process.wait(PATIENCE) == 130
+    assert sent[-1] < 20_000_000 and '"cancelled"' in tether("log").stdout
+
+
+def test_with_its_output_piped_a_bare_prompt_is_sent(tether, flags, server):
+    assert tether(*flags, "why", "not", stdin="piped").stdout == "ok\n"
+    assert server.exchanges[0].mentions("why not\\n\\npiped")
+
+
+@pytest.mark.parametrize(
+    ("reply", "code"),
+    [
+        ("Run:\n\n```sh\nls\t-l\n\npwd\n```\n\nOr:\n\n```\nno\n```", "ls\t-l\n\npwd\n"),
+        ("    stray\n\n1. Then:\r\n   ~~~\r\n   if x:\r\n       y\r\n   ~~~", "if x:\n    y\n"),
+        ("````md\n```py\nx\n```\n````", "```py\nx\n```\n"),
+        ("```\nnever closed", "never closed\n"),
+    ],
+)
+def test_code_is_the_first_block_alone(tether, flags, server, reply, code):
+    server.plan(Say(list(reply)))
+    done = tether(*flags, "--code", "hi")
+    assert (done.returncode, done.stdout) == (0, code)
+
+
+def test_prose_is_never_printed_as_code(tether, flags, server):
+    server.plan(Say("rm is risky"))
+    done = tether(*flags, "--code", "hi")
+    assert (done.returncode, done.stdout, "no code block.\nrm is risky" in done.stderr) == (1, "", True)
+
+
+def test_a_reply_with_no_answer_says_so(tether, flags, server):
+    server.otherwise = lambda _: Say("", thinking=["hm"])
+    done = tether(*flags, "-q", "hi")
+    assert (done.stdout, "answer" in done.stderr) == ("", True)
+    assert "answer" in tether(*flags, "--plain", stdin="hi\n").stdout.partition("You:")[2]

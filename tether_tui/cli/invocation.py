@@ -44,10 +44,10 @@ class Invocation:
     def prompt_for(self, words: str) -> str:
         return self.template.filled(words) if self.template else words
 
-    def attacher(self) -> "Attacher":
+    def attacher(self, on_progress: Callable[[str], None] | None = None) -> "Attacher":
         from tether_tui.sources.attacher import Attacher
 
-        return Attacher(self.launch.folder, self.launch.paths)
+        return Attacher(self.launch.folder, self.launch.paths, on_progress)
 
     def scrollback_theme(self) -> Theme:
         """The background there is the terminal's, so the colours are too, unless `--theme` names others."""

@@ -55,11 +55,12 @@ async def _prompt(invocation: Invocation, words: str, piped: bytes) -> Prompt:
     """Piped text joins the words, but is never searched for `@names`."""
     prompt = Prompt(invocation.prompt_for(words))
     if piped or invocation.sources or "@" in prompt.text:
-        attacher = invocation.attacher()
-        named = await attacher.gather(prompt.text, invocation.sources, is_trusted=False)
+        with terminal.passing_line() as show_progress:
+            attacher = invocation.attacher(show_progress)
+            named = await attacher.gather(prompt.text, invocation.sources, is_trusted=False)
+            from_pipe = (await attacher.gather("", piped=piped)).prompt
         for reason in named.unresolved:
             output.complain(f"tether: {reason}")
-        from_pipe = (await attacher.gather("", piped=piped)).prompt
         text = invocation.prompt_for("\n\n".join(filter(str.strip, [words, from_pipe.text])))
         prompt = Prompt(text, named.prompt.attachments + from_pipe.attachments)
     if not prompt.text.strip() and not prompt.attachments:

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 
 from tether_tui.cli.invocation import on_signals
 from tether_tui.core.errors import UsageError
+from tether_tui.core.text import one_line
 
 
 def is_dumb() -> bool:
@@ -67,6 +68,25 @@ def without_echo(terminal: int, *, by_key: bool, on_resume: Callable[[], object]
     finally:
         if was_in_foreground:
             apply(before)
+
+
+@contextmanager
+def passing_line() -> Iterator[Callable[[str], None]]:
+    """Shows progress on one row of standard error, if that is a terminal, and erases it at the end."""
+    can_redraw = sys.stderr.isatty() and not is_dumb()
+    is_on_show = False
+
+    def show(text: str) -> None:
+        nonlocal is_on_show
+        if can_redraw and (text or is_on_show) and is_in_foreground(sys.stderr.fileno()):
+            fits = size_of(sys.stderr.fileno()).columns // 2  # a character may take two cells
+            print(f"\r\x1b[K{one_line(text, fits)}", end="", file=sys.stderr, flush=True)
+            is_on_show = bool(text)
+
+    try:
+        yield show
+    finally:
+        show("")
 
 
 def read_keys_from_terminal() -> None:

@@ -97,11 +97,12 @@ def open_viewer(
 async def _attachments(invocation: Invocation, piped: bytes) -> tuple[Attachment, ...]:
     if not (invocation.sources or piped.strip()):
         return ()
-    attacher = invocation.attacher()
-    attachments = (await attacher.gather("", invocation.sources)).prompt.attachments
     if len(piped) > limits.ATTACHMENT_BYTES:
         raise UsageError(limits.too_large("The piped input", limits.ATTACHMENT_BYTES))
-    return (*attachments, await attacher.read_bytes(piped, "piped input")) if piped.strip() else attachments
+    with terminal.passing_line() as show_progress:
+        attacher = invocation.attacher(show_progress)
+        named = (await attacher.gather("", invocation.sources)).prompt.attachments
+        return (*named, await attacher.read_bytes(piped, "piped input")) if piped.strip() else named
 
 
 async def _run_app(

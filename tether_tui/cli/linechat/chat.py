@@ -76,6 +76,9 @@ class LineChat:
             self._in_background(self._gather_choices())
         if line := first.text:
             self._view.show_message(Message("", "user", line, attachments=first.attachments))
+        elif first.attachments:
+            names = ", ".join(one_line(attachment.name) for attachment in first.attachments)
+            self._view.say(f"Your next message takes with it: {names}.", "muted")
         while not session.is_leaving:
             with reader.listening(self._stop, self._view.show_typed_ahead):
                 await self._act_on(line)

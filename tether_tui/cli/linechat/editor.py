@@ -19,7 +19,7 @@ from prompt_toolkit.shortcuts import CompleteStyle
 
 from tether_tui.cli import terminal
 from tether_tui.cli.linechat.echo import BackspaceEcho
-from tether_tui.cli.linechat.keys import ENTER, bind_keys
+from tether_tui.cli.linechat.keys import ENTER, answer_keys, bind_keys
 from tether_tui.cli.writer import Writer
 
 _ESCAPE_SECONDS = 0.03  # an Esc that nothing follows so soon is the key itself
@@ -48,7 +48,7 @@ class Editor:
             "color_depth": ColorDepth.MONOCHROME if is_plain or os.environ.get("NO_COLOR") else None,
             "enable_suspend": True,
         }
-        self._answers: PromptSession[str] = PromptSession(**shared)
+        self._answers: PromptSession[str] = PromptSession(**shared, key_bindings=answer_keys())
         self._messages: PromptSession[str] = PromptSession(
             **shared,
             multiline=True,
@@ -60,7 +60,7 @@ class Editor:
             tempfile_suffix=".md",
         )
         bind_keys(self._messages)
-        self._messages.app.ttimeoutlen = _ESCAPE_SECONDS
+        self._messages.app.ttimeoutlen = self._answers.app.ttimeoutlen = _ESCAPE_SECONDS
         self._messages.default_buffer.on_text_changed += self._keep_draft
 
     async def read_message(self) -> str | None:

@@ -45,6 +45,16 @@ def bind_keys(session: PromptSession[str]) -> None:
             event.app.exit(exception=EOFError)
 
 
+def answer_keys() -> KeyBindings:
+    bindings = KeyBindings()
+
+    @bindings.add("escape", eager=True)
+    def stop(event: KeyPressEvent) -> None:
+        event.app.exit(exception=EOFError)
+
+    return bindings
+
+
 class _UnmarkedPaste:
     """Some terminals do not mark a paste. Its lines come all at once, which typed lines never do."""
 

@@ -6,7 +6,7 @@ from typing import Any, assert_never
 from tether_tui.cli.linechat.readers import LineReader
 from tether_tui.cli.linechat.session import Session
 from tether_tui.core import jsontext, protocol
-from tether_tui.core.questions import Approval, Decision, Form, Question, Trust
+from tether_tui.core.questions import Approval, Form, Question, Trust
 from tether_tui.core.text import one_line
 
 _YES = ("y", "yes")
@@ -32,14 +32,17 @@ async def ask(question: Question, session: Session, reader: LineReader) -> proto
 
 async def _approval(approval: Approval, session: Session, reader: LineReader) -> protocol.Approve | None:
     session.view.show_approval(approval)
-    always = f", always to allow {one_line(approval.covers)} in this conversation" if approval.covers else ""
-    answer = await _read(f"Type yes to allow it{always}, or anything else to deny it: ", session, reader)
+    if approval.covers:
+        session.view.say(f"Type always to allow {one_line(approval.covers)} in this conversation.", "muted")
+    answer = await _read("Type yes to allow it, or anything else to deny it: ", session, reader)
     if answer is None and reader.is_interactive:
         return None
-    word = (answer or "").lower()
-    decision: Decision = "once" if word in _YES else "conversation" if word == "always" and always else "deny"
-    reason = answer if answer and decision == "deny" and word not in _NO else ""
-    return protocol.Approve(session.state.id, approval.id, decision, reason)
+    word = (answer or "no").lower()
+    if word in _YES:
+        return protocol.Approve(session.state.id, approval.id, "once")
+    if word == "always":
+        return protocol.Approve(session.state.id, approval.id, "conversation" if approval.covers else "once")
+    return protocol.Approve(session.state.id, approval.id, "deny", "" if word in _NO else answer or "")
 
 
 async def _form(form: Form, session: Session, reader: LineReader) -> protocol.AnswerForm | None:

@@ -1,0 +1,182 @@
+"""`--plain` and `--inline`."""
+
+import termios
+import threading
+from itertools import count
+
+import pytest
+
+from tests.support.dialects import Say
+from tests.support.scrollback import all_rows, finished, freeze
+from tests.support.terminal import PATIENCE, wait_until
+
+UP, LEFT = "\x1b[A", "\x1b[D"
+KINDS = {"plain": ("--plain", "xterm"), "dumb": ("--plain", "dumb"), "inline": ("--inline", "xterm")}
+
+
+class Chat:
+    def __init__(self, terminal, label):
+        self.terminal, self.label, self.type, self.wait_for = terminal, label, terminal.type, terminal.wait_for
+
+    def at_prompt(self, text="", after=""):
+        wanted = f"{self.label} {text}".rstrip()
+
+        def is_there():
+            above, _, last = self.terminal.text.rstrip().rpartition("\n")
+            return last == wanted and after in above
+
+        wait_until(is_there, lambda: f"for {wanted!r} after {after!r} in\n{self.terminal.text}")
+
+    def say(self, line, answer):
+        self.type(f"{line}\r")
+        self.at_prompt(after=answer)
+
+
+@pytest.fixture(params=KINDS)
+def start(request, open_terminal):
+    flag, term = KINDS[request.param]
+
+    def start(*arguments, draft=""):
+        chat = Chat(open_terminal(flag, *arguments, ready="", rows=40, TERM=term), "›" if flag == "--inline" else "You:")
+        chat.at_prompt(draft)
+        return chat
+
+    start.kind = request.param
+    return start
+
+
+def prompts(server):
+    return [exchange.body["messages"][-1]["content"] for exchange in server.exchanges]
+
+
+def test_it_asks_stops_and_takes_no_answer_that_was_typed_ahead(start, server, folder):
+    typed = threading.Event()
+    words = (text for text in ["Wait\x1b[2J", "."] if text != "." or typed.wait(PATIENCE))
+    server.plan(
+        Say(words, calls=[("run_command", {"command": "touch made"})], interval=0.05),
+        Say(["then silence", ""], frames=1, stalls=True),
+    )
+    chat = start()
+    chat.type("two\\\r")
+    chat.wait_for("two\n")
+    wait_until(lambda: "\\" not in chat.terminal.text and chat.terminal.screen.cursor.x <= 4)
+    chat.type("lines\r")
+    chat.wait_for("Wait")
+    chat.type("yes\r")
+    typed.set()
+    chat.wait_for("Type yes")
+    assert not (folder / "made").exists()
+    chat.type("yes\r")
+    chat.wait_for("then silence")
+    chat.type("\x03")
+    chat.at_prompt("yes")
+    chat.type("\x15\x04")
+    assert "To go on" in finished(chat.terminal)
+    assert (folder / "made").exists() and prompts(server)[0] == "two\nlines"
+    assert b"\x1b[2J" not in chat.terminal.output
+    assert start.kind != "dumb" or b"\x1b" not in chat.terminal.output
+    assert termios.tcgetattr(chat.terminal.fd) == chat.terminal.modes_at_start
+
+
+def test_arrows_edit_tab_completes_and_up_recalls_even_after_a_restart(start, server, folder):
+    (folder / "notes.txt").write_text("inside the file")
+    server.plan(Say("first"), Say("second"))
+    chat = start()
+    chat.type(f"wrong \x17ac你\x7f{LEFT}b\x05 @no\t")
+    chat.at_prompt("abc @notes.txt")
+    chat.say("", "first")
+    chat.type("/exi\t")
+    chat.type("\x15/qu\t")
+    chat.at_prompt("/quit")
+    chat.type("\r")
+    finished(chat.terminal)
+    chat = start()
+    chat.type(UP)
+    chat.at_prompt("abc @notes.txt")
+    assert server.exchanges[0].mentions("inside the file")
+
+
+def test_a_paste_is_one_message_however_long_and_waits_for_enter(start, server):
+    chat = start()
+    freeze(chat.terminal)
+    chat.type(f"one\r{'a' * 3000}\rthree\r")
+    freeze(chat.terminal, False)
+    chat.wait_for("three\n")
+    chat.type(f"\x1b[200~four\r{'b' * 6000}\rfive\x1b[201~")
+    chat.wait_for("five")
+    assert not server.exchanges
+    chat.say("", "ok")
+    assert prompts(server) == [f"one\n{'a' * 3000}\nthree\nfour\n{'b' * 6000}\nfive"]
+
+
+@pytest.mark.parametrize("key", ["\x1b", "\x03"])
+def test_a_stop_closes_the_socket_while_the_terminal_is_frozen(start, server, key):
+    server.plan(Say((f"w{n} " for n in count()), interval=0.01))
+    chat = start()
+    chat.type("hi\r")
+    chat.wait_for("w1")
+    freeze(chat.terminal)
+    sent = server.exchanges[0].sent
+    wait_until(lambda: server.exchanges[0].sent > sent + 1000)
+    chat.type(key)
+    wait_until(server.exchanges[0].hung_up.is_set)
+    freeze(chat.terminal, False)
+    chat.at_prompt(after="stopped" if start.kind == "inline" else "cancelled")
+
+
+def test_a_message_typed_during_a_reply_is_sent_after_it(start, server):
+    typed = threading.Event()
+    server.plan(Say(text for text in ["first", "."] if text != "." or typed.wait(PATIENCE)), Say("second"))
+    chat = start()
+    chat.type("one\r")
+    chat.wait_for("first")
+    chat.type("two\r")
+    typed.set()
+    chat.at_prompt(after="second")
+    assert prompts(server) == ["one", "two"]
+
+
+def test_what_is_typed_outlives_a_hang_up(start):
+    chat = start()
+    chat.type("half a thought")
+    chat.at_prompt("half a thought")
+    chat.terminal.process.terminate()
+    finished(chat.terminal)
+    start(draft="half a thought")
+
+
+def test_an_unknown_command_or_file_is_handed_back_and_not_sent(start, server):
+    chat = start()
+    chat.type("/health is down\r")
+    chat.at_prompt("/health is down", after="There is no /health")
+    chat.say("\x01/", "ok")
+    chat.type("see @src/absent.py\r")
+    chat.at_prompt("see @src/absent.py", after="as it is")
+    assert prompts(server) == ["/health is down"]
+    chat.type("\r")
+    wait_until(lambda: len(server.exchanges) == 2)
+
+
+def test_inline_draws_answers_and_tool_calls(open_terminal, server, folder):
+    (folder / "a.txt").write_text("x")
+    server.plan(Say("", calls=[("read_file", {"path": "a.txt"})]), Say("### Title\n\n**bold**"))
+    terminal = open_terminal("--inline", "--allow", "read_file", "hi", ready="bold\n\n›")
+    rows = all_rows(terminal.output)
+    assert "✓" in rows and "a.txt" in rows and rows.endswith("Title\n\nbold\n\n›") and "Waiting" not in rows
+
+
+def test_the_words_of_other_clients_work(tether, flags, server):
+    server.pages["/v1/models"] = {"data": [{"id": "other"}]}
+    lines = "first\n/clear\n/models\n/model other\n/system Be brief\nsecond\n/status\n/sessions\n/mcp\n/exit\nunread\n"
+    printed = tether(*flags, "--plain", stdin=lines).stdout
+    assert prompts(server) == ["first", "second"] and not server.exchanges[1].mentions("first")
+    assert server.exchanges[1].body["model"] == "other" and server.exchanges[1].mentions("Be brief")
+    wanted = ["\ncustom/other\n", "System prompt  Be brief", "  first\n", "read_file"]
+    assert [text for text in wanted if text not in printed] == []
+
+
+def test_it_reads_a_pipe_to_its_end_and_resumes_by_id(tether, flags, server):
+    printed = tether(*flags, "--plain", stdin="one\\\nline\n/etc/hosts?\n").stdout
+    assert printed.count("Assistant: ok") == 2 and prompts(server) == ["one\nline", "/etc/hosts?"]
+    tether(*flags, "--plain", stdin=f"/resume {printed.split()[-1]}\nmore")
+    assert server.exchanges[2].mentions("/etc/hosts?")
