@@ -51,7 +51,9 @@ def test_a_flag_in_the_middle_of_a_prompt_is_not_guessed_at():
         sort(shlex.split("-q what does grep -c do"))
 
 
-@given(st.sampled_from(["", "-", "--", "-m", "-s", "--base-url=", "--allow=", "--send="]), st.text(min_size=1))
+@given(
+    st.sampled_from(["", "-", "--", "-m", "-s", "--base-url=", "--allow=", "--send="]), st.text(min_size=1)
+)
 def test_a_scripts_text_never_sets_a_value(start, rest):
     flags, subcommand, words = sort(["--send", text := start + rest + " x", "--json"])
     assert (flags, subcommand, words) == (["--send", "--json"], [], [text])

@@ -16,7 +16,12 @@ KINDS = {"plain": ("--plain", "xterm"), "dumb": ("--plain", "dumb"), "inline": (
 
 class Chat:
     def __init__(self, terminal, label):
-        self.terminal, self.label, self.type, self.wait_for = terminal, label, terminal.type, terminal.wait_for
+        self.terminal, self.label, self.type, self.wait_for = (
+            terminal,
+            label,
+            terminal.type,
+            terminal.wait_for,
+        )
 
     def at_prompt(self, text="", after=""):
         wanted = f"{self.label} {text}".rstrip()
@@ -37,7 +42,10 @@ def start(request, open_terminal):
     flag, term = KINDS[request.param]
 
     def start(*arguments, draft=""):
-        chat = Chat(open_terminal(flag, *arguments, ready="", rows=40, TERM=term), "›" if flag == "--inline" else "You:")
+        chat = Chat(
+            open_terminal(flag, *arguments, ready="", rows=40, TERM=term),
+            "›" if flag == "--inline" else "You:",
+        )
         chat.at_prompt(draft)
         return chat
 
@@ -169,7 +177,7 @@ def test_the_words_of_other_clients_work(tether, flags, server):
     server.pages["/v1/models"] = {"data": [{"id": "other"}]}
     lines = "first\n/clear\n/models\n/model other\n/system Be brief\nsecond\n/status\n/sessions\n/mcp\n/exit\nunread\n"
     printed = tether(*flags, "--plain", stdin=lines).stdout
-    assert prompts(server) == ["first", "second"] and not server.exchanges[1].mentions("first")
+    assert prompts(server) == ["first", "second"] and len(server.exchanges[1].body["messages"]) == 2
     assert server.exchanges[1].body["model"] == "other" and server.exchanges[1].mentions("Be brief")
     wanted = ["\ncustom/other\n", "System prompt  Be brief", "  first\n", "read_file"]
     assert [text for text in wanted if text not in printed] == []

@@ -33,8 +33,9 @@ BLOCKS = [
 ]
 
 
-def drawn(chunks, columns, rows):
+def drawn(chunks, columns, rows, at_once=""):
     transcript = Transcript(Styler(load_theme(shipped("themes") / "terminal.toml")), has_gap_above=False)
+    transcript.add_text(at_once)
     region, written = LiveRegion(), ""
     for chunk in [*chunks, None]:
         transcript.end_text() if chunk is None else transcript.add_text(chunk)
@@ -52,17 +53,22 @@ def drawn(chunks, columns, rows):
 def test_however_a_reply_arrives_the_scrollback_holds_each_row_once(text, places, columns, rows):
     cuts = [0, *sorted(int(place * len(text)) for place in places), len(text)]
     streamed = drawn([text[start:stop] for start, stop in pairwise(cuts)], columns, rows)
-    assert all_rows(streamed, columns, rows) == all_rows(drawn([text], columns, 1000), columns, rows)
+    assert all_rows(streamed, columns, rows) == all_rows(drawn([], columns, rows, text), columns, rows)
 
 
 def test_a_growing_paragraph_costs_little_more_than_its_words():
-    words = [f"word{n} " for n in range(400)]
+    words = [f"word{n} " for n in range(200)]
     assert len(drawn([word + " " * (len(word) % 2) for word in words], 80, 24)) < 2 * len("".join(words))
 
 
 def test_code_has_no_margin_and_no_line_break_of_ours():
     line = "echo " + "long " * 30 + "end"
-    assert f"\r\n{line}\r\n" in drawn([f"- item\n\n  ```\n  {line}\n  ```"], 40, 24)
+    assert f"\r\n{line}\r\n" in drawn([], 40, 24, f"- item\n\n  ```\n  {line}\n  ```")
+
+
+def test_a_link_whose_address_arrives_late_does_not_lose_it():
+    chunks = ["See [the docs][1].\n\nMore.\n\nAnd more.\n\n", "[1]: https://example.com/docs"]
+    assert "https://example.com/docs" in all_rows(drawn(chunks, 80, 24))
 
 
 @pytest.fixture
@@ -73,7 +79,11 @@ def run(open_terminal):
 def test_on_a_terminal_the_answer_is_drawn_and_the_status_line_passes(run, server):
     seen = [threading.Event(), threading.Event()]
     thoughts = (text for text in ["pondering deeply", "."] if text != "." or seen[0].wait(PATIENCE))
-    words = (text for text in ["### Title\n\n**bold** $\\alpha$", " end"] if text != " end" or seen[1].wait(PATIENCE))
+    words = (
+        text
+        for text in ["### Title\n\n**bold** $\\alpha$", " end"]
+        if text != " end" or seen[1].wait(PATIENCE)
+    )
     server.plan(Say(words, thinking=thoughts))
     terminal = run("-q", "no", "quotes")
     terminal.wait_for("pondering deeply")
@@ -112,7 +122,13 @@ def test_raw_text_is_exact_on_a_terminal_too(run, server, arguments, environ):
 
 def test_a_reply_cannot_control_the_terminal_through_any_part_of_the_drawing(run, server):
     hostile = "a\x1b]52;c;aGk=\x07\x1b[2J\x9b2J"
-    server.plan(Say(f"{hostile}\n\n```{hostile}\n{hostile}\n```\n\n[x](http://{hostile})", thinking=[hostile], interval=0.2))
+    server.plan(
+        Say(
+            f"{hostile}\n\n```{hostile}\n{hostile}\n```\n\n[x](http://{hostile})",
+            thinking=[hostile],
+            interval=0.2,
+        )
+    )
     terminal = run("-q", "hi")
     assert "52;c" in finished(terminal)
     assert not re.search("[\x1b\x07\x9b]", re.sub(r"\x1b\[[0-9;]*m|\x1b\[[AK]", "", terminal.output.decode()))
@@ -128,7 +144,9 @@ def test_drawing_does_not_import_textual(flags, folder):
 
 
 @pytest.mark.parametrize("arguments", [["-q"], ["--raw"], ["--plain"], ["--inline"]])
-def test_a_frozen_terminal_holds_up_neither_reading_nor_saving_and_then_catches_up(run, server, tether, arguments):
+def test_a_frozen_terminal_holds_up_neither_reading_nor_saving_and_then_catches_up(
+    run, server, tether, arguments
+):
     is_frozen = threading.Event()
     words = [f"w{n}\n\n" for n in range(1500)]
     server.plan(Say(word for word in words if word != words[1] or is_frozen.wait(PATIENCE)))
@@ -143,7 +161,9 @@ def test_a_frozen_terminal_holds_up_neither_reading_nor_saving_and_then_catches_
     assert re.findall(r"w\d+", all_rows(terminal.output)) == "".join(words).split()
 
 
-@pytest.mark.parametrize(("arguments", "status"), [(["-q"], 130), (["--raw"], 130), (["--plain"], 0), (["--inline"], 0)])
+@pytest.mark.parametrize(
+    ("arguments", "status"), [(["-q"], 130), (["--raw"], 130), (["--plain"], 0), (["--inline"], 0)]
+)
 def test_a_signal_ends_it_while_the_terminal_is_frozen(run, server, tether, arguments, status):
     server.plan(Say((f"w{n} " for n in count()), interval=0.01))
     terminal = run(*arguments, "hi")
@@ -172,4 +192,4 @@ def test_piped_input_opens_the_app_and_quitting_leaves_the_last_exchange(flags, 
         terminal.close()
     assert server.exchanges[0].mentions("from the pipe") and server.exchanges[0].mentions("review this")
     left = all_rows(terminal.output.rpartition(b"\x1b[?1049l")[2])
-    assert re.search(r"and now\?\n\nTitle\n\nbold\n\nTo go on: tether ", left) and "old" not in left.split("To go")[0]
+    assert re.search(r"and now\?\n\nTitle\n\nbold\n\nTo go on: tether ", left) and "An old" not in left

@@ -76,7 +76,7 @@ class ValuePrinter:
 
 
 class CodePrinter:
-    """The first code block. Prose is never printed in its place, since the output may be run."""
+    """The first fenced code block. Prose is never printed in its place, since the output may be run."""
 
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
@@ -94,19 +94,17 @@ class CodePrinter:
         texts, self._texts = self._texts, []
         code = next((code for code in map(_first_code_block, texts) if code is not None), None)
         if code is not None:
-            self._writer.write(f"{code}\n")
+            self._writer.write(code.removesuffix("\n") + "\n")
         elif self._has_finished and texts:
             raise TetherError("provider", "The reply has no code block.", "\n\n".join(filter(None, texts)))
 
 
 def _first_code_block(markdown: str) -> str | None:
-    from tether_tui.render.blocks import ParsedBlocks
+    from tether_tui.render.markdown.blocks import ParsedBlocks
 
     leaves = ParsedBlocks(with_plain_newlines(markdown), (), 0).leaves
-    blocks = [leaf for leaf in leaves if leaf.kind == "code"]
-    # Indented text is a code block too, but often only by accident.
-    fenced = [block for block in blocks if block.token.type == "fence"]
-    return next((block.text for block in fenced or blocks), None)
+    # The renderer also takes indented text, and text that looks like code, for code. That is only a guess.
+    return next((leaf.text for leaf in leaves if leaf.kind == "code" and leaf.token.type == "fence"), None)
 
 
 def _write_json(writer: Writer, text: str) -> None:

@@ -3,6 +3,8 @@
 from contextlib import suppress
 from typing import Any, assert_never
 
+from msgspec.structs import replace
+
 from tether_tui.cli.linechat.readers import LineReader
 from tether_tui.cli.linechat.session import Session
 from tether_tui.core import jsontext, protocol
@@ -32,17 +34,25 @@ async def ask(question: Question, session: Session, reader: LineReader) -> proto
 
 async def _approval(approval: Approval, session: Session, reader: LineReader) -> protocol.Approve | None:
     session.view.show_approval(approval)
+    once = protocol.Approve(session.state.id, approval.id, "once")
+    grants: dict[str, tuple[str, protocol.Approve]] = {}
     if approval.covers:
-        session.view.say(f"Type always to allow {one_line(approval.covers)} in this conversation.", "muted")
+        grants["always"] = (f"{approval.covers} in this conversation", replace(once, decision="conversation"))
+        grants["folder"] = ("it in this folder from now on", replace(once, decision="folder"))
+    if approval.prefix:
+        grants["similar"] = (approval.prefix, replace(once, decision="conversation", by_prefix=True))
+    if grants:
+        offers = "; ".join(f"{word} for {one_line(what)}" for word, (what, _) in grants.items())
+        session.view.say(f"To allow more, type {offers}.", "muted")
     answer = await _read("Type yes to allow it, or anything else to deny it: ", session, reader)
     if answer is None and reader.is_interactive:
         return None
     word = (answer or "no").lower()
     if word in _YES:
-        return protocol.Approve(session.state.id, approval.id, "once")
-    if word == "always":
-        return protocol.Approve(session.state.id, approval.id, "conversation" if approval.covers else "once")
-    return protocol.Approve(session.state.id, approval.id, "deny", "" if word in _NO else answer or "")
+        return once
+    if word in grants:
+        return grants[word][1]
+    return replace(once, decision="deny", reason="" if word in _NO else answer or "")
 
 
 async def _form(form: Form, session: Session, reader: LineReader) -> protocol.AnswerForm | None:

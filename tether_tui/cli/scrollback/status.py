@@ -3,8 +3,8 @@
 import time
 
 from tether_tui.core import events, jsontext
+from tether_tui.core.messages import ToolCall
 from tether_tui.core.text import duration, one_line
-from tether_tui.render.calls import subject
 
 _STALL_SECONDS = 3
 _TAIL_CHARACTERS = 400
@@ -33,13 +33,13 @@ class Status:
             case events.ToolCallStarted(_, name):
                 self._begin(one_line(name))
             case events.ToolCallFinished(call, name, arguments):
-                self._calls[call] = f"{one_line(name)} {subject(jsontext.dump(arguments))}".rstrip()
+                self._calls[call] = _doing(ToolCall(call, name, jsontext.dump(arguments), phase="running"))
             case events.ToolCallRunning(call):
                 self._begin(self._calls.get(call, "Running a tool"))
             case events.ToolCallProgress(_, output):
                 self._tail = output[-_TAIL_CHARACTERS:]
             case events.ProviderToolUpdated(call):
-                self._begin("" if call.result else f"{one_line(call.name)} {subject(call.arguments)}")
+                self._begin("" if call.result else _doing(call))
             case events.CompactionProgress(piece, pieces):
                 self._begin("Summarising older messages", f"{piece} of {pieces}")
             case events.TurnCompleted() | events.RunCompleted():
@@ -64,3 +64,10 @@ class Status:
             self._begin(doing)
         self._tail = (self._tail + content)[-_TAIL_CHARACTERS:]
         self._last_heard, self._is_streaming = time.monotonic(), True
+
+
+def _doing(call: ToolCall) -> str:
+    from tether_tui.render.headlines import headline
+
+    _glyph, *words = headline(call).spans
+    return one_line("".join(text for text, _ in words))

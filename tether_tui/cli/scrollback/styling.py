@@ -1,7 +1,7 @@
 """Turns the renderer's parts into lines with escape sequences, for a terminal whose background is its own."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
@@ -11,13 +11,17 @@ from rich.color import ColorSystem
 from rich.style import Style
 
 from tether_tui.config.themes import Theme
+from tether_tui.render import assets
+from tether_tui.render.code import highlighted
 from tether_tui.render.colours import Colours
-from tether_tui.render.layout import Part, rows_of
+from tether_tui.render.layout import Part, asset_of, rows_of
 from tether_tui.render.pieces import Piece
-from tether_tui.render.rows import Row, Span, clipped, roles_of, shown, width_of_spans
+from tether_tui.render.rows import Row, Span, clipped, roles_of, shown, targets_in, width_of_spans, wrap
+from tether_tui.render.targets import CopyCode
 
 _PLAIN = "\x1b[m"
 _RULE_WIDTH = 60
+_UNLIMITED = 1_000_000
 
 
 class Styler:
@@ -32,13 +36,13 @@ class Styler:
         self._sequence = lru_cache(maxsize=512)(self._sequence_for)
 
     def lines(self, part: Part, width: int, *, is_final: bool, following: Part | None = None) -> list[str]:
-        rows = rows_of(part, width)
-        if not (isinstance(part, Piece) and part.kind == "code"):
-            return [self.line(row.spans) for row in rows]
-        lines = [self.line(spans) for spans in _code_lines(part, rows, width, unwrapped=is_final)]
+        if not (isinstance(part, Piece) and part.kind == "code") or part.is_diagram:
+            return [self.line(_without_button(row)) for row in rows_of(part, width)]
+        # With no margin, and wrapped only by the terminal, so that its selection copies just the code.
+        lines = [*_above_code(part, width), *_code(part, _UNLIMITED if is_final else width)]
         if is_final and not (isinstance(following, Piece) and following.continues):
-            lines.append(self.line(_rule("", width)))
-        return lines
+            lines.append(_rule("", width))
+        return list(map(self.line, lines))
 
     def line(self, spans: Iterable[Span]) -> str:
         styled = ((self._sequence(roles_of(style)), shown(text)) for text, style in spans if text)
@@ -55,22 +59,25 @@ class Styler:
         return sequence.replace("[", "[0;") or _PLAIN
 
 
-def _code_lines(piece: Piece, rows: Iterable[Row], width: int, *, unwrapped: bool) -> Iterator[list[Span]]:
-    """With no margin, and wrapped only by the terminal, so that its selection copies just the code."""
-    line: list[Span] = []
-    for row in rows:
-        if not row.fill:  # the gap above the block
-            yield list(row.spans)
-        elif row.gutter >= len(row.spans) and not row.end:
-            marker = piece.prefix[-width // 4 :] if piece.prefix != piece.hanging else ""  # of a list item
-            yield [(marker, "marker"), *_rule(piece.info, width - len(marker))]
-        else:
-            line += row.spans[row.gutter :]
-            if row.end or not unwrapped:
-                yield line
-                line = []
-    if line:
-        yield line
+def _without_button(row: Row) -> Sequence[Span]:
+    """Nothing in the scrollback can be clicked."""
+    if CopyCode() not in targets_in(row.spans):
+        return row.spans
+    return [span for span in row.spans if not targets_in([span])]
+
+
+def _above_code(piece: Piece, width: int) -> Iterator[Sequence[Span]]:
+    if piece.gap is not None:
+        yield clipped([(piece.gap.rstrip(), piece.margin_roles)], width)
+    if piece.starts_code:
+        marker = piece.prefix[-width // 4 :] if piece.prefix != piece.hanging else ""  # of a list item
+        yield [(marker, piece.margin_roles), *_rule(piece.info, width - len(marker))]
+
+
+def _code(piece: Piece, width: int) -> list[Sequence[Span]]:
+    asset = asset_of(piece)
+    rows = wrap(highlighted(piece.text, asset and assets.ready.get(asset)), width, at_words=False)
+    return [row.spans for row in rows[: len(rows) - piece.text.endswith("\n")]]
 
 
 def _rule(title: str, width: int) -> list[Span]:

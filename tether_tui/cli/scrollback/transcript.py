@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from tether_tui.cli.scrollback.styling import Styler
 from tether_tui.core.messages import Message, ToolCall
 from tether_tui.render import assets
+from tether_tui.render.calls import call_parts
 from tether_tui.render.document import Document
 from tether_tui.render.layout import Label, Part, asset_of
 from tether_tui.render.message import MessageView
@@ -41,11 +42,12 @@ class _Section:
         if self.document is None:
             return len(self.parts), True
         is_parsed = self.document.update(self.text, is_finished=self.is_finished, deadline=deadline)
-        self.parts = self.document.pieces
+        self.parts = pieces = self.document.pieces
         if is_parsed and self.is_finished:
+            self.parts, self.document = [*pieces, *_addresses_for(pieces[: self.printed])], None
             return len(self.parts), True
         # The last one waits even if it is final, because how a block ends depends on what follows it.
-        return min(self.document._frozen, len(self.parts) - 1), is_parsed
+        return min(self.document.final_count, len(self.parts) - 1), is_parsed
 
 
 class Transcript:
@@ -71,10 +73,10 @@ class Transcript:
                 return
             message = replace(message, text="")
         message = replace(message, thinking="", branch=None)
-        self._append(_Section(_parts_of(message)))
+        self._append(_Section(MessageView().update(message, {}, math.inf)))
 
     def add_call(self, call: ToolCall) -> None:
-        first, *others = _parts_of(Message("", "assistant", "", calls=(call,), finish="tool_calls"))
+        first, *others = call_parts([Message("", "assistant", "", calls=(call,))], 0, {})
         if self._follows_a_call and isinstance(first, Label):
             first = replace(first, has_gap=False)
         self._append(_Section([first, *others]))
@@ -127,7 +129,7 @@ class Transcript:
         parts, first = section.parts, section.printed
         while section.printed < final_count:
             part, *after = parts[section.printed : section.printed + 2]
-            frame.missing = _missing_asset(part, width)
+            frame.missing = _missing_asset(part)
             if frame.missing or (section.printed > first and time.monotonic() > deadline):
                 frame.is_behind = True
                 frame.live = self._styler.lines(part, width, is_final=False)
@@ -137,14 +139,17 @@ class Transcript:
         frame.is_behind = not is_parsed
         for part in parts[section.printed :] if is_parsed else ():
             frame.live += self._styler.lines(part, width, is_final=False)
-            frame.missing = frame.missing or _missing_asset(part, width)
+            frame.missing = frame.missing or _missing_asset(part)
         return is_parsed and section.is_finished
 
 
-def _parts_of(message: Message) -> list[Part]:
-    return MessageView().update(message, {}, math.inf)
+def _addresses_for(printed: Sequence[Piece]) -> list[Piece]:
+    """A link such as `[docs][1]` may have been printed before the line that gives its address arrived."""
+    addresses = dict(reference for piece in printed for reference in piece.references)
+    lines = "\n".join(f"[{label}] {address}" for label, address in addresses.items())
+    return plain_pieces(lines, roles="muted", gap="") if lines else []
 
 
-def _missing_asset(part: Part, width: int) -> assets.Asset | None:
-    asset = asset_of(part, width)
+def _missing_asset(part: Part) -> assets.Asset | None:
+    asset = asset_of(part)
     return asset if asset and asset not in assets.ready else None
