@@ -2,7 +2,7 @@
 
 import time
 
-from tether_tui.core import protocol
+from tether_tui.core import protocol, slash
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import UsageError
 from tether_tui.ui.actions import inspecting, tools
@@ -18,7 +18,7 @@ _DOUBLE_PRESS_SECONDS = 1
 @action("Chatting", "Send; during a turn, steer it; on an empty draft, continue an unfinished reply", "enter")
 def send(chat: ChatScreen) -> None:
     draft = chat.draft
-    if not chat.approval.selected and (command := command_in(draft.text.strip())):
+    if not chat.approval.selected and (command := command_in(draft.text, chat.preferences.prompts)):
         attachments = draft.take().attachments
         draft.put_back(Prompt("", attachments))
         perform(chat, *command)
@@ -50,11 +50,12 @@ async def _deliver(chat: ChatScreen, prompt: Prompt, in_place_of: str | None, wa
         async with chat.sending:
             await chat.is_ready.wait()
             full = await chat.composer.with_mentions(prompt)
+            text = slash.unescaped(full.text)
             if in_place_of:
-                await session.call(protocol.Edit(session.id, in_place_of, full.text, full.attachments))
+                await session.call(protocol.Edit(session.id, in_place_of, text, full.attachments))
             else:
                 command = protocol.Send if waits else protocol.Steer
-                await session.call(command(session.id, full.text, full.attachments, prompt.options))
+                await session.call(command(session.id, text, full.attachments, prompt.options))
     except Exception:
         chat.outgoing.remove(prompt)
         if in_place_of:
