@@ -147,7 +147,7 @@ def export(
         listings = catalogue.listings(db) if everything else [_chosen(db, invocation, conversation)]
         pieces = exporting.pieces(db, listings, chosen_form)
         if target:
-            write_private(target, "".join(pieces))
+            write_private(target, pieces)
             return
         for piece in pieces:
             (output.write_json if chosen_form == "json" else output.write)(piece)

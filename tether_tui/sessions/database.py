@@ -174,8 +174,9 @@ class Database:
 
     def _close(self) -> None:
         if db := self._connection:
-            with closing(db), suppress(sqlite3.Error):
+            with closing(db), suppress(sqlite3.Error), db:
                 if db.total_changes:  # packing a reply's chunks leaves the pages that they were on unused
+                    db.execute("BEGIN IMMEDIATE")
                     upkeep.give_back_space(db)
         self.writers.close()
 

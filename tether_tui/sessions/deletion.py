@@ -30,7 +30,7 @@ def erase_some(db: Connection, conversation: str) -> bool:
     """Erases a little of a deleted conversation. False once nothing is left of it."""
     query = "SELECT number, text FROM messages WHERE conversation = ? LIMIT ?"
     if messages := db.execute(query, (conversation, _ROWS_PER_STEP)).fetchall():
-        search.mask(db, messages)
+        search.forget(db, messages)
         db.executemany("DELETE FROM messages WHERE number = ?", ((number,) for number, _ in messages))
         return True
     for table in ("events", "packed_chunks"):

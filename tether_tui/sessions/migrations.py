@@ -49,7 +49,6 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "ALTER TABLE conversations ADD COLUMN folder TEXT",
         "ALTER TABLE conversations ADD COLUMN pinned INTEGER NOT NULL DEFAULT 0",
         "ALTER TABLE conversations ADD COLUMN one_shot INTEGER NOT NULL DEFAULT 0",
-        "ALTER TABLE conversations ADD COLUMN preamble TEXT",
         "ALTER TABLE conversations ADD COLUMN runs TEXT NOT NULL DEFAULT '[]'",
         """CREATE TABLE drafts (
             conversation TEXT NOT NULL,
@@ -63,6 +62,9 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             FROM conversations WHERE length(draft) > 0""",
         """INSERT INTO drafts SELECT conversation, writer, turn, queue, 0
             FROM open_turns WHERE length(queue) > 0""",
+        "ALTER TABLE conversations DROP COLUMN draft",
+        "ALTER TABLE conversations DROP COLUMN draft_writer",
+        "ALTER TABLE open_turns DROP COLUMN queue",
         """CREATE TABLE packed_chunks (
             conversation TEXT NOT NULL,
             message TEXT NOT NULL,

@@ -8,11 +8,12 @@ from pathlib import Path
 from sqlite3 import Connection
 
 from tether_tui.core.errors import TetherError
-from tether_tui.sessions import damage, upkeep
+from tether_tui.sessions import damage, search, upkeep
 from tether_tui.sessions.migrations import MIGRATIONS
 
 _APPLICATION_ID = 0x54455448  # "TETH"
-_BUSY_SECONDS = 0.1  # `Database` waits for longer by trying again, so that quitting can cut the wait short
+# `Database` waits longer by trying again. SQLite's own wait tries ever less often, and cannot be cut short.
+_BUSY_SECONDS = 0.018
 _WAL_BYTES_KEPT = 8_000_000
 _CHORE_SECONDS = 0.5  # enough for most histories; a larger one is finished in the background
 
@@ -65,6 +66,7 @@ def connect_read_only(path: Path) -> Connection:
 def _connect(name: Path | str, *, uri: bool = False) -> Connection:
     db = sqlite3.connect(name, timeout=_BUSY_SECONDS, isolation_level=None, uri=uri)
     db.text_factory = lambda data: data.decode(errors="replace")  # one damaged byte must not fail a query
+    search.install(db)
     return db
 
 

@@ -17,7 +17,8 @@ from tether_tui.sessions import damage
 # Chinese, Japanese and Korean words are often shorter than three characters. With a separator on
 # each side of every such character, one alone is long enough for the index.
 _SEPARATOR = "\x1f"
-_DENSE_RUN = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+")
+_DENSE = "[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]"
+_DENSE_RUN = re.compile(f"{_DENSE}+")
 _TERM = re.compile(r'"([^"]+)"(?!\S)|(\S+)')
 _CONTEXT = 60
 _MOST_TRIGRAMS = 64
@@ -26,6 +27,10 @@ _MESSAGES_PER_STEP = 200
 _COLUMNS = "number, conversation, id, role, messages.text"
 
 _Row = tuple[int, str, str, str, str]
+
+
+def install(db: Connection) -> None:
+    db.create_function("spread", 1, lambda data: _spread(data.decode(errors="replace")))
 
 
 @contextmanager
@@ -44,20 +49,17 @@ def index_older(db: Connection, last_unindexed: int) -> int | None:
     return left if left > 0 else None
 
 
-def mask(db: Connection, messages: Iterable[tuple[int, str]]) -> None:
+def forget(db: Connection, messages: Iterable[tuple[int, str]]) -> None:
     """Hides messages, given by number and text, from searches. Merging the index is what removes them."""
     last_unindexed = _last_unindexed(db)
     rows = [(number, _spread(text)) for number, text in sorted(messages) if number > last_unindexed]
     db.executemany("INSERT INTO search (search, rowid, text) VALUES ('delete', ?, ?)", rows)
 
 
-def forget(db: Connection, conversation: str) -> None:
-    mask(db, db.execute("SELECT number, text FROM messages WHERE conversation = ?", (conversation,)))
-    db.execute("INSERT INTO search (search) VALUES ('optimize')")
-
-
 def merge_some(db: Connection, *, is_first: bool) -> bool:
     """Does a little towards merging the whole index into one segment. False once it is merged."""
+    db.execute("SAVEPOINT flush")  # makes the index write out the deletions that it still holds in memory
+    db.execute("RELEASE flush")
     before = db.total_changes
     # A negative count starts a merge of every segment, and a positive one goes on with it.
     pages = -_PAGES_PER_MERGE if is_first else _PAGES_PER_MERGE
@@ -111,9 +113,14 @@ def _hits(db: Connection, rows: Iterable[_Row], terms: list[str]) -> Iterator[Hi
 
 
 def _index(db: Connection, after: int, last: int) -> None:
-    query = "SELECT number, text FROM messages WHERE number > ? AND number <= ? ORDER BY number"
-    rows = [(number, _spread(text)) for number, text in db.execute(query, (after, last))]
-    db.executemany("INSERT INTO search (rowid, text) VALUES (?, ?)", rows)
+    """One statement, which leaves Python free for other threads unless a text has to be spread."""
+    query = """INSERT INTO search (rowid, text)
+        SELECT number, CASE
+            WHEN length(text) = length(CAST(text AS BLOB)) THEN text
+            WHEN text GLOB ? OR instr(CAST(text AS BLOB), x'00') THEN spread(CAST(text AS BLOB))
+            ELSE text END
+        FROM messages WHERE number > ? AND number <= ? ORDER BY number"""
+    db.execute(query, (f"*{_DENSE}*", after, last))
 
 
 def _last_number(db: Connection) -> int:

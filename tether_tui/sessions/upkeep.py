@@ -10,10 +10,11 @@ from sqlite3 import Connection
 
 from tether_tui.sessions import damage, deletion, log, search
 
-# A process that waits for the lock tries again at least every 25 ms, so it cannot miss a pause this long.
-PAUSE_SECONDS = 0.03
-STEP_SECONDS = 0.08
+# A process that waits for the lock tries again at least every 10 ms, so it cannot miss a pause this long.
+PAUSE_SECONDS = 0.015
+STEP_SECONDS = 0.05
 _PAGES_PER_STEP = 2000
+_LOCK_WAIT_MS = 300
 
 
 def _drop_old_index(db: Connection) -> None:
@@ -42,23 +43,27 @@ def is_due(db: Connection) -> bool:
 
 def step(db: Connection) -> bool:
     """Works for a moment, in a write transaction that it may end. False once there is nothing left to do."""
-    if _work_on_chores(db):
+    if _work_on_chores(db) or give_back_space(db):
         return True
     db.commit()
-    if db.execute("SELECT 1 FROM chores WHERE kind = 'vacuum'").fetchone():
-        _vacuum(db)
-    if give_back_space(db):
-        return True
-    _empty_wal(db)
+    (timeout,) = db.execute("PRAGMA busy_timeout").fetchone()
+    db.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_MS}")
+    try:
+        if db.execute("SELECT 1 FROM chores WHERE kind = 'vacuum'").fetchone():
+            _vacuum(db)
+        _empty_wal(db)
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {timeout}")
     return False
 
 
 def give_back_space(db: Connection) -> bool:
     """Shortens the file by some of its unused pages. False if it had none to give."""
-    before = _free_pages(db)
-    if before:
-        db.executescript(f"PRAGMA incremental_vacuum({_PAGES_PER_STEP})")
-    return _free_pages(db) < before
+    query = "SELECT iif(auto_vacuum, freelist_count, 0) FROM pragma_auto_vacuum, pragma_freelist_count"
+    (unused,) = db.execute(query).fetchone()
+    for _ in range(min(unused, _PAGES_PER_STEP)):  # Python's sqlite3 stops this statement after one page
+        db.execute("PRAGMA incremental_vacuum(1)")
+    return bool(unused)
 
 
 def _work_on_chores(db: Connection) -> bool:
@@ -107,7 +112,3 @@ def _empty_wal(db: Connection) -> None:
     """Deleted text would linger in the write-ahead log. Only the second, quick pass holds up writers."""
     for mode in ("PASSIVE", "TRUNCATE"):
         db.execute(f"PRAGMA wal_checkpoint({mode})").fetchall()
-
-
-def _free_pages(db: Connection) -> int:
-    return int(db.execute("PRAGMA freelist_count").fetchone()[0])

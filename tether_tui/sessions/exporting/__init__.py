@@ -21,4 +21,8 @@ def pieces(db: Connection, listings: Sequence[Listing], form: Format) -> Iterato
     if form == "json":
         return archive.pieces(db, listings)
     transcripts = (Transcript(db, listing) for listing in listings)
-    return markdown.pieces(transcripts)
+    if form == "markdown":
+        return markdown.pieces(transcripts)
+    from tether_tui.sessions.exporting import page  # with it come the parser and the highlighter
+
+    return page.pieces(listings, transcripts)

@@ -4,22 +4,37 @@ from collections.abc import Iterable, Iterator
 
 from tether_tui.core.messages import UNFINISHED, Message
 from tether_tui.render.fencing import fenced
-from tether_tui.sessions.exporting.transcript import Transcript
-
-_HEADINGS = {"user": "You", "assistant": "Assistant", "summary": "Summary of earlier messages"}
+from tether_tui.sessions.exporting.transcript import SPEAKERS, Comparison, Transcript, has_content
 
 
 def pieces(transcripts: Iterable[Transcript]) -> Iterator[str]:
     for number, transcript in enumerate(transcripts):
-        blocks = [block for message in transcript.current_branch() for block in _blocks(message)]
-        yield "\n" * bool(number) + "\n\n".join([f"# {transcript.title}", *filter(None, blocks)]) + "\n"
+        blocks = filter(None, _line(transcript, None))
+        yield "\n" * bool(number) + "\n\n".join([f"# {transcript.title}", *blocks]) + "\n"
 
 
-def _blocks(message: Message) -> Iterator[str]:
-    is_empty = not (message.text or message.attachments or message.thinking or message.calls)
-    if message.role == "continuation" or (is_empty and not message.finish):
+def _line(transcript: Transcript, start: str | None, label: str = "") -> Iterator[str]:
+    """Other branches are left out, except for the columns of a comparison."""
+    for step in transcript.line(start):
+        if isinstance(step, Message):
+            yield from _blocks(step, label)
+            label = ""
+        elif isinstance(step, Comparison):
+            yield f"*Compared: {', '.join(column.label for column in step.columns)}.*"
+            for column in step.columns:
+                if column.goes_on:
+                    label = f"{column.label}, kept"
+                elif column.start:
+                    yield from _line(transcript, column.start, column.label)
+                else:
+                    yield f"## Assistant ({column.label})\n\n*No answer.*"
+
+
+def _blocks(message: Message, label: str) -> Iterator[str]:
+    if not has_content(message):
         return
-    yield f"## {_HEADINGS[message.role]}" + (f" ({message.model})" if message.model else "")
+    label = label or message.model
+    yield f"## {SPEAKERS[message.role]}" + (f" ({label})" if label else "")
     yield from (f"*Attached: {attachment.name}*" for attachment in message.attachments)
     if message.thinking:
         yield f"<details><summary>Thinking</summary>\n\n{message.thinking.strip()}\n\n</details>"

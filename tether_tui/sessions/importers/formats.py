@@ -50,7 +50,6 @@ class Findings:
 
     problems: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
-    left_out: Counter[str] = field(default_factory=Counter)
     recognised: int = 0  # files
     bytes_read: int = 0
 

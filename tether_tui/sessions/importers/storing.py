@@ -1,16 +1,17 @@
 """Imports all that a path holds, in transactions so short that other windows go on saving."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from sqlite3 import Connection
 
 from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import Message
 from tether_tui.core.text import counted, one_line
-from tether_tui.sessions import archive, deletion, search
+from tether_tui.sessions import archive, deletion, search, upkeep
 from tether_tui.sessions.archive import Restorable
 from tether_tui.sessions.database import Database
 from tether_tui.sessions.importers.assembly import HIDDEN
@@ -32,6 +33,7 @@ class Summary:
     conversations: int = 0
     unchanged: int = 0
     empty: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)
 
     def lines(self) -> Iterator[str]:
         conversations = counted(self.conversations, "conversation")
@@ -40,7 +42,7 @@ class Summary:
             yield f"{counted(self.unchanged, 'conversation')} had nothing new."
         if self.empty:
             yield f"{counted(self.empty, 'conversation')} had no messages."
-        left_out = self.findings.left_out
+        left_out = self.left_out
         if missing := [counted(count, kind) for kind, count in left_out.most_common() if kind != HIDDEN]:
             yield f"Placeholders stand for what could not be imported: {', '.join(missing)}."
         if left_out[HIDDEN]:
@@ -63,13 +65,35 @@ async def import_paths(
         collection = Collection(paths, cleanup)
         reader, total = Reader(collection), sum(file.size for file in collection.files)
         summary = Summary(reader.findings)
-        for batch in _batches(reader.conversations()):
-            await database.write(_store, batch, summary)
+        batches = _batches(reader.conversations())
+        batch = next(batches, None)
+        while batch:
+            batch = await _store_and_read_on(database, batch, batches, summary)
             on_progress(summary.findings.bytes_read / max(total, 1))
     if not (summary.findings.recognised or summary.findings.problems):
         names = ", ".join(map(str, paths))
         raise UsageError(f"Tether finds no conversations in {names}: it does not know the format.", FORMATS)
     return summary
+
+
+async def _store_and_read_on(
+    database: Database, batch: _Batch, batches: Iterator[_Batch], summary: Summary
+) -> _Batch | None:
+    """Indexing and committing need no Python, so the next batch is read meanwhile, and returned."""
+    loop, is_indexing = asyncio.get_running_loop(), asyncio.Event()
+
+    def store(db: Connection) -> None:
+        with search.indexing(db):
+            _restore(db, batch, summary)
+            loop.call_soon_threadsafe(is_indexing.set)
+
+    writing = asyncio.create_task(database.write(store))
+    writing.add_done_callback(lambda _: is_indexing.set())
+    await is_indexing.wait()
+    following = next(batches, None)
+    await writing
+    await asyncio.sleep(upkeep.PAUSE_SECONDS)
+    return following
 
 
 def _batches(conversations: Iterator[tuple[Restorable, Counter[str]]]) -> Iterator[_Batch]:
@@ -86,14 +110,13 @@ def _batches(conversations: Iterator[tuple[Restorable, Counter[str]]]) -> Iterat
         yield batch
 
 
-def _store(db: Connection, batch: _Batch, summary: Summary) -> None:
-    with search.indexing(db):
-        for conversation, left_out in batch:
-            if conversation.listing.head is None:
-                summary.empty += 1
-            elif added := archive.restore(db, conversation):
-                summary.messages += added
-                summary.conversations += 1
-                summary.findings.left_out += left_out
-            else:
-                summary.unchanged += 1
+def _restore(db: Connection, batch: _Batch, summary: Summary) -> None:
+    for conversation, left_out in batch:
+        if conversation.listing.head is None:
+            summary.empty += 1
+        elif added := archive.restore(db, conversation):
+            summary.messages += added
+            summary.conversations += 1
+            summary.left_out += left_out
+        else:
+            summary.unchanged += 1
