@@ -144,8 +144,8 @@ class _Call:
         )
         if result.data:
             turn.sink.put(events.StructuredUpdated(jsontext.parse(result.data)))
-        if turn.services.on_result:
-            turn.services.on_result(call.id, result)
+        if turn.services.recorder:
+            turn.services.recorder.add_result(call.id, result)
 
     @property
     def _seconds(self) -> float:

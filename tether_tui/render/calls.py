@@ -36,6 +36,8 @@ _FAILURE_LINES = 6
 _OWN_OUTPUT_LINES = 20
 _DIFF_LINES = 12
 _LINE_CHARACTERS = 240
+# Programs pad lines to 80 columns with rules and spaces, which would wrap once they are indented.
+_PADDING = re.compile(r"([-=_*─])\1{11,}|(?<=\S)( ) {30,}")
 _EXIT_STATUS = re.compile(r"\[Exit status -?\d+\]\Z")
 
 
@@ -200,7 +202,7 @@ def _in_brief(placed: _Placed) -> Iterator[Part]:
     if hidden and is_command:
         yield _more(f"… {counted(hidden, 'more line')}", placed.fold)
     if shown:
-        text = "\n".join(_shortened(lines[number]) for number in shown)
+        text = "\n".join(_shortened(_PADDING.sub(r"\1\2" * 3, lines[number])) for number in shown)
         yield from plain_pieces(text, _INDENT, roles="" if has_failed or placed.is_own else "muted")
     if hidden and not is_command:
         yield _more(f"… {counted(hidden, 'more line')}", placed.fold)

@@ -107,5 +107,5 @@ class ListFiles(Builtin):
                 listing or "No files.", summary=("over " if is_cut else "") + counted(count, "item")
             )
 
-        title = f"List the files in {location.name} for the model"
+        title = f"List the files in {location.in_words} for the model"
         return Plan(title, on_a_thread(list_files), is_sensitive=location.is_sensitive)

@@ -52,7 +52,7 @@ class SearchFiles(Builtin):
         except regex.error as error:
             raise ToolError(f"The pattern is not a valid regular expression: {error}.") from None
         search = _Search(context, location, pattern, self.glob)
-        title = f"Search {location.name} and send the matching lines to the model"
+        title = f"Search {location.in_words} and send the matching lines to the model"
         return Plan(title, on_a_thread(search.run), self.pattern, is_sensitive=location.is_sensitive)
 
 

@@ -16,6 +16,10 @@ class Location(Struct, frozen=True):
     name: str  # relative to the workspace
     is_sensitive: bool
 
+    @property
+    def in_words(self) -> str:
+        return "this folder" if self.name == "." else self.name
+
 
 class Workspace:
     def __init__(self, root: Path, paths: Paths) -> None:

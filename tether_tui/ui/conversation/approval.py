@@ -17,7 +17,7 @@ from tether_tui.core.text import counted, revealed
 from tether_tui.render import assets
 from tether_tui.render.lazy import LazyRows
 from tether_tui.render.previews import preview_rows
-from tether_tui.render.rows import Row, Span, with_target, wrap
+from tether_tui.render.rows import BLANK, Row, Span, with_target, wrap
 from tether_tui.ui.widgets.rows import RowsWidget, indented, rule
 
 QUIET_SECONDS = 0.5
@@ -42,10 +42,6 @@ class ApprovalPrompt(RowsWidget):
     class Answered(Message):
         approval: Approval
         decision: Decision
-
-        @property
-        def button(self) -> Decision:
-            return self.decision
 
     def __init__(self) -> None:
         super().__init__()
@@ -117,11 +113,10 @@ class ApprovalPrompt(RowsWidget):
         title = wrap([(f"{revealed(approval.title)}?", "strong")], width - 2)
         answers = [*wrap(list(self._button_spans()), width - 2), *wrap([self._note(approval)], width - 2)]
         preview = self._preview.window(width - 2, max(1, height - len(title) - len(answers) - _ROWS_AROUND))
-        if self._preview.has_more:
-            lines = counted(approval.preview.count("\n") + 1, "line")
-            preview.append(Row(((f"↓ {lines} in all: pgdn shows more", "warning"),)))
+        lines = counted(approval.preview.count("\n") + 1, "line")
+        more = Row(((f"↓ {lines} in all: pgdn shows more", "warning"),)) if self._preview.has_more else BLANK
         heading = rule([("? ", "warning"), (approval.name, "warning strong")], width, self._hint())
-        return [heading, *indented([*title, *preview, *answers])]
+        return [heading, *indented([*title, *preview, more, *answers])]
 
     @property
     def _decisions(self) -> list[Decision]:
@@ -147,7 +142,7 @@ class ApprovalPrompt(RowsWidget):
                 return f"Allows {covers} in this conversation, until you quit.", ""
             case "folder":
                 return f"Allows {covers} here from now on. /tools withdraws it.", ""
-        return f"The two lasting answers allow {covers}.", "muted"
+        return f"The two wider answers allow {covers}.", "muted"
 
     def _button_spans(self) -> Iterator[Span]:
         for decision in self._decisions:
