@@ -28,8 +28,12 @@ async def test_enter_allows_once(open_app, server):
         await user.see("? $ echo two")
 
 
-@pytest.mark.parametrize("keys", [["enter"] * 5, ["right", "enter"], ["tab", "enter"], ["x", "backspace", "enter"]])
-async def test_keys_that_come_before_the_keyboard_is_quiet_approve_nothing(open_app, server, folder, monkeypatch, keys):
+@pytest.mark.parametrize(
+    "keys", [["enter"] * 5, ["right", "enter"], ["tab", "enter"], ["x", "backspace", "enter"]]
+)
+async def test_keys_that_come_before_the_keyboard_is_quiet_approve_nothing(
+    open_app, server, folder, monkeypatch, keys
+):
     monkeypatch.setattr(approval, "QUIET_SECONDS", 3600)
     server.plan(command("touch made"))
     async with open_app() as user:

@@ -145,7 +145,7 @@ class _Call:
         if result.data:
             turn.sink.put(events.StructuredUpdated(jsontext.parse(result.data)))
         if turn.services.recorder:
-            turn.services.recorder.add_result(call.id, result)
+            turn.services.recorder.add_result(call.id, result, turn.column)
 
     @property
     def _seconds(self) -> float:

@@ -224,12 +224,3 @@ def _more(words: str, fold: str) -> Label:
 
 def _shortened(line: str) -> str:
     return line if len(line) <= _LINE_CHARACTERS else line[:_LINE_CHARACTERS] + "…"
-
-
-def subject(arguments: str) -> str:
-    """The argument that best says what a call is about."""
-    values = arguments_of(arguments)
-    for name in ("command", "pattern", "query", "path", "url"):
-        if isinstance(value := values.get(name), str):
-            return one_line(value)
-    return one_line(arguments) if values else ""

@@ -126,7 +126,7 @@ async def undo_edits(chat: ChatScreen) -> None:
     if changes := await chat.session.call(protocol.ListChanges(chat.session.id)):
         paths = one_line(", ".join(dict.fromkeys(change.path for change in changes)))
         choices = [Choice(True, f"Restore {paths}"), Choice(False, "Keep the edits")]
-        note = "A file that has changed since is left alone. What commands did cannot be undone."
+        note = "A file that has changed since is left alone.\nWhat commands did cannot be undone."
         chosen = await chat.ask(Picker("Undo the last turn's edits?", choices, note=note))
         if chosen is None or not chosen.value:
             return
