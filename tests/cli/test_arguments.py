@@ -35,6 +35,7 @@ def sort(words):
         ("-q what does ls -l or git push --force do", "-q", "", "what does ls -l or git push --force do"),
         ("-q -- what does grep -c do", "-q", "", "what does grep -c do"),
         ("-q is it so --no-sav", "-q --no-sav", "", "is it so"),
+        ("list --home", "--home", "", ""),
         ("list --home h", "--home h", "list", ""),
         ("export -o -c --no-save -h", "--no-save", "export -o -c -h", ""),
         ("search -c --home=h -- --theme", "--home=h", "search -c -- --theme", ""),

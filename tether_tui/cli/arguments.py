@@ -34,10 +34,12 @@ class _Flag:
     def names(self) -> set[str | None]:
         return {option.name for option in self.options}
 
+    @property
+    def needs_value(self) -> bool:
+        return not (self.has_value or self.options[-1].is_flag)
+
     def take_value(self, rest: deque[str]) -> list[str]:
-        last = self.options[-1]
-        needs_one = not (self.has_value or last.is_flag or last.count)
-        return [rest.popleft()] if needs_one and rest else []
+        return [rest.popleft()] if self.needs_value and rest else []
 
 
 def sort_arguments(group: click.Group, context: click.Context, given: list[str]) -> Arguments:
@@ -88,6 +90,8 @@ def _sort_subcommand(
         if flag := _read_flag(argument, own):
             found.subcommand += [argument, *flag.take_value(rest)]
         elif not is_free_text and (flag := _read_flag(argument, known)):
+            if flag.needs_value and not rest:
+                found.subcommand.clear()  # or Click would take its name for the missing value
             found.flags += [argument, *flag.take_value(rest)]
         else:
             found.subcommand.append(argument)

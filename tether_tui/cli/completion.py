@@ -1,24 +1,15 @@
-"""Shell completion: the scripts, and the names that they offer.
+"""The names that shell completion offers.
 
 It runs at each Tab, so it asks no provider, writes nothing, and stays silent about any fault.
 """
 
-import os
-import re
 import sqlite3
 from collections.abc import Callable, Mapping
 from contextlib import closing
 
 import click
-from click.shell_completion import (
-    BashComplete,
-    CompletionItem,
-    add_completion_class,
-    get_completion_class,
-    split_arg_string,
-)
+from click.shell_completion import CompletionItem
 
-from tether_tui.cli import output
 from tether_tui.config.memory import Memory
 from tether_tui.config.paths import Paths
 from tether_tui.config.settings import load_settings
@@ -29,7 +20,6 @@ from tether_tui.core.text import one_line
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
 
 _RECENT_CONVERSATIONS = 50
-_SPECIAL_TO_BASH = re.compile(r"[^\w/:,.@+=-]")
 
 
 def completer(names: Callable[[Paths, str], Mapping[str, str]]) -> Completer:
@@ -105,55 +95,3 @@ def conversations(paths: Paths, typed: str) -> dict[str, str]:
 
 def files(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[CompletionItem]:
     return [CompletionItem(typed, type="file")]
-
-
-@add_completion_class
-class _Bash(BashComplete):
-    """Bash cuts words at `:` and `=`, as in `qwen3:8b`, so this goes by the whole line instead."""
-
-    _kept = ""  # the start of the word, up to its last cut
-    source_template = """\
-%(complete_func)s() {
-    local type value
-    COMPREPLY=()
-    while IFS=, read -r type value; do
-        case $type in
-            dir) compopt -o dirnames ;;
-            file) compopt -o default ;;
-            plain) COMPREPLY+=("$value") ;;
-        esac
-    done < <(env COMP_LINE="${COMP_LINE:0:COMP_POINT}" COMP_PART="$2" %(complete_var)s=bash_complete "$1")
-}
-
-complete -F %(complete_func)s %(prog_name)s
-"""
-
-    def source(self) -> str:
-        return self.source_template % self.source_vars()
-
-    def get_completion_args(self) -> tuple[list[str], str]:
-        if "COMP_PART" not in os.environ:  # a script that an earlier release printed
-            return super().get_completion_args()
-        # The added character keeps the last word from vanishing when it is empty.
-        _, *arguments, last = split_arg_string(os.environ["COMP_LINE"] + "_")
-        typed, part = last[:-1], os.environ["COMP_PART"]
-        value = typed.partition("=")[2] if typed.startswith("--") and "=" in typed else typed
-        self._kept = value.removesuffix(part) if value.endswith(part) else ""
-        return arguments, typed
-
-    def format_completion(self, item: CompletionItem) -> str:
-        """Bash replaces only the part of the word after the last cut."""
-        return f"{item.type},{_SPECIAL_TO_BASH.sub(_escaped, item.value.removeprefix(self._kept))}"
-
-
-def _escaped(character: re.Match[str]) -> str:
-    return f"\\{character[0]}"
-
-
-@click.command()
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-@click.pass_context
-def completion(context: click.Context, shell: str) -> None:
-    """Print the shell's completion script."""
-    if script := get_completion_class(shell):
-        output.write(script(context.find_root().command, {}, "tether", "_TETHER_COMPLETE").source() + "\n")

@@ -5,7 +5,6 @@ import asyncio
 from msgspec.structs import replace
 
 from tether_tui.agent.turn import Services
-from tether_tui.config import profiles
 from tether_tui.config.providers import CUSTOM
 from tether_tui.core.errors import UsageError
 from tether_tui.core.request import Options
@@ -13,6 +12,8 @@ from tether_tui.runtime.launch import Launch
 
 
 async def save_profile(launch: Launch, services: Services, name: str, options: Options) -> Options:
+    from tether_tui.config import profiles  # with tomlkit, which start-up does not need
+
     if not launch.save:
         raise UsageError("--no-save leaves nothing on disk, so the profile was not saved.")
     model = options.model or ""

@@ -76,7 +76,7 @@ def _above_code(piece: Piece, width: int) -> Iterator[Sequence[Span]]:
 
 def _code(piece: Piece, width: int) -> list[Sequence[Span]]:
     asset = asset_of(piece)
-    rows = wrap(highlighted(piece.text, asset and assets.ready.get(asset)), width, at_words=False)
+    rows = wrap(highlighted(piece.text, assets.ready.get(asset) if asset else None), width, at_words=False)
     return [row.spans for row in rows[: len(rows) - piece.text.endswith("\n")]]
 
 
