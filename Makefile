@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # pip leaves an editable package without bytecode, and PYTHONDONTWRITEBYTECODE would keep it so.
 COMPILE := $(BIN)/python -m compileall -q tether_tui
 
-.PHONY: run test lint format snapshots fuzz bench termbench schema
+.PHONY: run test lint format snapshots fuzz bench termbench schema docs
 
 run: .venv/.app
 	@$(BIN)/tether $(ARGS)
@@ -36,6 +36,10 @@ termbench: .venv/.dev
 
 schema: .venv/.app
 	$(BIN)/python -m tether_tui.remote.schema > docs/protocol.schema.json
+
+docs: schema .venv/.dev
+	$(BIN)/python -m scripts.keys_page
+	$(BIN)/python -m scripts.pictures
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tether needs Python 3.11 or later. Name one: make PYTHON=python3.13")'

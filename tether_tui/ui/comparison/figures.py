@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from textual.reactive import var
 
 from tether_tui.core.conversation import RunState
+from tether_tui.core.messages import Message
 from tether_tui.core.text import duration
 from tether_tui.render.rows import Row, clipped
 from tether_tui.ui.widgets.rows import RowsWidget
@@ -42,12 +43,17 @@ class Figures(RowsWidget):
         last = next((one for one in reversed(run.messages) if one.role == "assistant"), None)
         if (reply := run.streaming) and self._first_token_at is not None:
             yield f"first {duration(self._first_token_at - self._asked_at)}"
-            if (seconds := self._clock() - self._first_token_at) >= _SHORTEST_TIMED:
-                tokens = (len(reply.text) + len(reply.thinking)) / _CHARACTERS_PER_TOKEN
-                yield f"~{tokens / seconds:.0f} tok/s"
+            yield from _speed(reply, self._clock() - self._first_token_at)
         elif last and last.timing and last.timing.first_token and not run.is_busy:
             yield f"first {duration(last.timing.first_token)}"
-            if last.usage and last.timing.streaming >= _SHORTEST_TIMED:
-                yield f"{last.usage.output / last.timing.streaming:.0f} tok/s"
+            yield from _speed(last, last.timing.streaming)
         if run.cost:
             yield f"${run.cost:.{2 if run.cost >= 0.1 else 4}f}"
+
+
+def _speed(reply: Message, seconds: float) -> Iterator[str]:
+    """A tilde marks a speed for which the server has not counted the tokens."""
+    if seconds >= _SHORTEST_TIMED and reply.usage:
+        yield f"{reply.usage.output / seconds:.0f} tok/s"
+    elif seconds >= _SHORTEST_TIMED:
+        yield f"~{(len(reply.text) + len(reply.thinking)) / _CHARACTERS_PER_TOKEN / seconds:.0f} tok/s"

@@ -1,0 +1,1 @@
+"""Regenerates the parts of the manual that are made from the product."""
