@@ -87,7 +87,7 @@ class Sample(TerminalApp[None]):
         yield self.status
 
     def on_background_reported(self):
-        self.status.update("light" if self.terminal_is_light else "dark")
+        self.status.update(f"background {self.terminal_background}")
 
     def action_panel(self):
         self.push_screen(Panel())

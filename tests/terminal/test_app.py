@@ -162,4 +162,4 @@ async def test_the_cursor_is_left_at_the_caret_for_input_methods():
 )
 def test_colorfgbg_hints_at_the_background_until_the_terminal_answers(monkeypatch, hint, is_light):
     monkeypatch.setenv("COLORFGBG", hint)
-    assert Sample().terminal_is_light is is_light
+    assert Sample().terminal_background == ((255, 255, 255) if is_light else None)

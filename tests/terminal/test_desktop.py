@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from tether_tui.core.errors import UsageError
@@ -23,3 +25,16 @@ async def test_copy_claims_success_only_when_it_knows(tmp_path, monkeypatch, sta
 def test_a_title_cannot_end_its_own_sequence():
     desktop.set_title("one\x07\x1b]52;c;aGk=\x9c\ntwo", (written := []).append)
     assert written[0].removeprefix("\x1b]2;").removesuffix("\x07").isprintable()
+
+
+@pytest.mark.parametrize(
+    ("ending", "is_opened"), [("exit 0", True), ("exit 3", False), ("exec sleep 3", True)]
+)
+async def test_a_file_is_opened_without_waiting_for_its_viewer(tmp_path, monkeypatch, ending, is_opened):
+    for name in ("xdg-open", "open"):
+        (tmp_path / name).write_text(f'#!/bin/sh\necho "$1" > opened\n{ending}')
+        (tmp_path / name).chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.chdir(tmp_path)
+    assert await desktop.open_file(Path("-a.png")) == is_opened
+    assert Path("opened").read_text() == f"{tmp_path}/-a.png\n"

@@ -146,7 +146,7 @@ def test_the_app_ends_when_its_terminal_has_gone(terminal):
 def test_the_answer_about_the_background_is_used_and_never_typed(terminal):
     assert b"\x1b]11;?" in terminal.output
     terminal.type("a\x1b]11;rgb:ffff/fafa/f0f0\x1b\\b")
-    terminal.wait_for(" ab\nlight")
+    terminal.wait_for(" ab\nbackground (255, 250, 240)")
 
 
 def test_a_crash_restores_the_terminal_and_prints_no_local_variable(terminal):

@@ -14,7 +14,7 @@ def _describe(event):
         case events.Key():
             return event.character if event.is_printable else event.key
         case BackgroundReported():
-            return "light" if event.is_light else "dark"
+            return bytes(event.colour).hex()
     return type(event).__name__
 
 
@@ -37,8 +37,8 @@ def typed(*reads):
         ),
         ("\x1b[?62;4cx", ["x"]),
         ("\x1b[<0;3;4M\x1b[I", ["MouseDown", "AppFocus"]),
-        ("a\x1b]11;rgb:ffff/ffff/dddd\x1b\\b", ["a", "light", "b"]),
-        ("\x1b]11;rgba:1e/1e/2e/ff\x07\x1b]11;rgb:f/f/f\x07\x1b]11;\x07", ["dark", "light"]),
+        ("a\x1b]11;rgb:ffff/ffff/dddd\x1b\\b", ["a", "ffffdd", "b"]),
+        ("\x1b]11;rgba:1e/1e/2e/ff\x07\x1b]11;rgb:f/f/f\x07\x1b]11;\x07", ["1e1e2e", "ffffff"]),
         ("\x1b]x\x1b]", ["alt+right_square_bracket", "x", "alt+right_square_bracket"]),
     ],
 )
@@ -74,7 +74,7 @@ def test_an_answer_that_comes_long_after_its_escape_is_still_not_typed():
     keyboard = Keyboard(0.01)
     keyboard.feed("\x1b")
     keyboard.give_up()
-    assert [*map(_describe, keyboard.feed("]11;rgb:0000/0000/0000\x1b\\"))] == ["dark"]
+    assert [*map(_describe, keyboard.feed("]11;rgb:0000/0000/0000\x1b\\"))] == ["000000"]
 
 
 def test_lines_that_arrive_at_once_are_a_paste_even_unmarked():

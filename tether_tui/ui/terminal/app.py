@@ -41,10 +41,9 @@ class TerminalApp(App[T]):
         self._is_painting = False
 
     @property
-    def terminal_is_light(self) -> bool:
+    def terminal_background(self) -> reports.Rgb | None:
         """The terminal's own answer, or COLORFGBG's hint until there is one."""
-        answer: bool | None = getattr(self._driver, "background_is_light", None)
-        return reports.is_hinted_light(os.environ) if answer is None else answer
+        return getattr(self._driver, "background", None) or reports.hinted_background(os.environ)
 
     def paint_now(self) -> None:
         """Shows every `refresh()` so far, after any layout that is due.

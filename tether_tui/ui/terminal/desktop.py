@@ -1,4 +1,4 @@
-"""Reaching outside the app: the clipboard, the browser, and the user's attention."""
+"""Reaching outside the app: the clipboard, the browser, the picture viewer, and the user's attention."""
 
 import asyncio
 import base64
@@ -6,13 +6,17 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from tether_tui.core.errors import UsageError
 from tether_tui.core.text import counted, one_line
 
 Write = Callable[[str], None]
+
+_LAUNCH_SECONDS = 2  # some openers run until the viewer closes, so one that is still running has worked
 
 
 async def copy(text: str, write: Write) -> str:
@@ -56,14 +60,28 @@ async def open_link(url: str) -> bool:
     """Returns whether a browser took it."""
     if not url.lower().startswith(("http://", "https://")) or not url.isprintable():
         raise UsageError(f"Only http and https links are opened, not {one_line(url, 80)}")
-    # In a process of its own, with no terminal, since a browser may print or even take the screen.
     script = "import sys, webbrowser; sys.exit(not webbrowser.open(sys.argv[1]))"
+    return await _launch(sys.executable, "-I", "-c", script, url)
+
+
+async def open_file(path: Path) -> bool:
+    """Returns whether the system's viewer took it. That runs a program too, so pass only a picture."""
+    opener = {"darwin": "open", "win32": "explorer"}.get(sys.platform, "xdg-open")
+    return bool(shutil.which(opener)) and await _launch(opener, str(path.absolute()))
+
+
+async def _launch(*command: str) -> bool:
+    """With no terminal, since the program may print or even take the screen. It outlives Tether."""
     nothing = subprocess.DEVNULL
-    process = await asyncio.create_subprocess_exec(
-        sys.executable, "-I", "-c", script, url,
+    # asyncio would kill a process of its own making when the loop closes.
+    process = subprocess.Popen(  # noqa: ASYNC220
+        command,
         stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True, env={**os.environ, "TERM": ""},
     )  # fmt: skip
-    return await process.wait() == 0
+    deadline = time.monotonic() + _LAUNCH_SECONDS
+    while process.poll() is None and time.monotonic() < deadline:  # noqa: ASYNC110
+        await asyncio.sleep(0.02)
+    return not process.returncode
 
 
 def set_title(title: str, write: Write) -> None:

@@ -50,7 +50,7 @@ class TerminalDriver(Driver):
     ) -> None:
         """`on_disturbed` is called when what the terminal shows can no longer be known."""
         super().__init__(app, mouse=mouse, size=_terminal_size())
-        self.background_is_light: bool | None = None
+        self.background: reports.Rgb | None = None
         self._on_disturbed = on_disturbed
         self._output = Output(_STDOUT, on_caught_up)
         self._reader: KeyReader | None = None
@@ -84,7 +84,7 @@ class TerminalDriver(Driver):
 
     def send_message(self, message: Message) -> None:
         if isinstance(message, reports.BackgroundReported):
-            self.background_is_light = message.is_light  # at once, in case the app is still starting
+            self.background = message.colour  # at once, in case the app is still starting
         self._loop.call_soon_threadsafe(self._app.post_message, message)
 
     def start_application_mode(self) -> None:

@@ -74,7 +74,7 @@ class Keyboard:
                 at = end + len(_PASTE_END)
             elif report := _REPORT.match(text, at):
                 if colour := _COLOUR.match(report[1]):
-                    found.append(reports.BackgroundReported(is_light=reports.is_light(*colour.groups())))
+                    found.append(reports.BackgroundReported(reports.reported_colour(*colour.groups())))
                 at = report.end()
             elif _UNFINISHED_REPORT.match(text, at) or _UNFINISHED.match(text, at):
                 self._held = text[at:]
