@@ -4,39 +4,24 @@ import os
 import signal
 import sys
 import termios
-import threading
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import pytest
 
-from tests.support import terminal as support
-from tests.support.terminal import wait_until
+from tests.support.terminal import PATIENCE, Terminal, wait_until
 
 ENTER, LEAVE = b"\x1b[?1049h", b"\x1b[?1049l"
 PANEL, SIDE, STREAM, EDIT, CRASH, THREADS = "\x1bOP", "\x1bOQ", "\x1bOR", "\x1bOS", "\x1b[15~", "\x1b[17~"
 
 
-class Terminal(support.Terminal):
-    def __init__(self, *arguments, **options):
-        self.is_reading = threading.Event()
-        self.is_reading.set()
-        super().__init__(*arguments, **options)
-
-    def _read(self):
-        with suppress(OSError):
-            while self.is_reading.wait() and (data := os.read(self.fd, 1 << 16)):
-                self.output += data
-
-
 @pytest.fixture
-def terminal(tmp_path, monkeypatch):
-    monkeypatch.setattr(support, "TETHER", [sys.executable, "-m", "tests.terminal.sample"])
-    terminal = Terminal([], tmp_path, PYTHONPATH=str(Path(__file__).parents[2]))
+def terminal(tmp_path):
+    sample = [sys.executable, "-m", "tests.terminal.sample"]
+    terminal = Terminal([], tmp_path, program=sample, PYTHONPATH=str(Path(__file__).parents[2]))
     terminal.wait_for("ready")
     yield terminal
-    terminal.is_reading.set()
     with suppress(OSError):
         terminal.close()
 
@@ -80,7 +65,7 @@ def test_a_frozen_terminal_holds_nothing_up_and_catches_up_with_one_frame(termin
 def test_quitting_does_not_wait_for_a_frozen_terminal_and_restores_it_when_it_thaws(terminal, tmp_path):
     freeze(terminal, tmp_path)
     terminal.type("\x03")
-    assert terminal.process.wait(support.PATIENCE) == 0
+    assert terminal.process.wait(PATIENCE) == 0
     terminal.is_reading.set()
     wait_until(lambda: is_restored(terminal))
     assert os.get_blocking(terminal.child_fd)
@@ -140,7 +125,7 @@ def test_the_app_ends_when_its_terminal_has_gone(terminal):
     terminal.is_reading.clear()
     with Path(os.devnull).open() as nothing:
         os.dup2(nothing.fileno(), terminal.fd)
-    assert terminal.process.wait(support.PATIENCE) == 0
+    assert terminal.process.wait(PATIENCE) == 0
 
 
 def test_the_answer_about_the_background_is_used_and_never_typed(terminal):
@@ -151,7 +136,7 @@ def test_the_answer_about_the_background_is_used_and_never_typed(terminal):
 
 def test_a_crash_restores_the_terminal_and_prints_no_local_variable(terminal):
     terminal.type(CRASH)
-    assert terminal.process.wait(support.PATIENCE) == 1
+    assert terminal.process.wait(PATIENCE) == 1
     wait_until(lambda: b"This is a bug" in terminal.output and is_restored(terminal))
     assert b"RuntimeError: broken by 10 characters" in terminal.output
     assert b"sk-private" not in terminal.output

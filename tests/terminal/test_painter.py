@@ -2,12 +2,14 @@ import os
 
 import pytest
 from rich.cells import cell_len
+from rich.color import ColorSystem
 from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
 from tests.terminal.emulator import Emulator
 from tests.terminal.frames_at_random import EMOJI, WORDS, as_cells, as_textual_paints, frames
+from tether_tui.ui.terminal.cells import cells_of
 from tether_tui.ui.terminal.painter import Painter
 
 SEEDS = range(1000 if os.environ.get("FUZZ") == "long" else 20)
@@ -107,3 +109,10 @@ def test_a_link_is_opened_and_closed():
     linked = Strip([Segment("here", Style(link="https://example.com")), Segment("after")])
     written = Painter().paint(as_cells([[linked]]), (0, 0))
     assert "\x1b]8;;https://example.com\x1b\\here\x1b]8;;\x1b\\after" in written
+
+
+def test_each_glyph_whose_width_is_called_certain_has_that_width_for_textual_too():
+    for code in range(0x20, 0x10000):
+        piece = cells_of([Segment(f"{chr(code)}|")], 3, ColorSystem.TRUECOLOR)
+        if piece[0].glyph == chr(code) and not piece[0].has_doubtful_width:
+            assert piece[cell_len(chr(code))].glyph == "|", hex(code)

@@ -21,7 +21,7 @@ _SURROGATES = re.compile("[\ud800-\udfff]")
 # Every terminal gives these one cell: Latin, Greek, Cyrillic, punctuation, arrows, maths, boxes, ticks.
 _NARROW = (
     " -~\xa0-\xac\xae-\u02ff\u0370-\u0482\u048a-\u052f\u1e00-\u1fff\u2010-\u2027\u2030-\u205e\u2070-\u20bf"
-    "\u2100-\u2319\u239b-\u23cf\u2500-\u25fc\u2713-\u2718\u276e\u276f\u27e6-\u27ef\u2800-\u28ff"
+    "\u2100-\u2319\u239b-\u23e1\u2400-\u2426\u2500-\u25fc\u2610-\u2612\u2713-\u2718\u276e\u276f\u27e6-\u27ef\u2800-\u28ff"
 )
 # Every terminal gives these two: Chinese, Japanese and Korean.
 _WIDE = "\u3000-\u3029\u3041-\u3096\u30a0-\u30ff\u4e00-\u9fff\uac00-\ud7a3\uff01-\uff60"
