@@ -45,6 +45,13 @@ class Chat:
                     return envelope.data
         raise AssertionError("the subscription ended")
 
+    async def until_state(self, condition):
+        while not condition(self.state):
+            await self.until(object)
+
+    async def quit(self):
+        await self.runtime.__aexit__()
+
     async def finish(self):
         return await self.until(events.TurnCompleted)
 

@@ -8,12 +8,14 @@ from typing import Self, cast
 import httpx
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tether_tui.config.providers import Provider, base_url
 from tether_tui.core import limits
 from tether_tui.core.errors import Failure, NotFoundError, TetherError, UsageError
 from tether_tui.core.events import Envelope, Notice
-from tether_tui.core.protocol import Answer, Command, answer_type
+from tether_tui.core.messages import new_id
+from tether_tui.core.protocol import Answer, Command, New, Open, SaveDraft, answer_type
 from tether_tui.llm.framing import Frame, SseParser
 from tether_tui.llm.http import cannot_set_up
 
@@ -28,6 +30,7 @@ class _Refusal(Struct):
 class RemoteRuntime:
     def __init__(self, url: str, token: str) -> None:
         self._url = base_url(url, "openai-chat", "The server's address")
+        self._window = new_id()  # so that this window's draft is kept apart from those of others
         if not (token.isascii() and token.isprintable()):
             raise UsageError("The token has a character that no token has.")
         try:
@@ -48,6 +51,8 @@ class RemoteRuntime:
         await self._http.aclose()
 
     async def call(self, command: Command[Answer]) -> Answer:
+        if isinstance(command, New | Open | SaveDraft):
+            command = replace(command, window=self._window)
         try:
             response = await self._http.post("/commands", content=msgspec.json.encode(command))
             await self._check(response)

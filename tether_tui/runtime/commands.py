@@ -21,7 +21,7 @@ from tether_tui.runtime.choices import Choices
 from tether_tui.runtime.conversation import Conversation
 from tether_tui.runtime.details import differences
 from tether_tui.runtime.errands import Errands
-from tether_tui.sessions import archive, markdown, tree
+from tether_tui.sessions import tree
 from tether_tui.sessions.database import Database
 
 _FIRST_FRAMES_SECONDS = 0.15
@@ -158,10 +158,10 @@ async def _answer_query(conversation: Conversation, query: commands.Conversation
         case commands.LastRequest(_, run):
             sent = conversation.run(run).trace.request
             return redact(inspection.as_curl(sent)) if sent else ""
-        case commands.Export(_, "json"):
-            return await read(archive.export_json, [conversation.id])
-        case commands.Export():
-            return await read(markdown.export_markdown, conversation.id)
+        case commands.Export(_, form):
+            from tether_tui.sessions import exporting  # it brings the Markdown parser with it
+
+            return await read(exporting.document, [conversation.id], form)
     raise NotImplementedError(type(query).__name__)
 
 

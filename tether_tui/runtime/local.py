@@ -28,7 +28,7 @@ from tether_tui.runtime.details import Details, without_cleared
 from tether_tui.runtime.errands import Errands
 from tether_tui.runtime.launch import Launch
 from tether_tui.runtime.profiles import save_profile
-from tether_tui.sessions import comparisons, conversations, deletion, recovery, search, tree
+from tether_tui.sessions import catalogue, comparisons, conversations, deletion, recovery, search, tree
 from tether_tui.sessions.database import Database
 
 FOLLOW_SECONDS = 1.0  # between looks at what other windows have done
@@ -47,7 +47,7 @@ class LocalRuntime:
         self._choices = Choices(launch, self.services)
         self._open: dict[str, Conversation] = {}
         self._opening = asyncio.Lock()
-        self._has_opened_one = False
+        self._has_opened_one = self._is_closed = False
         self._under_way = Errands()
         self._errands = Errands()
         self._following: asyncio.Task[None] | None = None
@@ -61,6 +61,9 @@ class LocalRuntime:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        if self._is_closed:
+            return
+        self._is_closed = True
         self.database.stop_waiting()
         for conversation in self._open.values():
             conversation.begin_closing()
@@ -116,7 +119,8 @@ class LocalRuntime:
                 return await self._opened(conversation, window)
             case commands.ListConversations(folder):
                 await self.recover()
-                return tuple(map(self._with_status, await database.read(conversations.summaries, folder)))
+                listings = await database.read(catalogue.listings)
+                return tuple(self._summary(one) for one in listings if folder in (None, one.folder))
             case commands.Preview(conversation_id):
                 record = await database.read(conversations.get, conversation_id)
                 return await database.read(tree.page, record.id, record.head, _PREVIEW_MESSAGES)
@@ -203,8 +207,9 @@ class LocalRuntime:
                         async with conversation.lock:
                             await windows.follow(conversation)
 
-    def _with_status(self, summary: ConversationSummary) -> ConversationSummary:
-        conversation = self._open.get(summary.id)
+    def _summary(self, listing: catalogue.Listing) -> ConversationSummary:
+        summary = ConversationSummary(listing.id, listing.title, listing.updated, folder=listing.folder or "")
+        conversation = self._open.get(listing.id)
         if conversation is None or not conversation.is_busy:
             return summary
         state = conversation.view.state

@@ -11,9 +11,8 @@ from msgspec import Struct
 from tether_tui.core import jsontext
 from tether_tui.core.errors import NotFoundError, UsageError
 from tether_tui.core.messages import new_id
-from tether_tui.core.protocol import ConversationSummary
 from tether_tui.core.request import Options
-from tether_tui.sessions import drafts
+from tether_tui.sessions import damage, drafts
 from tether_tui.sessions.entries import TurnStart
 from tether_tui.sessions.writers import Writers
 
@@ -72,12 +71,13 @@ def get(db: Connection, conversation: str) -> Record:
     if (row := db.execute(query, (conversation,)).fetchone()) is None:
         raise NotFoundError(f"There is no conversation {conversation}.")
     *columns, runs, options = row
-    chosen = msgspec.json.decode(options, type=dict[str, Any])
-    columns += (
-        msgspec.json.decode(runs, type=tuple[str, ...]),
-        msgspec.convert(chosen, Options),
-        frozenset(chosen),
-    )
+    try:
+        chosen = msgspec.json.decode(options, type=dict[str, Any])
+        settings = msgspec.json.decode(runs, type=tuple[str, ...]), msgspec.convert(chosen, Options)
+    except msgspec.DecodeError:
+        damage.note(f"The settings of conversation {conversation} cannot be read.")
+        chosen, settings = {}, ((), Options())
+    columns += *settings, frozenset(chosen)
     return Record(*columns)
 
 
@@ -85,12 +85,6 @@ def begin_opening(db: Connection, conversation: str) -> Record:
     record = get(db, conversation)
     db.execute("UPDATE conversations SET openings = openings + 1 WHERE id = ?", (conversation,))
     return record
-
-
-def summaries(db: Connection, folder: str | None = None) -> tuple[ConversationSummary, ...]:
-    query = """SELECT id, title, updated, 'idle', ifnull(folder, '') FROM conversations
-        WHERE head NOT NULL AND (?1 IS NULL OR folder = ?1) ORDER BY updated DESC"""
-    return tuple(ConversationSummary(*row) for row in db.execute(query, (folder,)))
 
 
 def prompts(db: Connection, limit: int = 1000) -> tuple[str, ...]:
@@ -109,7 +103,8 @@ def move_to_folder(db: Connection, conversation: str, folder: str) -> None:
 
 def choose(db: Connection, conversation: str, options: Mapping[str, object]) -> None:
     """Stores these options and leaves the others alone. A value of None is stored too: it clears one."""
-    query = "UPDATE conversations SET options = json_set(options, '$.' || ?, json(?)) WHERE id = ?"
+    query = """UPDATE conversations
+        SET options = json_set(iif(json_valid(options), options, '{}'), '$.' || ?, json(?)) WHERE id = ?"""
     db.executemany(query, [(name, jsontext.dump(value), conversation) for name, value in options.items()])
 
 

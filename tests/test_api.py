@@ -1,0 +1,103 @@
+import asyncio
+import subprocess
+import sys
+from itertools import repeat
+
+import pytest
+
+from tests.support.chat import eventually
+from tests.support.dialects import Say, refusal
+from tests.support.terminal import PATIENCE, environment
+from tether_tui.api import Chat, Launch, TetherError, TextDelta, ToolCallResult, TurnCompleted, TurnStarted
+
+
+@pytest.fixture
+def open_chat(server, home, folder):
+    def make(**named):
+        return Chat("m", launch=Launch(home, server.url(), retries=0, folder=folder, environ={}), **named)
+
+    return make
+
+
+async def test_a_turn_is_typed_events_from_its_start_to_its_end(open_chat, server):
+    server.plan(Say(["one ", "two"]))
+    async with open_chat(system="Be brief.") as chat:
+        events = [event async for event in chat.send("hi")]
+        assert await chat.ask("again") == "ok"
+    assert (type(events[0]), events[-1]) == (TurnStarted, TurnCompleted("stop"))
+    assert "".join(event.content for event in events if isinstance(event, TextDelta)) == "one two"
+    sent = [message["content"] for message in server.exchanges[1].body["messages"]]
+    assert sent == ["Be brief.", "hi", "one two", "again"] and "tools" not in server.exchanges[1].body
+
+
+async def test_leaving_the_loop_closes_the_socket_and_keeps_the_words(open_chat, server):
+    server.plan(Say(repeat("word "), interval=0.01))
+    async with open_chat() as chat:
+        async for event in chat.send("hi"):
+            if isinstance(event, TextDelta):
+                break
+        await eventually(server.exchanges[0].hung_up.is_set)
+        _, reply = await chat.messages()
+        assert (reply.finish, reply.text[:5]) == ("cancelled", "word ")
+
+
+async def test_a_stream_that_is_still_held_is_stopped_by_the_next_send(open_chat, server):
+    server.plan(Say(repeat("word "), interval=0.001))
+    async with asyncio.timeout(PATIENCE), open_chat() as chat:
+        held = chat.send("hi")
+        while not isinstance(await anext(held), TextDelta):
+            pass
+        assert await chat.ask("never mind") == "ok"
+
+
+async def test_a_timeout_stops_the_reply_and_the_chat_goes_on(open_chat, server):
+    server.plan(Say(mute=True))
+    async with open_chat() as chat:
+        asking = asyncio.create_task(chat.ask("hi"))
+        await eventually(lambda: server.exchanges)
+        asking.cancel()
+        assert await chat.ask("again") == "ok"
+
+
+async def test_a_function_is_a_tool_and_the_only_one(open_chat, server):
+    def weather(city: str) -> dict:
+        """Today's weather."""
+        return {"city": city, "degrees": 21}
+
+    server.plan(Say("", calls=[("weather", {"city": "Oslo"})]), Say("Mild."))
+    async with open_chat(tools=[weather]) as chat:
+        (result,) = [event async for event in chat.send("hi") if isinstance(event, ToolCallResult)]
+    assert result.content == '{"city":"Oslo","degrees":21}'
+    assert [tool["function"]["name"] for tool in server.exchanges[0].body["tools"]] == ["weather"]
+
+
+async def test_a_failure_is_raised_and_a_saved_chat_can_be_resumed(open_chat, server):
+    server.plan(Say("first"), refusal(401, "bad key"))
+    async with open_chat() as chat:
+        await chat.ask("one")
+        with pytest.raises(TetherError, match="bad key") as raised:
+            await chat.ask("two")
+    assert raised.value.failure.kind == "auth"
+    async with open_chat(resume=chat.id) as later:
+        assert [message.text for message in await later.messages()] == ["one", "first", "two"]
+
+
+async def test_questions_asked_at_once_are_answered_in_turn(open_chat, server):
+    server.plan(Say("a"), Say("b"))
+    async with open_chat() as chat:
+        assert await asyncio.gather(chat.ask("one"), chat.ask("two")) == ["a", "b"]
+
+
+def test_quitting_does_not_wait_for_a_thread_that_is_stuck():
+    program = """
+import asyncio, threading
+from tether_tui.core.event_loop import run
+
+async def main():
+    asyncio.get_running_loop().run_in_executor(None, threading.Event().wait)
+    return await asyncio.to_thread(int, "7")
+
+print(run(main()))
+"""
+    command = [sys.executable, "-c", program]
+    assert subprocess.check_output(command, env=environment(), timeout=PATIENCE) == b"7\n"

@@ -1,0 +1,141 @@
+"""Tether's typed stream, for Python programs. These names are stable.
+
+async with Chat("ollama/qwen3:8b") as chat:
+    async for event in chat.send("Why is the sky blue?"):
+        if isinstance(event, TextDelta):
+            print(event.content, end="")
+"""
+
+import asyncio
+import weakref
+from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
+from contextlib import aclosing
+from dataclasses import replace
+from types import AsyncGeneratorType
+from typing import Any, Self, cast
+
+from tether_tui.core import protocol
+from tether_tui.core.errors import Failure, TetherError, UsageError
+from tether_tui.core.events import (
+    CitationAdded,
+    Event,
+    MessageCompleted,
+    MessageStarted,
+    Notice,
+    RequestRetrying,
+    StructuredUpdated,
+    TextDelta,
+    ThinkingDelta,
+    ToolCallFinished,
+    ToolCallResult,
+    TurnCompleted,
+    TurnStarted,
+)
+from tether_tui.core.messages import Attachment, Message
+from tether_tui.core.request import Options
+from tether_tui.runtime import Launch, LocalRuntime
+from tether_tui.sessions import tree
+
+__all__ = [
+    "Attachment", "Chat", "CitationAdded", "Event", "Failure", "Launch", "Message", "MessageCompleted",
+    "MessageStarted", "Notice", "Options", "RequestRetrying", "StructuredUpdated", "TetherError", "TextDelta",
+    "ThinkingDelta", "ToolCallFinished", "ToolCallResult", "TurnCompleted", "TurnStarted", "UsageError",
+]  # fmt: skip
+
+
+class Chat:
+    """One conversation. Use it in `async with`."""
+
+    def __init__(
+        self,
+        model: str | None = None,
+        *,
+        system: str | None = None,
+        tools: Iterable[Callable[..., Any]] = (),
+        launch: Launch | None = None,
+        resume: str | None = None,
+    ) -> None:
+        """Each of `tools` is a function, which the model may call without anyone being asked.
+
+        `launch` holds the command line's flags. Without one, nothing is saved.
+        `resume` is the id of a saved conversation.
+        """
+        launch = launch or Launch(save=False)
+        if functions := list(tools):
+            from tether_tui.tools.functions import tool_from  # pydantic is slow to import
+
+            launch = replace(launch, tools=(*launch.tools, *map(tool_from, functions)))
+        options = launch.options.overlaid(Options(model, system))
+        self.id = ""
+        self._runtime = LocalRuntime(replace(launch, options=options, is_attended=False))
+        self._opening = protocol.Open(resume) if resume else protocol.New()
+        self._answering = asyncio.Lock()
+        self._unfinished: weakref.WeakSet[AsyncGeneratorType[Event, None]] = weakref.WeakSet()
+
+    async def __aenter__(self) -> Self:
+        try:
+            self.id = (await self._runtime.call(self._opening)).id
+        except BaseException:
+            await self._runtime.__aexit__()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._stop_abandoned_turns()
+        async with self._answering:
+            await self._runtime.__aexit__()
+
+    def send(self, text: str, attachments: Sequence[Attachment] = ()) -> AsyncGenerator[Event]:
+        """The events of one turn, from `TurnStarted` to `TurnCompleted`. Leaving the loop stops the reply.
+
+        The server is read only as fast as the loop goes. If the turn fails, TetherError follows its events.
+        """
+        if not self.id:
+            raise UsageError("This chat is not open.", "Use it in `async with`.")
+        events = self._turn(protocol.Send(self.id, text, tuple(attachments)))
+        self._unfinished.add(cast("AsyncGeneratorType[Event, None]", events))
+        return events
+
+    async def ask(self, text: str, attachments: Sequence[Attachment] = ()) -> str:
+        """The text of the turn's last reply."""
+        replies = [
+            one.text async for one in self.send(text, attachments) if isinstance(one, MessageCompleted)
+        ]
+        return replies[-1] if replies else ""
+
+    async def messages(self) -> tuple[Message, ...]:
+        """The conversation so far, oldest first."""
+        conversation = await self._runtime.conversation(self.id)
+        if not self._unfinished:  # a loop may have just been left, and its reply is then being stopped
+            await conversation.until_idle()
+        run = conversation.runs[0]
+        return await conversation.database.read(
+            tree.page, self.id, run.turn.head if run.turn else run.head, -1
+        )
+
+    async def _turn(self, send: protocol.Send) -> AsyncGenerator[Event]:
+        await self._stop_abandoned_turns()
+        async with self._answering:
+            conversation = await self._runtime.conversation(self.id)
+            try:
+                async with aclosing(self._runtime.subscribe(self.id)) as envelopes:
+                    await anext(envelopes)  # the reset: from here on, nothing is missed
+                    await self._runtime.call(send)
+                    has_started = False
+                    async for envelope in envelopes:
+                        event = envelope.data
+                        if has_started := has_started or isinstance(event, TurnStarted):
+                            yield event
+                        if isinstance(event, TurnCompleted):
+                            if error := event.error:
+                                raise TetherError(error.kind, error.message, error.hint)
+                            return
+            finally:
+                conversation.stop()
+                await conversation.until_idle()
+
+    async def _stop_abandoned_turns(self) -> None:
+        """Python closes a generator when its loop is left, but not while a variable still holds it."""
+        for events in list(self._unfinished):
+            if not events.ag_running:
+                await events.aclose()

@@ -1,0 +1,44 @@
+"""An event loop that ends as soon as its work does."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent import futures
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_GRACE_SECONDS = 0.2  # enough for a file that is being written
+
+
+def run(main: Coroutine[Any, Any, T]) -> T:
+    """As `asyncio.run`, but it does not wait for a thread that is stuck, such as in looking up a name."""
+    with asyncio.Runner() as runner:
+        runner.get_loop().set_default_executor(_DaemonThreads())
+        return runner.run(main)
+
+
+class _DaemonThreads(ThreadPoolExecutor):
+    def __init__(self) -> None:
+        super().__init__()
+        self._unfinished: set[Future[Any]] = set()
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        result: Future[T] = Future()
+
+        def work() -> None:
+            if result.set_running_or_notify_cancel():
+                try:
+                    result.set_result(fn(*args, **kwargs))
+                except BaseException as error:
+                    result.set_exception(error)
+
+        self._unfinished.add(result)
+        result.add_done_callback(self._unfinished.discard)
+        threading.Thread(target=work, daemon=True).start()
+        return result
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        futures.wait(self._unfinished.copy(), _GRACE_SECONDS)
