@@ -280,6 +280,7 @@ async def test_one_run_can_be_held_back_and_inspected_by_itself(pair, says):
     await pair.do(Tune, pace=Pace(paused=True), run=a)
     await pair.do(Send, "go")
     await pair.until(events.RunCompleted)
+    await pair.do(Tune, step=True, run=a)
     await pair.until_state(lambda state: state.runs[0].streaming)
     held, free = [await pair.do(Inspect, run) for run in (a, b)]
     assert (held.is_blocked, held.counts["updates"], free.is_blocked) == (True, 1, False)

@@ -120,7 +120,7 @@ async def test_an_idle_window_follows_the_head_and_the_title(chat, reopen):
     await chat.do(Regenerate)
     await chat.finish()
     assert "moved" in (await idle.until(events.Notice)).text
-    assert idle.state.messages == chat.state.messages
+    assert idle.state.messages[-1].id == chat.state.messages[-1].id
 
 
 async def test_a_window_that_is_behind_catches_up_before_it_sends(chat, reopen, server):

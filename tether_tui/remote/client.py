@@ -51,10 +51,10 @@ class RemoteRuntime:
         await self._http.aclose()
 
     async def call(self, command: Command[Answer]) -> Answer:
-        if isinstance(command, New | Open | SaveDraft):
-            command = replace(command, window=self._window)
+        has_a_window = isinstance(command, New | Open | SaveDraft)
+        body = msgspec.json.encode(replace(command, window=self._window) if has_a_window else command)
         try:
-            response = await self._http.post("/commands", content=msgspec.json.encode(command))
+            response = await self._http.post("/commands", content=body)
             await self._check(response)
             return cast(Answer, msgspec.json.decode(response.content, type=answer_type(type(command))))
         except httpx.HTTPError as error:

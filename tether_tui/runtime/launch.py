@@ -61,7 +61,7 @@ class Launch:
         settings, paths, can_ask = self.settings(), self.paths, self.audience.can_answer
         catalog = Catalog.open(paths, settings, self.environ, self.base_url, self.wire, saves=self.save)
         workspace = Workspace(self.folder, paths)
-        toolbox = Toolbox.of(
+        toolbox = Toolbox(
             settings, workspace, self.environ, catalog.keyring, can_ask=can_ask, own_tools=self.tools
         )
         briefer = Briefer(paths, is_attended=can_ask)

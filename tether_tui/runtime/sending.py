@@ -117,7 +117,9 @@ def _columns_to_continue(conversation: Conversation, run_id: str | None) -> list
     if comparison and not comparison.prompt:
         raise UsageError("There is nothing to continue yet.")
     if comparison is None or run_id:
-        return [conversation.runs.index(conversation.run(run_id))]
+        if (run := conversation.run(run_id)).turn or comparison is None:
+            conversation.require_idle()
+        return [conversation.runs.index(run)]
     conversation.outlet.flush()
     if columns := [column for column, run in enumerate(conversation.view.state.runs) if run.can_continue]:
         return columns

@@ -54,11 +54,9 @@ async def answer(conversation: Conversation, prompt: Prompt, stop: Cancellation)
 async def start(
     conversation: Conversation, assignments: Mapping[int, Assignment], stop: Cancellation
 ) -> None:
-    """`assignments` are by column. Messages are saved before anything is sent, or else nothing happens."""
+    """`assignments` are by column, for runs that are idle. If the messages cannot be saved, nothing is sent."""
     runs = conversation.runs
     is_moving = any(one.parent != runs[column].head for column, one in assignments.items())
-    if is_moving or conversation.comparison is None or any(runs[column].turn for column in assignments):
-        conversation.require_idle()
     conversation.stop_warming_up()
     await conversation.journal.commit()
     await branches.make_room(conversation, {column: one.parent for column, one in assignments.items()})
