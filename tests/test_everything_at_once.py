@@ -11,15 +11,17 @@ from contextlib import aclosing, suppress
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
-from tests.support.chat import Chat, assert_provenance_is_exact, eventually
+from tests.support.chat import Chat, assert_provenance_is_exact, essence, eventually
 from tests.support.dialects import WIRES, Say, refusal
 from tether_tui.core import events, protocol
 from tether_tui.core.errors import UsageError
+from tether_tui.core.inspection import Pace
 from tether_tui.core.request import Options
 from tether_tui.render.viewport import Viewport
 from tether_tui.runtime import Launch, LocalRuntime
-from tether_tui.sessions import conversations, tree
+from tether_tui.sessions import tree
 
 WALKS = int(os.environ.get("WALKS", "5"))
 
@@ -43,10 +45,29 @@ def children():
     return [pid for pid, parent in parents.items() if parent == os.getpid()]
 
 
-class Walker:
-    def __init__(self, runtime, ids, rng):
-        self.runtime, self.ids, self.rng, self.viewport = runtime, ids, rng, Viewport()
+class User:
+    """What the person at all the windows has typed and set."""
+
+    def __init__(self, rng):
+        self.rng, self.words, self.settings = rng, [], {}
+
+    def word(self):
+        self.words.append(word := f"<{len(self.words)}>")
+        return word
+
+
+class Window:
+    """A Tether with a viewer on it, which treats its draft as the app does."""
+
+    def __init__(self, launch, user):
+        self.launch, self.user, self.rng, self.viewport = launch, user, user.rng, Viewport()
+        self.runtime = LocalRuntime(launch)
         self.chat = self.reading = None
+        self.draft = ""
+
+    async def freeze(self):
+        """It takes no envelope until it next looks at a conversation."""
+        await self.chat.do(protocol.Tune, pace=Pace(paused=True))
 
     async def leave(self):
         if self.reading:
@@ -54,88 +75,153 @@ class Walker:
             await asyncio.gather(self.reading, return_exceptions=True)
             await self.chat.envelopes.aclose()
 
+    async def quit(self):
+        await self.leave()
+        await self.runtime.__aexit__()
+
+    async def restart(self):
+        await self.quit()
+        self.runtime = LocalRuntime(self.launch)
+        await self.look_at(self.chat.id)
+
     async def look_at(self, conversation):
         await self.leave()
+        self.draft = (await self.runtime.call(protocol.Open(conversation))).draft
         self.chat = Chat(self.runtime, conversation)
         await self.chat.until(events.ConversationReset)
-        self.reading = asyncio.create_task(self.chat.until(type(None)))
+        self.reading = asyncio.create_task(self.keep_reading())
 
-    async def step(self):
-        rng, chat = self.rng, self.chat
-        message = rng.choice(chat.state.messages).id if chat.state.messages else "none"
-        question = chat.state.approvals[0].id if chat.state.approvals else "none"
+    async def keep_reading(self):
+        async for envelope in self.chat.envelopes:
+            self.chat.store.apply(envelope)
+            self.chat.seen.append(envelope)
+
+    async def write(self, text):
+        self.draft = text
+        await self.chat.do(protocol.SaveDraft, text)
+
+    async def send(self, command, *arguments):
+        await self.write(self.draft + self.user.word())
+        await self.chat.do(command, *arguments, self.draft)
+        await self.write("")
+
+    async def take_back(self, command):
+        await self.write("".join(prompt.text for prompt in await self.chat.do(command)) + self.draft)
+
+    async def choose(self, name, value):
+        if name == "title":
+            await self.chat.do(protocol.Rename, value)
+        else:
+            await self.chat.do(protocol.Configure, replace(self.chat.state.options, **{name: value}), (name,))
+        self.user.settings[self.chat.id, name] = value
+
+    async def step(self, conversations):
+        rng, chat, state = self.rng, self.chat, self.chat.state
+        run = rng.choice(state.runs).id if state.runs else "none"
+        message = rng.choice([one.id for one in state.column(run).messages] or ["none"])
+        question = state.approvals[0].id if state.approvals else "none"
+        number = rng.randrange(100)
         moves = [
-            *[lambda: chat.do(protocol.Send, "a prompt")] * 3,
+            *[lambda: self.send(rng.choice([protocol.Send, protocol.Steer]))] * 5,
             *[lambda: chat.do(protocol.Approve, question, rng.choice(["once", "deny", "conversation"]))] * 3,
-            *[lambda: chat.do(protocol.Cancel)] * 2,
-            lambda: chat.do(protocol.Edit, message, "an edit"),
-            lambda: chat.do(protocol.Regenerate, message),
+            *[lambda: self.take_back(rng.choice([protocol.Cancel, protocol.Cancel, protocol.Unqueue]))] * 2,
+            lambda: self.write(self.draft + self.user.word()),
+            lambda: self.send(protocol.Edit, message),
+            lambda: chat.do(protocol.Regenerate, rng.choice([message, None])),
             lambda: chat.do(protocol.SwitchBranch, message, 1),
-            lambda: chat.do(rng.choice([protocol.Continue, protocol.Compact, protocol.Unqueue])),
-            lambda: self.look_at(rng.choice(self.ids)),  # a switch, or a reconnection
+            lambda: chat.do(rng.choice([protocol.Continue, protocol.Compact, protocol.ShowComparison])),
+            lambda: chat.do(protocol.Compare, ("a", "b"), again=number < 50),
+            lambda: chat.do(rng.choice([protocol.Keep, protocol.Continue, protocol.Cancel]), run=run),
+            lambda: self.choose(
+                *rng.choice(
+                    [
+                        ("title", f"t{number}"),
+                        ("system", f"s{number}"),
+                        ("system", None),
+                        ("top_p", number / 100),
+                    ]
+                )
+            ),
+            lambda: self.look_at(rng.choice(conversations)),  # a switch, or a reconnection
+            lambda: rng.choice([self.freeze, self.restart])(),
         ]
         with suppress(UsageError):
             await rng.choice(moves)()
         await asyncio.sleep(rng.choice([0, 0, 0.003, 0.03]))
         self.viewport.width = rng.randint(10, 120)
-        self.viewport.update(self.chat.state, [])
+        self.viewport.update(self.chat.state.column(run), [])
         self.viewport.scroll(rng.randint(-30, 30))
         self.viewport.lay_out(rng.randint(1, 40))
 
+    async def come_to_rest(self):
+        await self.take_back(protocol.Cancel)
+        await self.chat.do(protocol.Tune, pace=Pace())
+        await (await self.runtime.conversation(self.chat.id)).until_idle()
+
     async def check(self):
+        """What its viewer has folded together from envelopes is what the log holds."""
         chat, conversation = self.chat, await self.runtime.conversation(self.chat.id)
-        await chat.do(protocol.Cancel)
-        await conversation.until_idle()
-        await eventually(lambda: chat.seen[-1].seq == conversation.outlet.router.seq)
-        head = (await self.runtime.database.read(conversations.get, chat.id)).head
-        stored = await self.runtime.database.read(tree.page, chat.id, head, len(chat.state.messages))
+        async with conversation.lock:
+            await eventually(lambda: chat.seen[-1].seq == conversation.outlet.router.seq)
+            assert not chat.state.is_busy
+            assert [run.id for run in chat.state.runs] == [run.id for run in conversation.runs if run.id]
+            for run in conversation.runs:
+                state = chat.state.column(run.id)
+                stored = await self.runtime.database.read(
+                    tree.page, chat.id, run.head, len(state.messages) or 1
+                )
+                assert list(map(essence, state.messages)) == list(map(essence, stored))
+                assert not (
+                    state.is_busy or state.streaming or state.approvals or state.queue or state.steering
+                )
 
-        def essence(message):
-            calls = [
-                (call.id, call.result)
-                for call in message.calls
-                if call.result and "before this call" not in call.result.content
-            ]
-            return (
-                message.id,
-                message.parent,
-                message.text,
-                message.thinking,
-                message.finish,
-                message.branch,
-                calls,
-            )
 
-        assert list(map(essence, chat.state.messages)) == list(map(essence, stored))
-        assert not (chat.state.is_busy or chat.state.streaming or chat.state.approvals)
-        entries = await chat.log()
-        assert_provenance_is_exact(entries)
-        turns = [entry["type"] for entry in entries if entry["type"].startswith("turn/")]
-        assert turns == ["turn/start", "turn/end"] * (len(turns) // 2)
-        assert not any(
-            entry["data"].get("error", {}) and entry["data"]["error"]["kind"] == "internal"
-            for entry in entries
-        )
+
+
+def assert_log_is_sound(entries):
+    assert_provenance_is_exact(entries)
+    started, ended = (
+        [one["data"] for one in entries if one["type"] == f"turn/{kind}"] for kind in ("start", "end")
+    )
+    assert sorted(one["turn"] for one in started) == sorted(one["turn"] for one in ended)
+    assert [one for one in ended if one["error"] and one["error"]["kind"] in ("internal", "storage")] == []
 
 
 @pytest.mark.parametrize("seed", range(WALKS))
-async def test_the_store_agrees_with_the_log_and_nothing_leaks(seed, server, home, folder):
-    wire, replies = WIRES[seed % len(WIRES)], random.Random(seed)
+async def test_two_windows_lose_no_word_and_no_setting_and_nothing_leaks(
+    seed, server, home, folder, monkeypatch
+):
+    monkeypatch.setattr("tether_tui.runtime.local.FOLLOW_SECONDS", 0.05)
+    wire, replies, user = WIRES[seed % len(WIRES)], random.Random(seed), User(random.Random(seed))
     server.otherwise = lambda _: any_reply(replies)
     gc.collect()
     before = len(asyncio.all_tasks()), set(children())
-    async with LocalRuntime(
-        Launch(home, server.url(wire), wire, options=Options("m"), retries=1, folder=folder)
-    ) as runtime:
-        walker = Walker(
-            runtime, [(await runtime.call(protocol.New())).id for _ in range(2)], random.Random(seed)
-        )
-        await walker.look_at(walker.ids[0])
-        for number in range(1, 161):
-            await walker.step()
-            if number % 20 == 0:
-                await walker.check()
-        await walker.leave()
+    launch = Launch(home, server.url(wire), wire, options=Options("m"), retries=1, folder=folder)
+    windows = [Window(launch, user), Window(launch, user)]
+    try:
+        ids = [(await windows[0].runtime.call(protocol.New())).id for _ in range(2)]
+        for window in windows:
+            await window.look_at(ids[0])
+        for number in range(1, 211):
+            await user.rng.choice([*windows, windows[0]]).step(ids)
+            if number % 25 == 0:
+                for window in windows:
+                    await window.come_to_rest()
+                    await window.check()
+    finally:
+        for window in windows:
+            await window.quit()
+
+    kept = ""
+    async with LocalRuntime(launch) as runtime:
+        for conversation in ids:
+            kept += (await runtime.call(protocol.Open(conversation))).draft
+            assert_log_is_sound(entries := await Chat(runtime, conversation).log())
+            kept += "".join(one["data"]["text"] for one in entries if one["type"] == "user/message")
+        for (conversation, name), value in user.settings.items():
+            state = (await runtime.conversation(conversation)).view.state
+            assert (state.title if name == "title" else getattr(state.options, name)) == value
+    assert [word for word in user.words if word not in kept] == []
     await eventually(lambda: (len(asyncio.all_tasks()), set(children())) == before)
     # The server keeps a thread for each connection that is still open.
     await eventually(lambda: not any("process_request" in thread.name for thread in threading.enumerate()))

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.chat import essence
 from tests.support.dialects import WIRES, Say, refusal, sse
 from tether_tui.core import events
 from tether_tui.core.messages import CONTINUATION, Attachment, ToolCall, ToolResult
@@ -120,4 +121,4 @@ async def test_viewers_and_the_log_have_the_same_message(chat, server, start_cha
     await chat.do(Send, "go")
     await chat.finish()
     live, stored = chat.state.messages[-1], (await start_chat(opening=Open())).state.messages[-1]
-    assert [name for name in live.__struct_fields__ if getattr(live, name) != getattr(stored, name)] == ["wire"]
+    assert essence(live) == essence(stored) and [call.id for call in live.calls] == ["whole"]

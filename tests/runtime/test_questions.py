@@ -12,8 +12,14 @@ FORM, TRUST = Form("f", "notes", "Which one?", "{}"), Trust("t", "/project", "it
 
 
 def running_as_call_0(command):
-    call = {"index": 0, "id": "call_0", "function": {"name": "run_command", "arguments": f'{{"command": "{command}"}}'}}
-    return Say(raw=sse({"choices": [{"delta": {"tool_calls": [call]}, "finish_reason": "tool_calls"}]}, "[DONE]"))
+    call = {
+        "index": 0,
+        "id": "call_0",
+        "function": {"name": "run_command", "arguments": f'{{"command": "{command}"}}'},
+    }
+    return Say(
+        raw=sse({"choices": [{"delta": {"tool_calls": [call]}, "finish_reason": "tool_calls"}]}, "[DONE]")
+    )
 
 
 async def asking(chat, question):

@@ -5,6 +5,8 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from tests.support.terminal import PATIENCE
 from tether_tui.core import events, protocol
 from tether_tui.sessions import log
@@ -74,6 +76,12 @@ class Chat:
     async def log(self):
         stored = await self.runtime.database.read(log.events, self.id)
         return [{"seq": one.seq, "type": one.type, "data": json.loads(bytes(one.data))} for one in stored]
+
+
+def essence(message):
+    """What a viewer's message and the log's have in common: all but the wire, later forks and JSON's spacing."""
+    calls = [asdict(call) | {"arguments": json.loads(call.arguments)} for call in message.calls]
+    return asdict(message) | {"wire": "", "branch": None, "calls": calls}
 
 
 def assert_provenance_is_exact(entries):

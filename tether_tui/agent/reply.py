@@ -91,7 +91,8 @@ class Reply:
                 self._add(events.ToolCallStarted(call_id, name))
             case updates.CallReady(call):
                 put(events.ToolCallFinished(call.id, call.name, jsontext.parse(call.arguments), call.fault))
-                self.message = with_call(self.message, call)  # with its result too, if it is from a recording
+                # The log keeps the arguments as they were written, and any result that a recording brings.
+                self.message = with_call(self.message, call)
             case updates.ProviderCall(call):
                 self._add(events.ProviderToolUpdated(call))
             case updates.Cited(citation):

@@ -198,9 +198,8 @@ class SwitchBranch(ConversationCommand[None], frozen=True):
 
 
 class Configure(ConversationCommand[None], frozen=True):
-    """Only what differs from the conversation's present options is saved."""
-
     options: Options
+    only: tuple[str, ...] | None = None  # the options to change; by default, all that differ from the present
 
 
 class Rename(ConversationCommand[None], frozen=True):

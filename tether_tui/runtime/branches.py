@@ -9,6 +9,7 @@ from tether_tui.core.conversation import PAGE_SIZE, Contender
 from tether_tui.core.messages import Message, new_id
 from tether_tui.core.request import Options
 from tether_tui.runtime.conversation import Conversation
+from tether_tui.runtime.details import differences
 from tether_tui.sessions import comparisons, tree
 from tether_tui.sessions.comparisons import Position
 from tether_tui.sessions.entries import ComparisonStart
@@ -21,7 +22,7 @@ async def move_to(conversation: Conversation, head: str) -> None:
     known = await conversation.database.read(comparisons.recorded, conversation.id)
     options = options_on(page, known, conversation.details.options)
     if options.model and conversation.can_switch_to(options.model):
-        await conversation.configure(options)
+        await conversation.configure(differences(conversation.details.options, options))
 
 
 def options_on(branch: Sequence[Message], known: Sequence[ComparisonStart], options: Options) -> Options:

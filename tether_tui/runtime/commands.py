@@ -1,6 +1,7 @@
 """Carries out the commands that are addressed to one conversation."""
 
 import asyncio
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -84,8 +85,8 @@ class ConversationCommands:
             case commands.TrustFolder(_, is_trusted):
                 await conversation.services.briefer.trust(conversation.details.folder, is_trusted)
 
-            case commands.Configure(_, options):
-                await self.configure(conversation, options)
+            case commands.Configure(_, options, only):
+                await self.configure(conversation, options, only)
                 self._choices.remember(conversation.details.options.model)
             case commands.Rename(_, title):
                 async with conversation.lock:
@@ -103,9 +104,17 @@ class ConversationCommands:
                 return await _answer_query(conversation, command)
         return None
 
-    async def configure(self, conversation: Conversation, options: Options) -> None:
+    async def configure(
+        self, conversation: Conversation, options: Options, only: Collection[str] | None = None
+    ) -> None:
         before = conversation.details.options
-        changes = differences(before, await self._choices.with_full_name(options))
+        if unknown := set(only or ()).difference(Options.__struct_fields__):
+            raise UsageError(f"There is no option called {min(unknown)}.")
+        if only is None or "model" in only:
+            options = await self._choices.with_full_name(options)
+        changes = (
+            differences(before, options) if only is None else {name: getattr(options, name) for name in only}
+        )
         async with conversation.lock:
             options = replace(conversation.details.options, **changes)
             if conversation.comparison and changes.keys() & conversation.comparison.varied:
@@ -114,7 +123,7 @@ class ConversationCommands:
                 conversation.keep_in(self._scratch if options.model == TOUR else self._database)
             elif conversation.database is self._scratch and options.model != TOUR:
                 raise UsageError("The tour is not saved.", "Start a new conversation for a real model.")
-            await conversation.configure(options)
+            await conversation.configure(changes)
         self.get_ready(conversation)
 
     def get_ready(self, conversation: Conversation) -> None:
@@ -131,7 +140,7 @@ class ConversationCommands:
                 if not (conversation.details.options.model or (own and own.model)):
                     found = (await self._choices.find_model()).model
             if found:
-                await self.configure(conversation, replace(conversation.details.options, model=found))
+                await self.configure(conversation, Options(found), ["model"])
             prompt = Prompt(command.text, command.attachments, own)
             await sending.send(conversation, prompt, stop, steers=isinstance(command, commands.Steer))
         self._choices.remember(conversation.details.options.model)

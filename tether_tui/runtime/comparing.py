@@ -40,7 +40,7 @@ async def compare(conversation: Conversation, names: Sequence[str], choices: Cho
                 conversation.require_one_run()
             base = conversation.details.options
             if base.model is None:
-                await conversation.configure(replace(base, model=overlays[0].model))
+                await conversation.configure({"model": overlays[0].model})
             varied = sorted({"model", *(name for one in overlays for name in differences(Options(), one))})
             pairs = zip(labels, overlays, strict=True)
             contenders = [Contender(new_id(), label, base.overlaid(overlay)) for label, overlay in pairs]
@@ -72,7 +72,7 @@ async def keep(conversation: Conversation, run_id: str) -> None:
         else:
             await conversation.show(conversation.position)
         if comparison.prompt:
-            await conversation.configure(options)
+            await conversation.configure(differences(conversation.details.options, options))
 
 
 async def show_again(conversation: Conversation, message: str | None) -> None:

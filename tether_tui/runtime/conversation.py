@@ -108,11 +108,11 @@ class Conversation:
         catalog = self.services.catalog
         return catalog.is_usable(model) and self.details.options.model not in catalog.scripted
 
-    async def configure(self, options: Options) -> None:
-        if options != self.details.options:  # a feature may have been refused only because of another option
+    async def configure(self, changes: dict[str, object]) -> None:
+        if changes:  # a feature may have been refused only because of another option
             self.refusals.clear()
             self.stop_warming_up()
-        self.details.configure(options, self.journal)
+        self.details.configure(changes, self.journal)
         await self._announce_and_save()
 
     async def rename(self, title: str) -> None:

@@ -30,8 +30,7 @@ class Details:
         self.folder = folder
         journal.set("folder", partial(conversations.move_to_folder, conversation=self._id, folder=folder))
 
-    def configure(self, options: Options, journal: Journal) -> None:
-        changes = differences(self.options, options)
+    def configure(self, changes: dict[str, object], journal: Journal) -> None:
         self._adopt(changes)
         for name, value in changes.items():
             change = partial(conversations.choose, conversation=self._id, options={name: value})

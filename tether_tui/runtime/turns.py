@@ -54,7 +54,7 @@ async def answer(conversation: Conversation, prompt: Prompt, stop: Cancellation)
 async def start(
     conversation: Conversation, assignments: Mapping[int, Assignment], stop: Cancellation
 ) -> None:
-    """`assignments` are by column, for runs that are idle. If the messages cannot be saved, nothing is sent."""
+    """`assignments` are by column, for runs that are idle. What cannot be saved is not sent."""
     runs = conversation.runs
     is_moving = any(one.parent != runs[column].head for column, one in assignments.items())
     conversation.stop_warming_up()
