@@ -161,6 +161,7 @@ class Window:
     async def check(self):
         """What its viewer has folded together from envelopes is what the log holds."""
         chat, conversation = self.chat, await self.runtime.conversation(self.chat.id)
+        await self.runtime.call(protocol.Open(chat.id))
         async with conversation.lock:
             await eventually(lambda: chat.seen[-1].seq == conversation.outlet.router.seq)
             assert not chat.state.is_busy
@@ -174,8 +175,6 @@ class Window:
                 assert not (
                     state.is_busy or state.streaming or state.approvals or state.queue or state.steering
                 )
-
-
 
 
 def assert_log_is_sound(entries):
@@ -207,6 +206,7 @@ async def test_two_windows_lose_no_word_and_no_setting_and_nothing_leaks(
             if number % 25 == 0:
                 for window in windows:
                     await window.come_to_rest()
+                for window in windows:
                     await window.check()
     finally:
         for window in windows:

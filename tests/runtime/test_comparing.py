@@ -21,6 +21,7 @@ from tether_tui.core.protocol import (
     Keep,
     LastRequest,
     Open,
+    Play,
     Regenerate,
     Search,
     Send,
@@ -141,9 +142,11 @@ async def test_one_that_fails_or_waits_disturbs_no_other_and_can_try_again(start
     assert (await chat.stop()).error.kind == "auth"
     reopened = await start_chat(opening=Open())
     assert columns(reopened) == [[], [], ["c says"]] and reopened.state.runs[0].outcome.error.kind == "auth"
-    await chat.do(Continue)
-    assert ((await chat.finish()).reason, columns(chat)) == ("stop", [["a says"], ["b says"], ["c says"]])
-    assert columns(await start_chat(opening=Open())) == columns(chat)
+    await reopened.do(Continue)
+    assert (await reopened.finish()).reason == "stop"
+    assert (
+        columns(await start_chat(opening=Open())) == columns(reopened) == [["a says"], ["b says"], ["c says"]]
+    )
 
 
 async def test_keeping_one_goes_on_with_its_model_and_the_others_can_be_shown_again(pair, server, start_chat):
@@ -316,3 +319,24 @@ async def test_a_profile_can_be_a_column(start_chat, configure, says, server):
     await chat.ask()
     sent = sorted((one.body["model"], one.mentions("Be terse.")) for one in server.exchanges)
     assert sent == [("a", True), ("a@2024", False), ("m", True)]
+
+
+async def test_a_recording_plays_its_comparisons_again(start_chat, says, tmp_path, folder):
+    recording = tmp_path / "race.json"
+    chat = await start_chat(record=recording, allow=("list_files",))
+    says["a"] = [Say(["slow"] * 3, calls=[("list_files", {})], interval=0.02)]
+    await chat.do(Compare, ("a", "b"))
+    await chat.ask("first")
+    await chat.ask("second")
+    await chat.do(Keep, chat.state.runs[1].id)
+    await chat.ask("third")
+    await chat.do(Compare, ("c",), again=True)
+    await chat.finish()
+
+    replay = await start_chat(base_url=None, options=Options(), replies=str(recording), speed=100)
+    await replay.do(Play)
+    for _ in range(4):
+        assert (await replay.finish()).reason == "stop"
+    assert (texts(replay), columns(replay)) == (texts(chat), [["b says"], ["c says"]])
+    assert [one.label for one in replay.all(events.RunStarted)] == [*"abab", "c"]
+    assert [one.text for one in replay.all(events.MessageCompleted)].count("slowslowslow") == 1

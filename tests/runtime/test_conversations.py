@@ -14,6 +14,7 @@ from tether_tui.core.protocol import (
     ListConversations,
     New,
     Open,
+    Pin,
     Regenerate,
     SaveDraft,
     Send,
@@ -39,7 +40,7 @@ async def test_editing_and_regenerating_make_branches_and_overwrite_nothing(chat
     await chat.finish()
     assert texts(chat) == ["edited", "c1"] and server.exchanges[-1].body["model"] == "other"
     assert [message.branch for message in chat.state.messages] == [Branch(2, 2)] * 2
-    assert len(server.exchanges[-1].body["messages"]) == 1
+    assert not server.exchanges[-1].mentions("b1")
     await chat.do(SwitchBranch, chat.state.messages[0].id, -1)
     await chat.until(events.ConversationReset)
     assert texts(chat) == texts(await start_chat(opening=Open())) == ["first", "a1", "second", "a2"]
@@ -130,7 +131,7 @@ async def test_a_failure_is_still_shown_after_reopening_and_a_message_too_long_i
     await chat.ask("far too long")
     chat = await start_chat(opening=Open())
     await chat.ask("shorter")
-    assert server.exchanges[-1].body["messages"] == [{"role": "user", "content": "shorter"}]
+    assert server.exchanges[-1].body["messages"][1:] == [{"role": "user", "content": "shorter"}]
     assert chat.state.messages[0].branch == Branch(2, 2)
     assert (await start_chat(opening=Open())).state.outcome is None
 
@@ -177,3 +178,24 @@ async def test_a_conversation_that_leaves_the_tour_unplayed_is_saved(chat):
     await chat.do(Configure, Options("m"))
     await chat.ask("keep this")
     assert [one.title for one in await chat.runtime.call(ListConversations())] == ["keep this"]
+
+
+async def test_a_programs_one_question_is_marked_until_someone_goes_on_with_it(start_chat):
+    script = await start_chat(is_attended=False)
+    await script.ask()
+    (before,) = await script.runtime.call(ListConversations())
+    await script.do(Pin, True)
+    await (await start_chat(opening=Open())).ask()
+    (after,) = await script.runtime.call(ListConversations(limit=1))
+    assert [(one.is_one_shot, one.is_pinned) for one in (before, after)] == [(True, False), (False, True)]
+
+
+async def test_a_messages_own_options_hold_for_its_turn_alone(chat, server, start_chat):
+    await chat.do(Send, "one", options=Options("other", system="Once."))
+    await chat.finish()
+    await chat.ask("two")
+    assert [(one.body["model"], one.mentions("Once.")) for one in server.exchanges] == [
+        ("other", True),
+        ("m", False),
+    ]
+    assert (await start_chat(opening=Open(), options=Options())).state.options == Options("custom/m")

@@ -84,7 +84,11 @@ def test_queued_messages_come_back_in_the_draft_after_a_kill(open_terminal, serv
     terminal.wait_for("partial")
     terminal.type("waiting words\r")
     with closing(sqlite3.connect(home / "tether.db")) as db:
-        wait_until(lambda: db.execute("SELECT queue FROM open_turns").fetchone() == ("waiting words",))
+        wait_until(
+            lambda: (
+                db.execute("SELECT text FROM drafts WHERE slot = 'queue'").fetchone() == ("waiting words",)
+            )
+        )
     terminal.process.kill()
     terminal.process.wait()
     open_terminal("-c").wait_for("› waiting words")

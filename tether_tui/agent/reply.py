@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from tether_tui.agent import structured
 from tether_tui.agent.misplaced import split_thinking, written_call_notice
+from tether_tui.agent.retry import announce_adjustments
 from tether_tui.agent.turn import Turn
 from tether_tui.core import events, jsontext, updates
 from tether_tui.core.assembly import MessageEvent, begun, grown, with_call
@@ -50,6 +51,7 @@ class Reply:
     async def receive(self) -> "Reply":
         """However the request ends, what arrived is announced and saved."""
         turn, sink = self._turn, self._turn.sink
+        announce_adjustments(turn, self.request)
         sink.put(events.RequestStarted(turn.model))
         try:
             async with guarded(await turn.client(), self.request) as stream:
@@ -134,10 +136,9 @@ class Reply:
         )
         if not self.message.calls and (notice := written_call_notice(text, self.request)):
             turn.sink.put(events.Notice(notice))
+        wire = self.request.model.wire or catalog.wire_name(turn.model)
         # Its place among its siblings is worked out afresh whenever it is read.
-        stored = replace(
-            self.message, branch=None, native=self.finish.native, wire=catalog.wire_name(turn.model)
-        )
+        stored = replace(self.message, branch=None, native=self.finish.native, wire=wire)
         turn.path.append(stored)
         try:
             await turn.journal.commit(AssistantMessage.of(stored))

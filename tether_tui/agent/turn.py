@@ -12,7 +12,7 @@ from tether_tui.core.cancellation import Cancellation
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.events import Event
 from tether_tui.core.inspection import Trace
-from tether_tui.core.messages import Branch, Message, ToolResult, new_id
+from tether_tui.core.messages import Branch, Message, new_id
 from tether_tui.core.questions import Ask
 from tether_tui.core.request import Options, Refusals
 from tether_tui.core.updates import Stopwatch
@@ -47,10 +47,6 @@ class Services:
     toolbox: Toolbox
     briefer: Briefer
     recorder: "Recorder | None" = None
-
-    @property
-    def on_result(self) -> Callable[[str, ToolResult], None] | None:
-        return self.recorder.add_result if self.recorder else None
 
 
 class Inbox:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,6 +12,7 @@ Role = Literal["user", "assistant", "summary", "continuation"]
 FinishReason = Literal["stop", "tool_calls", "length", "refusal", "cancelled", "truncated", "error"]
 CallOutcome = Literal["ok", "error", "denied", "cancelled"]
 CallPhase = Literal["receiving", "ready", "awaiting_approval", "running"]
+_HasFiles = TypeVar("_HasFiles", "Message", "ToolResult")
 
 CONTINUATION = "Continue your last reply from exactly where it stopped. Do not repeat any of it."
 UNFINISHED: tuple[FinishReason, ...] = ("length", "cancelled", "truncated", "error")
@@ -89,6 +90,7 @@ class ToolResult(Struct, frozen=True, omit_defaults=True):
     summary: str = ""  # such as "12 matches"
     changes: tuple[FileChange, ...] = ()
     citations: tuple[Citation, ...] = ()  # they become sources of the reply that follows
+    attachments: tuple[Attachment, ...] = ()  # images, for a model that takes them
 
 
 class ToolCall(Struct, frozen=True, omit_defaults=True):
@@ -144,5 +146,11 @@ class Message(Struct, frozen=True, omit_defaults=True):
 
     def for_viewers(self) -> "Message":
         """Without what is for the model alone: signatures, the briefing and the contents of files."""
-        files = tuple(replace(attachment, data=b"", text="") for attachment in self.attachments)
-        return replace(self, native=None, briefing=None, attachments=files)
+        with_files = (call for call in self.calls if call.result and call.result.attachments)
+        results = {call.id: _without_contents(call.result) for call in with_files if call.result}
+        message = self.with_results(results) if results else self
+        return replace(_without_contents(message), native=None, briefing=None)
+
+
+def _without_contents(holder: _HasFiles) -> _HasFiles:
+    return replace(holder, attachments=tuple(replace(one, data=b"", text="") for one in holder.attachments))

@@ -25,6 +25,8 @@ class ConversationSummary(Struct, frozen=True):
     updated: float
     status: Literal["idle", "busy", "approval"] = "idle"
     folder: str = ""
+    is_pinned: bool = False
+    is_one_shot: bool = False  # a program asked one question, and nobody has gone on with it
 
 
 class OpenedConversation(Struct, frozen=True):
@@ -244,6 +246,11 @@ class Tune(ConversationCommand[None], frozen=True):
     run: str | None = None  # the pace is for this column of a comparison alone
 
 
+class Pin(Command[None], frozen=True):
+    conversation: str
+    is_pinned: bool
+
+
 class SaveProfile(Command[Options], frozen=True):
     """Writes the model, system prompt, effort and temperature to config.toml."""
 
@@ -303,6 +310,7 @@ class Preview(Command[tuple[Message, ...]], frozen=True):
 
 class ListConversations(Command[tuple[ConversationSummary, ...]], frozen=True):
     folder: str | None = None  # only those that belong to this folder
+    limit: Annotated[int, Meta(gt=0, le=1_000_000)] | None = None
 
 
 class ListPrompts(Command[tuple[str, ...]], frozen=True):

@@ -17,7 +17,7 @@ from tether_tui.core.events import Envelope, Notice
 from tether_tui.core.messages import new_id
 from tether_tui.core.protocol import Answer, Command, New, Open, SaveDraft, answer_type
 from tether_tui.llm.framing import Frame, SseParser
-from tether_tui.llm.http import cannot_set_up
+from tether_tui.llm.http import cannot_set_up, trusted_certificates
 
 _RECONNECT_SECONDS = (0, 0.1, 0.5, 1, 2)
 _SILENCE_SECONDS = 35  # the server pings more often than this
@@ -39,6 +39,7 @@ class RemoteRuntime:
                 headers={"authorization": f"Bearer {token}"},
                 timeout=httpx.Timeout(120, connect=10),
                 limits=httpx.Limits(max_connections=None, keepalive_expiry=2),
+                verify=trusted_certificates(),
                 trust_env=not Provider(self._url).is_loopback,
             )
         except (OSError, ValueError, httpx.InvalidURL) as error:

@@ -49,8 +49,11 @@ async def go_to(conversation: Conversation, position: Position, *, is_new: bool 
     entries = [stored.comparison] if stored.comparison and is_new else []
     if stored != Position((None,)):
         await conversation.journal.commit_or_forget(*entries, change=change)
+    before = conversation.runs
     conversation.stand_at(position)
-    conversation.is_apart = False
+    for run in conversation.runs:
+        run.is_made_here |= run not in before and bool(is_new or is_waiting)
+    conversation.others.have_clashed = False
     await conversation.show(position)
 
 
@@ -72,8 +75,8 @@ async def set_up_again(conversation: Conversation, head: str | None) -> None:
 async def make_room(conversation: Conversation, parents: Mapping[int, str | None]) -> None:
     """A column that is to start afresh from the shared prompt is a new branch, and so needs a new run."""
     if comparison := conversation.comparison:
-        heads = conversation.position.heads
-        if columns := [n for n, parent in parents.items() if parent == comparison.prompt != heads[n]]:
+        unused = [run.is_made_here and run.head == comparison.prompt for run in conversation.runs]
+        if columns := [n for n, parent in parents.items() if parent == comparison.prompt and not unused[n]]:
             await start_afresh(conversation, comparison.prompt, columns)
 
 

@@ -196,4 +196,8 @@ async def _warm_up(conversation: Conversation) -> None:
     if model := conversation.details.options.model:
         path = await conversation.database.read(tree.path, conversation.id, conversation.runs[0].head)
         turn = plans.turn_for(conversation, 0, model, path)
+        # It stands in for the message that is being typed, and brings the same briefing.
+        turn.path.append(
+            await plans.user_message(conversation, turn, plans.Assignment(turn.head), Prompt("."))
+        )
         await warm_up(turn, lambda is_loading: conversation.outlet.put(ModelLoading(is_loading)))

@@ -72,6 +72,8 @@ async def keep(conversation: Conversation, run_id: str) -> None:
         else:
             await conversation.show(conversation.position)
         if comparison.prompt:
+            if recorder := conversation.services.recorder:
+                recorder.note_kept(column)
             await conversation.configure(differences(conversation.details.options, options))
 
 

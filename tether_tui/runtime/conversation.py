@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import partial
 
 from msgspec.structs import asdict, replace
@@ -27,6 +28,16 @@ from tether_tui.sessions.journal import Journal
 from tether_tui.stream.lane import Lane
 
 
+@dataclass
+class OtherWindows:
+    """What a conversation remembers in order to keep in step with other Tethers."""
+
+    have_clashed: bool = False  # so it keeps to its own branch
+    last_seen: tuple[str | None, tuple[str, ...]] | None = None  # the stored head and runs
+    own_turn: str = ""  # the last that was started here
+    read_again: set[str] = field(default_factory=set)  # messages, for the results of their calls
+
+
 class Conversation:
     start_own_call: Callable[..., Awaitable[None]]
 
@@ -40,9 +51,7 @@ class Conversation:
         self.lock = asyncio.Lock()  # held by whoever starts or ends a turn, or moves a head
         self.remarks: list[str] = []  # notices that wait for the next turn, whose start would clear them
         self.refusals: dict[Options, Refusals] = {}
-        self.is_apart = False  # it has clashed with another window, and keeps to its own branch
-        self.last_seen: tuple[str | None, tuple[str, ...]] | None = None  # the stored head and runs
-        self.latest_turn = ""  # the id of the last turn that was started here
+        self.others = OtherWindows()
         self.warming_up: asyncio.Task[None] | None = None
         self.is_closing = False
         self._stop_signals: set[Cancellation] = set()

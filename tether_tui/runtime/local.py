@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, Self, cast
 
 from msgspec.structs import replace
@@ -117,10 +117,14 @@ class LocalRuntime:
                 conversation = await self.conversation(await database.read(conversations.find, start))
                 await self._bring_to(conversation, message)
                 return await self._opened(conversation, window)
-            case commands.ListConversations(folder):
+            case commands.ListConversations(folder, limit):
                 await self.recover()
                 listings = await database.read(catalogue.listings)
-                return tuple(self._summary(one) for one in listings if folder in (None, one.folder))
+                wanted = (one for one in listings if folder in (None, one.folder))
+                return tuple(map(self._summary, islice(wanted, limit)))
+            case commands.Pin(conversation_id, is_pinned):
+                await database.write(conversations.pin, conversation_id, is_pinned=is_pinned)
+                return None
             case commands.Preview(conversation_id):
                 record = await database.read(conversations.get, conversation_id)
                 return await database.read(tree.page, record.id, record.head, _PREVIEW_MESSAGES)
@@ -131,6 +135,8 @@ class LocalRuntime:
                 return await database.read(search.search, query, limit)
             case commands.ListProviders(with_models, only):
                 return await catalog.survey(lambda one: only in (None, one.name), with_models=with_models)
+            case commands.ListRecentModels():
+                return self._choices.recent()
             case commands.ListProfiles():
                 return self.services.settings.profiles
             case commands.SaveProfile(name, options):
@@ -139,8 +145,8 @@ class LocalRuntime:
                 return await self.services.toolbox.statuses()
             case commands.FindModel():
                 return await self._choices.find_model()
-            case commands.LogIn(provider, key):
-                return await catalog.log_in(provider, key, to_disk=self._launch.save)
+            case commands.LogIn(provider, key, url):
+                return await catalog.log_in(provider, key, url=url)
         raise NotImplementedError(type(command).__name__)
 
     async def _run_conversation_command(
@@ -162,7 +168,7 @@ class LocalRuntime:
         record = await self.database.write(conversations.begin_opening, conversation_id)
         stored = await self.database.read(comparisons.as_stored, record)
         options = without_cleared(
-            await self._choices.starting_options(record.options), record, self._launch.options
+            await self._choices.starting_options(record.options), record, self._choices.flagged
         )
         # Flags hold in every conversation, but are stored only in the one that they were given for.
         folder, keeps_flags = encodable(str(self.services.toolbox.folder)), not self._has_opened_one
@@ -187,7 +193,7 @@ class LocalRuntime:
         """To wherever another process has taken it meanwhile, or to the branch that holds `message`."""
         read = conversation.database.read
         async with conversation.lock:
-            conversation.is_apart, conversation.last_seen = False, None
+            conversation.others.have_clashed, conversation.others.last_seen = False, None
             await windows.follow(conversation)
             if message is None or conversation.is_busy:
                 return
@@ -208,7 +214,15 @@ class LocalRuntime:
                             await windows.follow(conversation)
 
     def _summary(self, listing: catalogue.Listing) -> ConversationSummary:
-        summary = ConversationSummary(listing.id, listing.title, listing.updated, folder=listing.folder or "")
+        summary = ConversationSummary(
+            listing.id,
+            listing.title,
+            listing.updated,
+            "idle",
+            listing.folder or "",
+            listing.pinned,
+            listing.one_shot,
+        )
         conversation = self._open.get(listing.id)
         if conversation is None or not conversation.is_busy:
             return summary

@@ -54,7 +54,7 @@ async def plan_turn(
         if comparison and task.parent == comparison.prompt:
             turn.first_id = comparison.runs[column]
         if task.prompt:
-            prompts[column] = shared or await _message(conversation, turn, task, task.prompt)
+            prompts[column] = shared or await user_message(conversation, turn, task, task.prompt)
             turn.path.append(prompts[column])
             if comparison and not comparison.prompt:
                 shared, turn.first_id = prompts[column], comparison.runs[column]
@@ -123,7 +123,12 @@ def _options(conversation: Conversation, column: int, prompt: Prompt | None) -> 
     )
 
 
-async def _message(conversation: Conversation, turn: Turn, task: Assignment, prompt: Prompt) -> UserMessage:
+async def user_message(
+    conversation: Conversation, turn: Turn, task: Assignment, prompt: Prompt
+) -> UserMessage:
+    briefing = await conversation.services.briefer.next(
+        turn.path, turn.options, conversation.details.folder, has_tools=has_tools(conversation, turn.model)
+    )
     return UserMessage(
         turn.next_id(),
         task.role,
@@ -131,4 +136,5 @@ async def _message(conversation: Conversation, turn: Turn, task: Assignment, pro
         task.parent,
         attachments=prompt.attachments,
         calls=(task.own_call,) if task.own_call else (),
+        briefing=briefing,
     )

@@ -22,6 +22,8 @@ class Run:
     def __init__(self, lane: Lane, on_inbox_change: Callable[[], None]) -> None:
         self.lane = lane
         self.head: str | None = None  # moves when a turn ends
+        # A column's id becomes that of its first message, so only the Tether that made it may begin it.
+        self.is_made_here = False
         self.trace = Trace()
         self.cancellation = Cancellation()
         self.inbox = Inbox(on_inbox_change)

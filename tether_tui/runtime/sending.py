@@ -146,9 +146,10 @@ async def _checked(conversation: Conversation, prompt: Prompt, stop: Cancellatio
     for attachment in prompt.attachments:
         # In a comparison, a model that cannot read it is told so, and the others go ahead.
         if all(unsupported(attachment, catalog.known(model)) for model in models):
-            kind = "images" if attachment.is_image else "PDFs"
+            problem = f"{min(models)} does not take images"
+            if not attachment.is_image:
+                problem = f"{attachment.name} has no text in it, and {min(models)} is not known to take PDFs"
             raise UsageError(
-                f"{min(models)} does not take {kind}, so nothing was sent.",
-                f"Remove {attachment.name}, or choose another model.",
+                f"{problem}, so nothing was sent.", f"Remove {attachment.name}, or choose another model."
             )
     return prompt

@@ -76,15 +76,17 @@ async def start(
 
 async def _save(conversation: Conversation, plan: Plan) -> None:
     title = next((title_for(message) for message in plan.prompts.values() if not message.calls), "")
+    is_one_shot = conversation.is_blank and not conversation.services.toolbox.can_ask
     store_details = conversation.details.first_use(title)
 
     def change(db: Connection) -> None:
         store_details(db)
+        conversations.mark_one_shot(db, conversation.id, is_one_shot=is_one_shot)
         conversations.show_runs(db, conversation.id, plan.comparison.runs if plan.comparison else ())
 
     await conversation.journal.commit_or_forget(*plan.entries, change=change)
     conversation.details.note_first_use(title)
-    conversation.latest_turn = list(plan.turns.values())[-1].id
+    conversation.others.own_turn = list(plan.turns.values())[-1].id
 
 
 async def _announce(conversation: Conversation, plan: Plan) -> None:

@@ -33,18 +33,20 @@ async def follow(conversation: Conversation, *, is_sending: bool = False) -> Non
     if is_answered_elsewhere:
         if is_sending:
             _part_ways(conversation, _ANSWERING)
-    elif _is_at(conversation.position, record):
-        conversation.is_apart = False
-    elif is_sending or conversation.last_seen != (record.head, record.runs):
-        conversation.last_seen = record.head, record.runs
+        return
+    await _show_late_results(conversation)
+    if _is_at(conversation.position, record):
+        conversation.others.have_clashed = False
+    elif is_sending or conversation.others.last_seen != (record.head, record.runs):
+        conversation.others.last_seen = record.head, record.runs
         await _catch_up(conversation, record, is_sending)
 
 
 async def look_for_a_clash(conversation: Conversation) -> None:
     """At the end of a turn, says so if another window has started one since this one began."""
     latest = await conversation.database.read(conversations.latest_turn, conversation.id)
-    if latest and latest != conversation.latest_turn:
-        conversation.is_apart = True
+    if latest and latest != conversation.others.own_turn:
+        conversation.others.have_clashed = True
         await conversation.show(conversation.position)  # with the new fork marked
         conversation.notify(_OVERLAPPED)
 
@@ -53,8 +55,8 @@ async def _catch_up(conversation: Conversation, record: Record, is_sending: bool
     read = conversation.database.read
     position = await read(comparisons.stored_position, record)
     is_ahead = await read(_is_ahead, record.id, position, conversation.position)
-    if not is_ahead and (is_sending or conversation.is_apart):
-        if not conversation.is_apart:
+    if not is_ahead and (is_sending or conversation.others.have_clashed):
+        if not conversation.others.have_clashed:
             _part_ways(conversation, _ELSEWHERE)
         return
     if (waiting := conversation.comparison) and not waiting.prompt and position.comparison is None:
@@ -66,8 +68,18 @@ async def _catch_up(conversation: Conversation, record: Record, is_sending: bool
         conversation.notify(_MOVED)
 
 
+async def _show_late_results(conversation: Conversation) -> None:
+    """Calls that were read while another window was running them have their results by now."""
+    state = conversation.view.state
+    shown = (message for branch in (state, *state.runs) for message in branch.messages)
+    unanswered = {message.id for message in shown if any(call.result is None for call in message.calls)}
+    if unanswered - conversation.others.read_again:
+        conversation.others.read_again = unanswered
+        await conversation.show(conversation.position)
+
+
 def _part_ways(conversation: Conversation, remark: str) -> None:
-    conversation.is_apart = True
+    conversation.others.have_clashed = True
     conversation.remarks.append(remark)
 
 

@@ -97,6 +97,14 @@ def rename(db: Connection, conversation: str, title: str) -> None:
     db.execute("UPDATE conversations SET title = ? WHERE id = ?", (title, conversation))
 
 
+def pin(db: Connection, conversation: str, *, is_pinned: bool) -> None:
+    db.execute("UPDATE conversations SET pinned = ? WHERE id = ?", (is_pinned, get(db, conversation).id))
+
+
+def mark_one_shot(db: Connection, conversation: str, *, is_one_shot: bool) -> None:
+    db.execute("UPDATE conversations SET one_shot = ? WHERE id = ?", (is_one_shot, conversation))
+
+
 def move_to_folder(db: Connection, conversation: str, folder: str) -> None:
     db.execute("UPDATE conversations SET folder = ? WHERE id = ?", (folder, conversation))
 
