@@ -53,7 +53,7 @@ class TetherApp(TerminalApp[str | None], inherit_bindings=False):
         keymap = keymap_with(preferences.keys)
         add_bindings(self, (_binding(key, name) for key, name in keymap.bindings()))
         self.chat = ChatScreen(runtime, preferences, keymap, command_choices(), folder, clock)
-        self.type_ahead = TypeAhead(self, self._dispatch, self.chat.draw)
+        self.type_ahead = TypeAhead(self, self._dispatch, self.paint_now, self.chat.draw)
         self._beginning = (opened, prompt or Prompt(""), guide)
 
     def get_default_screen(self) -> ChatScreen:

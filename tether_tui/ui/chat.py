@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
+from msgspec.structs import replace
 from textual import events, getters
 from textual.actions import SkipAction
 from textual.app import ComposeResult
@@ -39,7 +40,7 @@ from tether_tui.ui.screens.panel import Panel
 from tether_tui.ui.session import Session
 from tether_tui.ui.terminal import desktop
 from tether_tui.ui.terminal.app import TerminalApp
-from tether_tui.ui.terminal.frames import Frames
+from tether_tui.ui.terminal.frames import SHORTEST_REST, Frames
 from tether_tui.ui.widgets.choices import Choice
 from tether_tui.ui.widgets.rows import Paragraph
 
@@ -47,6 +48,7 @@ T = TypeVar("T")
 
 _TICK_SECONDS = 0.5
 _REMARK_SECONDS = 4
+_REST_PER_COLUMN = 0.014  # seconds between frames, so that several replies cost no more to draw than one
 _LAST_SAVE_SECONDS = 0.5
 _CALLS_FOR_ATTENTION: dict[type, str] = {
     TurnCompleted: "the reply is finished",
@@ -112,10 +114,12 @@ class ChatScreen(Screen[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self._ticker = self.set_interval(_TICK_SECONDS, self._tick, pause=True)
         self.session.store.subscribe(lambda state: state, self._show_state)
+        self.session.store.subscribe(_all_but_the_reply, self._show_details)
         self.session.store.subscribe(lambda state: state.title, self.show_title)
         self.run_worker(self.saver.keep_saving(), "draft", group="draft")
         self.show_title()
         self._show_state()
+        self._show_details()
         self._show_hints()
 
     async def on_unmount(self) -> None:
@@ -278,6 +282,9 @@ class ChatScreen(Screen[None], inherit_bindings=False):
     def _show_state(self) -> None:
         self.status_line.state = state = self.state
         self._show_views(state)
+
+    def _show_details(self) -> None:
+        state = self.state
         self.header.title, self.header.compared = state.title, len(state.runs)
         self.header.options = Options() if state.runs else state.options
         self.inspector.activity = self.view.state.activity
@@ -295,6 +302,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
                 self.comparison.remove()
             self.comparison = Comparison(state, self.keymap, self._clock) if state.runs else None
             self._single_view.display = not state.runs
+            self.frames.shortest_rest = _REST_PER_COLUMN * len(state.runs) or SHORTEST_REST
             if self.comparison:
                 self.mount(self.comparison, after=self._single_view)
         (self.comparison or self._single_view).state = state
@@ -328,3 +336,8 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         except Exception as error:
             self.report(error)
         self.frames.request(is_urgent=True)
+
+
+def _all_but_the_reply(state: ConversationState) -> object:
+    """Setting a reactive attribute is slow even when nothing changes, and a delta changes only the reply."""
+    return replace(state, streaming=None)

@@ -55,7 +55,7 @@ class Session:
                 await worker.wait()  # the next subscriber can be the consumer only once this one has let go
 
     async def configure(self, **changes: object) -> None:
-        await self.call(Configure(self.id, replace(self.state.options, **changes)))
+        await self.call(Configure(self.id, replace(self.state.options, **changes), only=tuple(changes)))
         await asyncio.sleep(0)  # lets the worker bring the change to the store
 
     def prepare(self) -> None:

@@ -18,10 +18,15 @@ Input = Key | Paste | AppBlur | AppFocus  # a change of focus keeps its place am
 
 class TypeAhead:
     def __init__(
-        self, app: App[Any], dispatch: Callable[[Input], Awaitable[None]], draw: Callable[[], None]
+        self,
+        app: App[Any],
+        dispatch: Callable[[Input], Awaitable[None]],
+        echo: Callable[[], None],
+        draw: Callable[[], None],
     ) -> None:
         self._app = app
         self._dispatch = dispatch
+        self._echo = echo
         self._draw = draw
         self._waiting: deque[Input] = deque()
         self._arrived = asyncio.Event()
@@ -46,7 +51,7 @@ class TypeAhead:
                 if focused := self._app.focused:
                     await _caught_up(focused)
                 if not self._waiting:
-                    self._draw()  # the echo need not wait for whatever else the key sets off
+                    self._echo()  # which need not wait for whatever else the key sets off
                 await self._until_handled()
             self._is_delivering = False
             self._draw()
@@ -79,6 +84,6 @@ class TypeAhead:
 async def _caught_up(node: MessagePump) -> None:
     """Waits until `node` has handled the messages that it has now, or has closed."""
     handled: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-    if node.call_later(handled.set_result, None):
+    if node.call_later(lambda: handled.set_result(None)):  # Textual is slow to inspect a built-in
         endings = [] if isinstance(node, App) else [node.task]  # the app outlives this worker
         await asyncio.wait([handled, *endings], return_when=asyncio.FIRST_COMPLETED)

@@ -11,6 +11,7 @@ from textual.widget import Widget
 
 from tether_tui.render.colours import Colours
 from tether_tui.render.rows import Row, Span, clipped, padded, width_of_spans, wrap
+from tether_tui.ui.terminal.refreshes import redraw
 from tether_tui.ui.theme import colours_of
 
 
@@ -36,13 +37,16 @@ class RowsWidget(Widget):
         before, size, self._rows_size = len(self._rows), self._rows_size, None
         if self.styles.is_auto_height and self.is_mounted:
             layout = layout or size is None or len(self._rows_at(size)) != before
+        if self.is_mounted and not (layout or options):
+            redraw(self)
+            return self
         return super().refresh(*regions, layout=layout, **options)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self._rows_at(Size(width, viewport.height)))
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        width, height = self.size
+        width, height = self.outer_size  # it has no border or padding, and `size` is slow
         rows = self._rows_at(Size(width, self.screen.size.height if self.styles.is_auto_height else height))
         if (look := (colours_of(self), width)) != self._strips_look:
             self._strips, self._strips_look, self._lines = {}, look, None
