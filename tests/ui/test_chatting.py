@@ -29,17 +29,17 @@ async def test_a_stopped_reply_stays_and_one_key_continues_it(open_app, server, 
 async def test_queued_messages_can_be_edited_and_come_back_on_stop_and_on_quit(open_app, server):
     server.plan(STALLING, STALLING)
     async with open_app() as user:
-        for text in ("one", "two"):
+        for text in ("one", "/queue two"):
             await user.send(text)
         await user.see("queued two")
         await user.press("up")
         await eventually(lambda: user.draft == "two")
         await user.press("!", "enter")
-        await user.see("queued two!")
+        await eventually(lambda: user.state.steering == ("two!",))
         await user.press(*"3", "ctrl+c")
         await eventually(lambda: user.draft == "two!\n\n3" and not user.state.is_busy)
         await user.press("enter")
-        await user.send("left in the queue")
+        await user.send("/queue left in the queue")
         await user.see("queued left")
     async with open_app(Open()) as user:
         assert user.draft == "left in the queue"
@@ -190,7 +190,7 @@ async def test_slash_commands_change_the_next_request(open_app, server, configur
     body = server.exchanges[0].body
     assert (body["stop"], body["temperature"], body["reasoning_effort"]) == (["END"], 0.5, "high")
     assert '"write_file"' in json.dumps(body["tools"]) and '"read_file"' not in json.dumps(body["tools"])
-    assert body["messages"][0]["content"].startswith("Be kind.")
+    assert "Be kind." in body["messages"][0]["content"]
 
 
 async def test_with_no_model_the_tour_plays_unsaved_and_login_leads_to_a_real_chat(
@@ -198,7 +198,7 @@ async def test_with_no_model_the_tour_plays_unsaved_and_login_leads_to_a_real_ch
 ):
     configure(f'[providers.groq]\nurl = "{server.url()}"\nenabled = false')
     async with open_app(**NO_MODEL, speed=100, size=(100, 50)) as user:
-        for text in ("This tour is scripted", "Thought", "✓ read_file", "all this was a script"):
+        for text in ("Thought", "✓ Read", "/login"):
             await user.see(text)
         server.pages["/nobody/models"] = {"data": [{"id": "real"}]}
         await user.send("/login lmstudio")

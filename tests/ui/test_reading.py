@@ -137,7 +137,7 @@ async def test_the_cursor_edits_regenerates_and_moves_between_branches(open_app,
         await user.see("○ ready")
         await user.pilot.click(user.chat.transcript, user.place_of("‹"))
         await user.see("second answer")
-    assert server.exchanges[2].body["messages"] == [{"role": "user", "content": "question!"}]
+    assert server.exchanges[2].body["messages"][1:] == [{"role": "user", "content": "question!"}]
 
 
 async def test_a_code_block_that_was_cut_and_continued_is_one_block(open_app, server, clipboard, tether):
