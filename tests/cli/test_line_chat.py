@@ -188,3 +188,11 @@ def test_it_reads_a_pipe_to_its_end_and_resumes_by_id(tether, flags, server):
     assert printed.count("Assistant: ok") == 2 and prompts(server) == ["one\nline", "/etc/hosts?"]
     tether(*flags, "--plain", stdin=f"/resume {printed.split()[-1]}\nmore")
     assert server.exchanges[2].mentions("/etc/hosts?")
+
+
+def test_it_can_trust_a_folder_and_undo_an_edit(tether, flags, server, folder):
+    (folder / "AGENTS.md").write_text("Use tabs")
+    server.plan(Say("", calls=[("write_file", {"path": "a.txt", "content": "x"})]), Say("Written"))
+    printed = tether(*flags, "--plain", stdin="/trust\nwrite it\nyes\n/undo\n").stdout
+    assert "/trust sends" in printed and server.exchanges[0].mentions("Use tabs")
+    assert "Written" in printed and "denied" not in printed and not (folder / "a.txt").exists()

@@ -39,7 +39,7 @@ def drawn(chunks, columns, rows, at_once=""):
     region, written = LiveRegion(), ""
     for chunk in [*chunks, None]:
         transcript.end_text() if chunk is None else transcript.add_text(chunk)
-        frame = transcript.next_frame(columns, math.inf)
+        frame = transcript.next_frame(columns, rows, math.inf)
         written += region.redraw(frame.final, frame.live + ["status"] * (len(chunk or "") % 2), rows)
     return written
 

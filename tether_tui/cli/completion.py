@@ -3,6 +3,7 @@
 It runs at each Tab, so it asks no provider, writes nothing, and stays silent about any fault.
 """
 
+import os
 import sqlite3
 from collections.abc import Callable, Mapping
 from contextlib import closing
@@ -16,6 +17,7 @@ from tether_tui.config.settings import load_settings
 from tether_tui.config.themes import theme_files
 from tether_tui.core.errors import TetherError
 from tether_tui.core.text import one_line
+from tether_tui.llm.catalog import Catalog
 
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
 
@@ -41,13 +43,12 @@ def completer(names: Callable[[Paths, str], Mapping[str, str]]) -> Completer:
 
 
 def model_names(paths: Paths) -> list[str]:
+    """The recent ones first, then the config's, then all that a provider has ever listed."""
     settings = load_settings(paths.settings)
-    named = [
-        Memory(paths).recall("model"),
-        settings.model,
-        *(one.model for one in settings.profiles.values()),
-    ]
-    return list(filter(None, named))
+    recent = (Memory(paths).recall("recent-models") or "").splitlines()
+    configured = [settings.model, *(profile.model for profile in settings.profiles.values())]
+    listed = Catalog.open(paths, settings, os.environ, saves=False).ever_listed()
+    return list(filter(None, [*recent, *configured, *listed]))
 
 
 @completer

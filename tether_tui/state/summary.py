@@ -18,7 +18,7 @@ def summary_of(state: ConversationState) -> dict[str, str]:
         "Tools off": one_line(", ".join(options.tools_off)),
         "Folder": one_line(state.folder),
         "Context": _context(state),
-        "Cost": f"${state.cost:.{2 if state.cost >= 1 else 4}f}" if state.cost else "",
+        "Cost": f"${state.cost:.{2 if state.cost >= 0.1 else 4}f}" if state.cost else "",
     }
     return {label: fact for label, fact in facts.items() if fact}
 

@@ -3,31 +3,26 @@
 import asyncio
 import sys
 from collections.abc import Coroutine
-from contextlib import ExitStack, suppress
-from typing import Any, TypeVar, get_args
+from contextlib import ExitStack
+from typing import Any, TypeVar
 
 from tether_tui.cli import terminal
-from tether_tui.cli.completion import model_names
 from tether_tui.cli.invocation import Invocation, on_signals
 from tether_tui.cli.linechat import questions
 from tether_tui.cli.linechat.commands import described_commands
+from tether_tui.cli.linechat.drafts import DraftSaver
 from tether_tui.cli.linechat.interpreter import Interpreter
+from tether_tui.cli.linechat.opening import gather_choices, greet
 from tether_tui.cli.linechat.readers import LineReader, PipeReader
 from tether_tui.cli.linechat.session import Session
 from tether_tui.cli.linechat.views import InlineView, PlainView
-from tether_tui.cli.turns import ensure_model
 from tether_tui.cli.writer import Writer
 from tether_tui.core import events, protocol, slash
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import TetherError
-from tether_tui.core.messages import Message
 from tether_tui.core.questions import Question
-from tether_tui.core.request import Effort
-from tether_tui.core.text import one_line
 
 T = TypeVar("T")
-
-_DRAFT_SECONDS = 0.5  # between saves while a message is being typed
 
 
 class LineChat:
@@ -38,13 +33,13 @@ class LineChat:
         self._writer = writer
         self._view = PlainView(writer) if is_plain else InlineView(writer, invocation.scrollback_theme)
         self._session = Session(runtime, invocation, self._view)
-        self._reader = self._editor(is_plain=is_plain) if sys.stdin.isatty() else PipeReader(writer)
+        self._drafts = DraftSaver(self._session, lambda: self._reader.unsent())
+        self._reader: LineReader = (
+            self._editor(is_plain=is_plain) if sys.stdin.isatty() else PipeReader(writer)
+        )
         self._interpreter = Interpreter(self._session, can_confirm=self._reader.is_interactive)
         self._answered: set[str] = set()
         self._waiting: asyncio.Task[Any] | None = None  # for a line, or for a slow command
-        self._errands: set[asyncio.Task[None]] = set()
-        self._saving: asyncio.Task[None] | None = None
-        self._saved_draft = ""
         self._is_stopping = False
 
     async def run(self, opened: protocol.OpenedConversation, first: Prompt) -> str | None:
@@ -59,7 +54,7 @@ class LineChat:
             self._view.hurry()
             await self._view.settle()
         await self._session.close()
-        await self._save_draft()
+        await self._drafts.save()
         if not self._chat.cancelled():
             self._chat.result()
         return self._session.state.id if self._session.state.messages else None
@@ -67,18 +62,12 @@ class LineChat:
     async def _converse(self, opened: protocol.OpenedConversation, first: Prompt) -> None:
         session, reader = self._session, self._reader
         await session.open(opened.id)
-        model = await ensure_model(self._runtime, session.state)
-        self._view.say(f"Tether, with {model}. /help lists the commands, and Ctrl+C stops a reply.", "muted")
-        session.recall()
+        await greet(session, first)
         self._interpreter.attachments, session.draft = first.attachments, opened.draft
         if reader.is_interactive:
             reader.remember(reversed(await self._runtime.call(protocol.ListPrompts())))
-            self._in_background(self._gather_choices())
-        if line := first.text:
-            self._view.show_message(Message("", "user", line, attachments=first.attachments))
-        elif first.attachments:
-            names = ", ".join(one_line(attachment.name) for attachment in first.attachments)
-            self._view.say(f"Your next message takes with it: {names}.", "muted")
+            session.in_background(gather_choices(session))
+        line = first.text
         while not session.is_leaving:
             with reader.listening(self._stop, self._view.show_typed_ahead):
                 await self._act_on(line)
@@ -86,7 +75,7 @@ class LineChat:
             if session.is_leaving:
                 return
             if session.draft:
-                reader.draft = self._saved_draft = session.draft
+                reader.draft = self._drafts.saved = session.draft
                 session.draft = ""
             self._is_stopping = False
             if (read := await self._interruptibly(reader.read_message())) is None:
@@ -96,7 +85,7 @@ class LineChat:
     async def _act_on(self, line: str) -> None:
         try:
             await self._follow(expects_turn=False)  # whatever another window has done meanwhile
-            await self._save_draft()
+            await self._drafts.save()
             turn = await self._interruptibly(self._interpreter.interpret(line)) if line else None
             if turn and not self._is_stopping:
                 await self._runtime.call(turn)
@@ -158,7 +147,7 @@ class LineChat:
         self._view.hurry()
         if self._waiting:
             self._waiting.cancel()
-        self._in_background(self._runtime.call(protocol.Cancel(self._session.state.id)))
+        self._session.in_background(self._runtime.call(protocol.Cancel(self._session.state.id)))
 
     def _interrupt(self) -> None:
         """A second Ctrl+C quits, in case the first could not reach a remote runtime."""
@@ -179,36 +168,4 @@ class LineChat:
             return self._session.choices.get(slash.ALIASES.get(name, name), {})
 
         completer = ChatCompleter(lambda: described_commands(self._session), choices_for)
-        return Editor(self._writer, completer, self._save_draft_soon, is_plain=is_plain)
-
-    async def _gather_choices(self) -> None:
-        """Only what needs no provider to be asked. `/models` adds the rest."""
-        choices, call = self._session.choices, self._runtime.call
-        choices["effort"] = dict.fromkeys(get_args(Effort), "")
-        choices["profile"] = dict.fromkeys(await call(protocol.ListProfiles()), "")
-        choices["resume"] = {one.id: one_line(one.title) for one in await call(protocol.ListConversations())}
-        if not (launch := self._session.invocation.launch).base_url:
-            choices["model"] = dict.fromkeys(await asyncio.to_thread(model_names, launch.paths), "")
-
-    def _save_draft_soon(self) -> None:
-        async def save() -> None:
-            await asyncio.sleep(_DRAFT_SECONDS)
-            self._saving = None
-            await self._save_draft()
-
-        self._saving = self._saving or self._in_background(save())
-
-    async def _save_draft(self) -> None:
-        if (draft := self._reader.unsent()) != self._saved_draft:
-            self._saved_draft = draft
-            with suppress(TetherError):  # the runtime prints at exit what it could not save
-                await self._runtime.call(protocol.SaveDraft(self._session.state.id, draft))
-
-    def _in_background(self, work: Coroutine[None, None, object]) -> asyncio.Task[None]:
-        async def run() -> None:
-            with suppress(TetherError):
-                await work
-
-        self._errands.add(task := asyncio.create_task(run()))
-        task.add_done_callback(self._errands.discard)
-        return task
+        return Editor(self._writer, completer, self._drafts.note_change, is_plain=is_plain)

@@ -190,6 +190,20 @@ async def tools(session: Session, _: str) -> Turn:
     return None
 
 
+@command("Take back the last turn's file edits", "undo")
+async def undo(session: Session, _: str) -> Turn:
+    return protocol.Undo(session.state.id)
+
+
+@command("Send this folder's AGENTS.md or CLAUDE.md from now on, or stop", "trust", argument="[no]")
+async def trust(session: Session, word: str) -> Turn:
+    if word.lower() not in ("", "no"):
+        raise UsageError("Type /trust, or /trust no.")
+    await session.runtime.call(protocol.TrustFolder(session.state.id, is_trusted=not word))
+    session.view.say("It stays unsent." if word else "It goes with your next message.", "muted")
+    return None
+
+
 @command("Quit", "quit")
 async def leave(session: Session, _: str) -> Turn:
     session.is_leaving = True

@@ -1,7 +1,8 @@
 """The conversation that the line chat has open."""
 
 import asyncio
-from contextlib import aclosing
+from collections.abc import Awaitable
+from contextlib import aclosing, suppress
 
 from msgspec.structs import replace
 
@@ -31,6 +32,7 @@ class Session:
         self._store = Store()
         self._inbox: asyncio.Queue[events.Envelope | TetherError] = asyncio.Queue()
         self._listener: asyncio.Task[None] | None = None
+        self._errands: set[asyncio.Task[None]] = set()
         self._order = OneAfterAnother()
         self._shown: dict[str, int] = {}  # for each open message, how much of its text has been shown
         self._has_gap = False
@@ -58,6 +60,16 @@ class Session:
     async def configure(self, options: Options) -> None:
         await self.runtime.call(Configure(self.state.id, options))
         await self.open(self.state.id)
+
+    def in_background(self, work: Awaitable[object]) -> None:
+        """For work that the chat can do without, so a failure is not shown."""
+
+        async def run() -> None:
+            with suppress(TetherError):
+                await work
+
+        self._errands.add(task := asyncio.create_task(run()))
+        task.add_done_callback(self._errands.discard)
 
     def recall(self) -> None:
         for message in self.state.messages[-_RECALLED_MESSAGES:]:

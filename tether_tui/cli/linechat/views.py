@@ -121,6 +121,8 @@ class InlineView:
         match event := envelope.data:
             case events.RunStarted(label):
                 self.say(one_line(label), "heading")
+            case events.TurnStarted(message=Message(calls=calls)):  # the user's own, such as /undo
+                self._calls.update((call.id, call) for call in calls)
             case events.ToolCallFinished(call_id, name, arguments):
                 self._calls[call_id] = ToolCall(call_id, name, jsontext.dump(arguments))
             case events.ToolCallResult(call_id, content, outcome, seconds) if call_id in self._calls:

@@ -125,8 +125,8 @@ class ScrollbackPrinter:
             additions, self._additions = self._additions, []
             for addition in additions:
                 addition(transcript)
-            width = size_of(self._writer.fileno).columns
-            frame = transcript.next_frame(width, time.monotonic() + _SLICE_SECONDS)
+            width, height = size_of(self._writer.fileno)
+            frame = transcript.next_frame(width, height, time.monotonic() + _SLICE_SECONDS)
             is_last = self._is_settling and not frame.is_behind
             self._redraw(frame.final, frame.live + ([] if is_last else self._footer(transcript, width)))
             if is_last:

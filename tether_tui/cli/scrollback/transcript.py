@@ -97,9 +97,9 @@ class Transcript:
         self._sections.clear()
         self._answer = None
 
-    def next_frame(self, width: int, deadline: float) -> Frame:
+    def next_frame(self, width: int, height: int, deadline: float) -> Frame:
         frame = Frame()
-        while self._sections and self._draw(self._sections[0], frame, width, deadline):
+        while self._sections and self._draw(self._sections[0], frame, width, height, deadline):
             self._sections.popleft()
         if self.is_at_top:  # the first part needs no gap above it
             rows = frame.final or frame.live
@@ -123,7 +123,7 @@ class Transcript:
         self._sections.append(section)
         self._follows_a_call = False
 
-    def _draw(self, section: _Section, frame: Frame, width: int, deadline: float) -> bool:
+    def _draw(self, section: _Section, frame: Frame, width: int, height: int, deadline: float) -> bool:
         """Returns whether the section is done with."""
         final_count, is_parsed = section.update(deadline)
         parts, first = section.parts, section.printed
@@ -137,9 +137,12 @@ class Transcript:
             frame.final += self._styler.lines(part, width, is_final=True, following=next(iter(after), None))
             section.printed += 1
         frame.is_behind = not is_parsed
-        for part in parts[section.printed :] if is_parsed else ():
-            frame.live += self._styler.lines(part, width, is_final=False)
+        # From the end, and only a screenful: all of a long table is live until its last row has come.
+        for part in reversed(parts[section.printed :] if is_parsed else ()):
+            frame.live[:0] = self._styler.lines(part, width, is_final=False)
             frame.missing = frame.missing or _missing_asset(part)
+            if len(frame.live) >= height:
+                break
         return is_parsed and section.is_finished
 
 
