@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from tether_tui.config.files import suggestion
 from tether_tui.config.themes import Theme, load_theme, theme_files
-from tether_tui.core import limits
+from tether_tui.core import event_loop, limits
 from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import New, Open
 from tether_tui.runtime import Launch, LocalRuntime
@@ -39,7 +39,7 @@ class Invocation:
                 await runtime.recover()
                 return await work(runtime)
 
-        return asyncio.run(within_runtime())
+        return event_loop.run(within_runtime())
 
     def prompt_for(self, words: str) -> str:
         return self.template.filled(words) if self.template else words

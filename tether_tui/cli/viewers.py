@@ -14,7 +14,7 @@ from tether_tui.cli.writer import Writer
 from tether_tui.config.files import suggestion
 from tether_tui.config.memory import Memory
 from tether_tui.config.settings import load_settings
-from tether_tui.core import limits
+from tether_tui.core import event_loop, limits
 from tether_tui.core.conversation import ConversationState, Prompt
 from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.messages import Attachment
@@ -91,7 +91,7 @@ def open_viewer(
             writer.hurry()
         await writer.drain()
 
-    asyncio.run(view())
+    event_loop.run(view())
 
 
 async def _attachments(invocation: Invocation, piped: bytes) -> tuple[Attachment, ...]:

@@ -44,7 +44,9 @@ class Template(Struct, frozen=True):
 
 def template_files(folder: Path) -> dict[str, Path]:
     """By name: the file's own in lower case, with hyphens for whatever a command's name cannot hold."""
-    files = (file for file in sorted(folder.glob("*")) if file.suffix.lower() == ".md")
+    files = (
+        file for file in sorted(folder.glob("*"), key=lambda file: file.stem) if file.suffix.lower() == ".md"
+    )
     return {_name_of(file.stem): file for file in files if not file.name.startswith(".") and file.is_file()}
 
 
