@@ -36,6 +36,11 @@ def mention(source: str) -> str:
     return f'@"{source}"' if re.search(r"[\s`]", source) else f"@{source}"
 
 
+def without_mention(text: str, name: str) -> str:
+    """The text with `name` as a plain word wherever it was mentioned."""
+    return _MENTION.sub(lambda found: found[0][1:] if name in _names_in(found[0]) else found[0], text)
+
+
 def is_url(source: str) -> bool:
     return source.lower().startswith(("http://", "https://"))
 

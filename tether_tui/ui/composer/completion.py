@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
-from tether_tui.sources.attachments import mention
+from tether_tui.core.threads import stoppable
+from tether_tui.sources.mentions import mention
 from tether_tui.ui.fuzzy import ranked
 from tether_tui.ui.widgets.choices import Choice
 
 COMMAND = re.compile(r"/[a-z][\w-]*|/")
 MENTION = re.compile(r'(?<!\S)@(?:"[^"\n]*|[^\s"]*)\Z')
 
+_GLOB_OR_RANGE = re.compile(r"\*|:\d")
 _MOST_FILES = 300_000
 _FRESH_SECONDS = 10
 _OFFERED = 50
@@ -39,14 +41,18 @@ class FileIndex:
 
     async def files_like(self, word: str) -> list[Choice[str]]:
         query = word[1:].lstrip('"')
+        if _GLOB_OR_RANGE.search(query):  # Enter must send it, not swap it for some file that looks alike.
+            return []
         if query.startswith(("/", "~", "../", "./")):
-            names = await asyncio.to_thread(self._beside, query)
+            names = await stoppable(lambda _: self._beside(query))
         else:
-            self._files = self._files or asyncio.ensure_future(asyncio.to_thread(self._list_files))
+            self._files = self._files or asyncio.ensure_future(stoppable(lambda _: self._list_files()))
             files = await asyncio.shield(self._files)
-            names = [files[index] for index in (await asyncio.to_thread(ranked, query, files))[:_OFFERED]]
-        is_complete = query in names and not query.endswith("/")
-        return [] if is_complete else [_file_choice(name) for name in names if name != query]
+            names = [files[index] for index in (await stoppable(lambda _: ranked(query, files)))[:_OFFERED]]
+        choices = [_file_choice(name) for name in names if name != query]
+        if query.endswith("/") and any(name.startswith(query) for name in names):
+            return [Choice(f"{mention(query)} ", query, "the whole folder"), *choices]
+        return [] if query in names else choices
 
     def _list_files(self) -> list[str]:
         from tether_tui.sources.walk import walk

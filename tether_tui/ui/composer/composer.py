@@ -1,6 +1,5 @@
-"""The composer: the field in which a message is written, and the completions above it."""
+"""The composer: the field in which a message is written, and its completions and attachments."""
 
-import asyncio
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,31 +10,23 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalGroup
 from textual.message import Message
+from textual.reactive import var
 
-from tether_tui.core.conversation import Prompt
-from tether_tui.core.text import counted, one_line
-from tether_tui.sources.attachments import dropped_files, mention, mentioned_files
+from tether_tui.config.paths import Paths
+from tether_tui.core.conversation import ConversationState, Prompt
+from tether_tui.core.text import counted, quantity
+from tether_tui.sources.mentions import is_url, mentions_in
+from tether_tui.ui.composer.attachments import DraftAttachments, MessageField
 from tether_tui.ui.composer.completion import COMMAND, MENTION, FileIndex, commands_like
 from tether_tui.ui.composer.draft import Draft
+from tether_tui.ui.composer.room import room_left
+from tether_tui.ui.composer.tray import Tray
+from tether_tui.ui.composer.trust import TrustOffer
 from tether_tui.ui.widgets.choices import Choice, ChoiceList
 from tether_tui.ui.widgets.field import PromptLine, TextField
 from tether_tui.ui.widgets.rows import Divider
 
 _LONG_DRAFT = 2000  # characters, from which their number is shown
-
-
-class MessageField(TextField):
-    def __init__(self) -> None:
-        super().__init__()
-        self.pasted_lines: list[str] = []
-
-    def paste(self, text: str) -> None:
-        if paths := dropped_files(text):
-            gap = " " if self.before_cursor[-1:].strip() else ""
-            text = gap + "".join(f"{mention(path)} " for path in paths)
-        elif "\n" in text:
-            self.pasted_lines.append(text)
-        self.write(text)
 
 
 class Composer(VerticalGroup):
@@ -49,15 +40,21 @@ class Composer(VerticalGroup):
     Composer ChoiceList { max-height: 8; }
     """
 
+    state: var[ConversationState] = var(ConversationState(), always_update=True)
+
     class Changed(Message):
         """The draft is not what it was."""
 
-    def __init__(self, folder: Path, commands: Sequence[Choice[str]]) -> None:
+    def __init__(self, folder: Path, commands: Sequence[Choice[str]], paths: Paths | None = None) -> None:
         super().__init__()
         self.field = MessageField()
         self.draft = Draft(self.field, self._draft_changed)
         self.commands = commands
-        self._folder = folder
+        self.attachments = DraftAttachments(
+            self.draft, self.field, folder, paths or Paths.under(None), self._show_attachments
+        )
+        self.trust_offer = TrustOffer()
+        self._tray = Tray()
         self._files = FileIndex(folder)
         self._word = ""  # that is being completed
         self._completions: ChoiceList[str] = ChoiceList(rows_around=8)
@@ -66,7 +63,7 @@ class Composer(VerticalGroup):
         self._heading = Divider()
 
     def compose(self) -> ComposeResult:
-        yield from (self._menu, self._heading, PromptLine(self.field))
+        yield from (self.trust_offer, self._menu, self._heading, self._tray, PromptLine(self.field))
 
     @property
     def is_completing(self) -> bool:
@@ -75,14 +72,15 @@ class Composer(VerticalGroup):
     def stop_completing(self) -> None:
         self._offer([])
 
-    async def with_mentions(self, prompt: Prompt) -> Prompt:
-        """An `@` inside pasted lines attaches nothing: the user did not write it."""
-        written = prompt.text
-        for paste in self.field.pasted_lines:
-            written = written.replace(paste, " ")
-        found = await asyncio.to_thread(mentioned_files, written, self._folder) if "@" in written else ()
-        files = {file.name: file for file in (*prompt.attachments, *found)}
-        return Prompt(prompt.text, tuple(files.values()))
+    async def with_mentions(self, prompt: Prompt, in_place_of: str | None = None) -> Prompt:
+        return await self.attachments.completed(prompt, room_left(self.state, in_place_of))
+
+    def watch_state(self) -> None:
+        if self._tray.items:
+            self._show_attachments()
+
+    def on_unmount(self) -> None:
+        self.attachments.reader.follow([])
 
     def on_text_area_changed(self, event: TextField.Changed) -> None:
         event.stop()
@@ -122,12 +120,30 @@ class Composer(VerticalGroup):
             )
 
     def _draft_changed(self) -> None:
-        draft = self.draft
-        facts = ["editing a message, on a new branch"] if draft.editing else []
-        facts += (f"+ {one_line(file.name)}" for file in draft.attachments)
-        self._heading.title = ((" · ".join(facts), "accent"),) if facts else ()
-        self._heading.aside = counted(size, "character") if (size := len(draft.text)) > _LONG_DRAFT else ""
+        self._preview_attachments()
         self.post_message(self.Changed())
+
+    def _preview_attachments(self) -> None:
+        """A name that is being completed is not read, since each folder on the way to a file would be."""
+        unfinished = mentions_in(self._word) if self.is_completing else []
+        written = self.field.mentions_in(self.field.text)
+        self.attachments.reader.follow([readings for readings in written if readings not in unfinished])
+        self._show_attachments()
+
+    def _show_attachments(self) -> None:
+        draft, items = self.draft, self.attachments.items(self._word)
+        self._tray.items, self._tray.step = items, self.attachments.reader.step
+        title = (("editing a message, on a new branch", "accent"),) if draft.editing else ()
+        aside = counted(size, "character") if (size := len(draft.text)) > _LONG_DRAFT else ""
+        if tokens := sum(item.tokens for item in items):
+            room = room_left(self.state, draft.editing)
+            aside = f"about {quantity(tokens)} " + (
+                "tokens" if room is None else f"of {quantity(room)} tokens left"
+            )
+            title = title or (
+                (("too much for this model", "warning"),) if room is not None and tokens > room else ()
+            )
+        self._heading.title, self._heading.aside = title, aside
 
     def _follow_the_cursor(self) -> None:
         found = COMMAND.fullmatch(self.field.text) or MENTION.search(self.field.before_cursor)
@@ -138,7 +154,8 @@ class Composer(VerticalGroup):
             self._files.forget_if_old()
         self._word = word
         self._offer(commands_like(word, self.commands) if word.startswith("/") else [])
-        if word.startswith("@"):
+        self._preview_attachments()
+        if word.startswith("@") and not is_url(word[1:]):
             self.run_worker(self._offer_files(word), "completion", group="completion", exclusive=True)
 
     async def _offer_files(self, word: str) -> None:
@@ -151,3 +168,4 @@ class Composer(VerticalGroup):
             self._completions.show(choices)
             self._menu.display = bool(choices)
             self._offered_at = time.perf_counter()  # the clock of Textual's events
+            self._preview_attachments()

@@ -58,8 +58,13 @@ class Draft:
         self.put_back(prompt)
 
     def put_back(self, *prompts: Prompt) -> None:
-        self.attachments += tuple(file for prompt in prompts for file in prompt.attachments)
+        """What an `@name` brought is read again from the text, so that deleting the name removes it."""
+        self.attachments += tuple(file for one in prompts for file in one.attachments if not file.mention)
         self._set(joined([*(prompt.text for prompt in prompts), self.text]))
+
+    def detach(self, attachment: Attachment) -> None:
+        self.attachments = tuple(one for one in self.attachments if one is not attachment)
+        self._on_change()
 
     def recall(self, step: int) -> None:
         if self._recalled < 0:

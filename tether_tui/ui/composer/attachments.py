@@ -1,0 +1,124 @@
+"""All that a draft brings along, and the checks on it before it is sent."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tether_tui.config.paths import Paths
+from tether_tui.core.cancellation import Cancellation, StoppedError
+from tether_tui.core.conversation import Prompt
+from tether_tui.core.errors import UsageError
+from tether_tui.core.text import with_plain_newlines
+from tether_tui.core.threads import stoppable
+from tether_tui.sources.mentions import dropped_files, mention, mentions_in, without_mention
+from tether_tui.ui.composer.draft import Draft
+from tether_tui.ui.composer.mentioned import MentionReader, Readings
+from tether_tui.ui.composer.room import fitting
+from tether_tui.ui.composer.tray import Item, item_of
+from tether_tui.ui.widgets.field import TextField
+
+_LONG_LINE = 1000  # characters; nobody pastes a line this long for the sake of an @name in it
+
+
+class MessageField(TextField):
+    """Turns a drop into mentions, and knows which of its text the user did not write."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._pasted: list[str] = []
+
+    def paste(self, text: str) -> None:
+        if paths := dropped_files(text):
+            gap = " " if self.before_cursor[-1:].strip() else ""
+            text = gap + "".join(f"{mention(path)} " for path in paths)
+        elif "@" in text and ("\n" in text or len(text) > _LONG_LINE):
+            self._pasted.append(text)
+        self.write(text)
+
+    def mentions_in(self, text: str) -> list[Readings]:
+        """An `@` inside pasted lines attaches nothing."""
+        for paste in self._pasted:
+            text = text.replace(paste, " ")
+        return mentions_in(text)
+
+
+class DraftAttachments:
+    def __init__(
+        self, draft: Draft, field: MessageField, folder: Path, paths: Paths, on_change: Callable[[], None]
+    ) -> None:
+        self.reader = MentionReader(folder, paths, on_change)
+        self._draft = draft
+        self._field = field
+        self._held: str | None = None  # the message that was held back, which a second Enter sends
+        self._pasting = asyncio.Lock()
+        self._pasted_images = 0
+        self._cancellations: set[Cancellation] = set()
+
+    def items(self, unfinished_word: str = "") -> tuple[Item, ...]:
+        """A name that is still being typed has no problem yet."""
+        unfinished = mentions_in(unfinished_word)
+        mentioned = (
+            one
+            for one in self.reader.previews
+            if one.attachments or one.note or (one.problem and one.readings not in unfinished)
+        )
+        return (*map(item_of, self._draft.attachments), *map(item_of, mentioned))
+
+    def remove(self, name: str) -> None:
+        """A mentioned name stays in the message as a plain word."""
+        if found := next((one for one in self._draft.attachments if one.name == name), None):
+            self._draft.detach(found)
+        else:
+            self._field.value = without_mention(self._field.value, name)
+
+    def stop(self) -> None:
+        self.reader.stop()
+        for cancellation in self._cancellations:
+            cancellation.request()
+
+    async def paste_clipboard(self) -> None:
+        from tether_tui.sources.clipboard import read_clipboard
+
+        async with self._pasting:
+            with self._stoppable("Pasting was stopped."):
+                content = await stoppable(lambda _: read_clipboard())
+                if isinstance(content, str):
+                    self._field.paste(with_plain_newlines(content))
+                    return
+                self._pasted_images += 1
+                image = await self.reader.read_bytes(content, f"pasted image {self._pasted_images}")
+            self._draft.put_back(Prompt("", (image,)))
+
+    async def completed(self, prompt: Prompt, room: int | None) -> Prompt:
+        """The message with all that it mentions, as the files are now. A problem holds it back, once."""
+        already_there = self._draft.attachments
+        async with self._pasting:  # An image that was pasted just before Enter belongs to this message.
+            late = [one for one in self._draft.attachments if one not in already_there]
+        with self._stoppable("Reading was stopped, and nothing was sent."):
+            mentioned = await self.reader.read(self._field.mentions_in(prompt.text))
+        found = [*prompt.attachments, *late, *(file for one in mentioned for file in one.attachments)]
+        attachments, too_large = fitting({(one.name, one.data): one for one in found}.values(), room)
+        problems = [one.problem for one in mentioned if one.problem] + too_large
+        if problems and prompt.text != self._held:
+            self._held = prompt.text
+            hint = f"Press Enter again to send the message without {'it' if len(problems) == 1 else 'them'}."
+            raise UsageError("\n".join(problems[:3]), hint)
+        self._held = None
+        for image in late:
+            self._draft.detach(image)
+        return replace(prompt, attachments=attachments)
+
+    @contextmanager
+    def _stoppable(self, message: str) -> Iterator[None]:
+        cancellation = Cancellation()
+        self._cancellations.add(cancellation)
+        try:
+            with cancellation.scope("attachments"):
+                yield
+        except StoppedError:
+            raise UsageError(message) from None
+        finally:
+            self._cancellations.remove(cancellation)
