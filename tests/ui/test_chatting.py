@@ -49,7 +49,7 @@ async def test_a_message_that_cannot_be_sent_comes_back_with_the_reason(open_app
     (folder / "data.bin").write_bytes(b"\0\1")
     async with open_app() as user:
         await user.send("see @data.bin please")
-        await user.see("is not UTF-8 text")
+        await user.see("is not a text file")
         assert user.draft == "see @data.bin please"
 
 
@@ -143,7 +143,7 @@ async def test_a_message_goes_to_the_conversation_it_was_written_in(open_app, se
         await user.see("Ask anything.")
         files_are_read = asyncio.Event()
 
-        async def slowly(prompt):
+        async def slowly(prompt, in_place_of):
             await files_are_read.wait()
             return prompt
 
@@ -211,7 +211,7 @@ async def test_with_no_model_the_tour_plays_unsaved_and_login_leads_to_a_real_ch
         await user.see("real · lmstudio")
         await user.ask("a real question")
     assert [line.split("  ")[2] for line in tether("list").stdout.splitlines()] == ["a real question"]
-    assert len(server.exchanges[0].body["messages"]) == 1
+    assert [one["role"] for one in server.exchanges[0].body["messages"]] == ["system", "user"]
 
 
 async def test_with_only_paid_providers_the_picker_opens_once(open_app, server, configure):

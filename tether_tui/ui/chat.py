@@ -17,7 +17,7 @@ from textual.screen import Screen
 from tether_tui.core.conversation import ConversationState, Prompt
 from tether_tui.core.errors import failure_of
 from tether_tui.core.events import ApprovalRequested, Envelope, MessageCompleted, TurnCompleted
-from tether_tui.core.protocol import Approve, Runtime
+from tether_tui.core.protocol import Approve, GetBriefing, Runtime
 from tether_tui.core.request import TOUR, Options
 from tether_tui.render.rows import Span
 from tether_tui.ui.comparison.columns import Comparison
@@ -104,7 +104,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         self.approval = ApprovalPrompt()
         self.remark = Paragraph()
         self.queued = QueuedMessages(keymap)
-        self.composer = Composer(folder, commands)
+        self.composer = Composer(folder, commands, preferences.memory.paths)
         self.status_line = StatusLine(clock)
 
     def compose(self) -> ComposeResult:
@@ -116,8 +116,10 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         self.session.store.subscribe(lambda state: state, self._show_state)
         self.session.store.subscribe(_all_but_the_reply, self._show_details)
         self.session.store.subscribe(lambda state: state.title, self.show_title)
+        self.session.store.subscribe(lambda state: (state.id, state.folder), self._offer_trust)
         self.run_worker(self.saver.keep_saving(), "draft", group="draft")
         self.show_title()
+        self._offer_trust()
         self._show_state()
         self._show_details()
         self._show_hints()
@@ -280,7 +282,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
             desktop.call_for_attention(reason, self.app.write_control)
 
     def _show_state(self) -> None:
-        self.status_line.state = state = self.state
+        self.status_line.state = self.composer.state = state = self.state
         self._show_views(state)
 
     def _show_details(self) -> None:
@@ -306,6 +308,14 @@ class ChatScreen(Screen[None], inherit_bindings=False):
             if self.comparison:
                 self.mount(self.comparison, after=self._single_view)
         (self.comparison or self._single_view).state = state
+
+    def _offer_trust(self) -> None:
+        async def look() -> None:
+            self.composer.trust_offer.briefing = await self.session.call(GetBriefing(self.session.id))
+
+        self.composer.trust_offer.briefing = None
+        if self.state.folder:
+            self.start(look())
 
     def _show_hints(self) -> None:
         transcript = self.view.transcript

@@ -49,7 +49,7 @@ async def _deliver(chat: ChatScreen, prompt: Prompt, in_place_of: str | None, wa
     try:
         async with chat.sending:
             await chat.is_ready.wait()
-            full = await chat.composer.with_mentions(prompt)
+            full = await chat.composer.with_mentions(prompt, in_place_of)
             text = slash.unescaped(full.text)
             if in_place_of:
                 await session.call(protocol.Edit(session.id, in_place_of, text, full.attachments))
@@ -68,6 +68,7 @@ async def _deliver(chat: ChatScreen, prompt: Prompt, in_place_of: str | None, wa
 
 
 async def _stop(chat: ChatScreen) -> None:
+    chat.composer.attachments.stop()
     if queued := await chat.session.call(protocol.Cancel(chat.session.id, chat.key_age)):
         chat.draft.put_back(*queued)
 
