@@ -23,10 +23,11 @@ _NARROW = (
     " -~\xa0-\xac\xae-\u02ff\u0370-\u0482\u048a-\u052f\u1e00-\u1fff\u2010-\u2027\u2030-\u205e\u2070-\u20bf"
     "\u2100-\u2319\u239b-\u23e1\u2400-\u2426\u2500-\u25fc\u2610-\u2612\u2713-\u2718\u276e\u276f\u27e6-\u27ef\u2800-\u28ff"
 )
-# Every terminal gives these two: Chinese, Japanese and Korean.
-_WIDE = "\u3000-\u3029\u3041-\u3096\u30a0-\u30ff\u4e00-\u9fff\uac00-\ud7a3\uff01-\uff60"
 _ALL_NARROW = re.compile(f"[{_NARROW}]*")
-_CERTAIN_WIDTH = re.compile(f"[{_NARROW}{_WIDE}]?")
+# Every terminal gives two cells to Chinese, Japanese and Korean. A pattern of these would slow start-up.
+_WIDE_RANGES = [
+    (0x3000, 0x3029), (0x3041, 0x3096), (0x30A0, 0x30FF), (0x4E00, 0x9FFF), (0xAC00, 0xD7A3), (0xFF01, 0xFF60)
+]  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -67,7 +68,7 @@ class _CellsByGlyph(dict[str, Cell]):
     def __missing__(self, glyph: str) -> Cell:
         pen = self._pen
         if glyph != " " or pen.marks_spaces:
-            cell = Cell(glyph, pen, has_doubtful_width=not _CERTAIN_WIDTH.fullmatch(glyph))
+            cell = Cell(glyph, pen, has_doubtful_width=not _has_certain_width(glyph))
         elif pen.attributes or pen.foreground:
             cell = blank(pen.background)
         else:
@@ -106,6 +107,11 @@ def crop(piece: Piece, start: int, end: int) -> Piece:
     if end < len(piece) and not piece[end].glyph:
         cells[-1] = blank(cells[-1].pen.background)
     return tuple(cells)
+
+
+def _has_certain_width(glyph: str) -> bool:
+    is_wide = len(glyph) == 1 and any(first <= ord(glyph) <= last for first, last in _WIDE_RANGES)
+    return is_wide or bool(_ALL_NARROW.fullmatch(glyph))
 
 
 def _glyphs(text: str) -> Iterable[str]:
