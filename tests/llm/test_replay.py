@@ -6,7 +6,10 @@ from tests.support.dialects import Say, refusal
 from tether_tui.core import events
 from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import Play, Send
-from tether_tui.core.request import Options
+from tether_tui.core.request import ModelInfo, Options, Request
+from tether_tui.core.updates import Text
+from tether_tui.llm.replay import ReplayClient
+from tether_tui.llm.script import ScriptedReply, TextStep
 
 KEY = "sk-secret-0123456789"
 
@@ -115,3 +118,14 @@ def test_a_script_can_be_recorded_over_itself_and_through_a_link(tether, folder)
     assert tether("--replies", "script.json", "--record", "link.json", "--send", "hi").stdout == "kept\n"
     assert (folder / "link.json").is_symlink()
     assert '"prompt": "hi"' in (folder / "script.json").read_text()
+
+
+async def test_each_column_of_a_comparison_is_played_its_own_replies():
+    script = [ScriptedReply((TextStep(text),), column=column) for text, column in (("a", 0), ("b", 1), ("c", 0))]
+    client = ReplayClient(script)
+
+    async def played(column):
+        updates = client(Request(ModelInfo("replay", "m"), (), column=column))
+        return "".join([update.text async for update in updates if isinstance(update, Text)])
+
+    assert [await played(column) for column in (1, 0, 0, 0)] == ["b", "a", "c", ""]

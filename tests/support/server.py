@@ -2,6 +2,8 @@
 
 import json
 import select
+import socket
+import ssl
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -38,9 +40,12 @@ class ModelServer(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 256
 
-    def __init__(self) -> None:
+    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.origin = f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
+        self.connections: list[socket.socket] = []
         self.planned: deque[Say] = deque()
         self.otherwise: Callable[[Exchange], Say] = lambda _: Say()
         self.pages: dict[str, Any] = {}  # answers to anything but a chat, by path
@@ -63,6 +68,10 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: ModelServer
+
+    def setup(self) -> None:
+        super().setup()
+        self.server.connections.append(self.connection)
 
     def log_message(self, *_: Any) -> None:
         pass

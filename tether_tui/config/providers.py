@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tether_tui.config.settings import Dialect, Settings, WireName
+from tether_tui.config.settings import Dialect, ProviderSettings, Settings, WireName
 from tether_tui.core.errors import UsageError
 
 CUSTOM = "custom"  # the provider that --base-url names
@@ -164,20 +164,25 @@ def load_providers(
             raise UsageError(f"{place} needs another name: `{CUSTOM}` is the server of --base-url.")
         if "/" in name or (name not in providers and table.url is None):
             raise UsageError(f"{place} needs a `url`, and a name without a slash.")
-        for header, value in table.headers.items():
-            if not f"{header}{value}".isascii():
-                raise UsageError(f"{place}: the header {header} has a character that is not ASCII.")
-        changes = msgspec.to_builtins(table)
-        if table.key_env:
-            changes["key_env"] = (table.key_env,)
-            changes["key_command"] = table.key_command  # a preset's own command would win over it
-        if table.wire:
-            changes["endpoints"] = ()
-        provider = replace(providers.get(name, Provider(name=name)), **changes)
-        if provider.url or table.url is not None:
-            provider = provider.at(provider.url, f"{place}: url")
-        providers[name] = replace(provider, is_configured=provider.is_configured or bool(table.url))
+        builds_its_url = name in presets and bool(presets[name].needs)
+        if builds_its_url and table.url and urlsplit(base_url(table.url, "openai-chat", f"{place}: url")).path:
+            del providers[name]  # a whole URL names a server of the user's own, whatever it is called
+        providers[name] = _configured(providers.get(name, Provider(name=name)), table, place)
     return providers
+
+
+def _configured(provider: Provider, table: ProviderSettings, place: str) -> Provider:
+    for header, value in table.headers.items():
+        if not f"{header}{value}".isascii():
+            raise UsageError(f"{place}: the header {header} has a character that is not ASCII.")
+    provider = replace(provider, **msgspec.to_builtins(table))
+    if table.key_env:  # a preset's own command would win over it
+        provider = replace(provider, key_env=(table.key_env,), key_command=table.key_command)
+    if table.wire:
+        provider = replace(provider, endpoints=())
+    if provider.url or table.url is not None:
+        provider = provider.at(provider.url, f"{place}: url")
+    return replace(provider, is_configured=provider.is_configured or bool(table.url))
 
 
 def saved_provider(name: str, server: SavedServer, preset: Provider | None) -> Provider:

@@ -136,10 +136,7 @@ class Catalog:
         provider_name, _, name = self.resolve(model).partition("/")
         provider = self.providers[provider_name]
         if provider.needs:
-            hint = (
-                f"Set {provider.needs}, or give its `url` under [providers.{provider.name}] in config.toml."
-            )
-            raise UsageError(f"The address of {provider.name} is not known.", hint)
+            raise UsageError(f"The address of {provider.name} is not known.", f"Set {provider.needs}.")
         if not self._is_on(provider):
             hint = f"Set {provider.key_env[0]}, or use /login in the app."
             raise TetherError("auth", f"There is no key for {provider.name}.", hint)
@@ -206,7 +203,7 @@ class Catalog:
         return recall_listing(self._memory, provider) if is_worth_keeping else []
 
     async def _status(self, provider: Provider, with_models: bool) -> ProviderStatus:
-        origin, key_source = (provider.origin, self.keyring.source(provider)) if provider.url else ("", "")
+        origin, key_source = provider.origin if provider.url else "", self.keyring.source(provider)
         status = ProviderStatus(provider.name, origin, provider.is_local, key_source, needs=provider.needs)
         if not with_models or not self._is_on(provider):
             return status

@@ -36,7 +36,7 @@ class _Row(Struct, frozen=True, forbid_unknown_fields=True):
     def fill(self, model: ModelInfo) -> ModelInfo:
         facts = msgspec.convert({"provider": model.provider, "name": model.name, **self.facts}, ModelInfo)
         unknown = {field: getattr(facts, field) for field in self.facts if getattr(model, field) is None}
-        return replace(model, **unknown, lacks=model.lacks + facts.lacks)
+        return replace(model, **unknown, lacks=model.lacks + facts.lacks, chats=model.chats and facts.chats)
 
 
 class _Families(Struct, frozen=True, forbid_unknown_fields=True):

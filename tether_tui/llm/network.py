@@ -81,7 +81,7 @@ class NetworkClient:
             hint = "Try again, or raise the limit under [timeouts] in config.toml."
             failure = Failure("timeout", message, hint, retryable=True)
         except TetherError as error:
-            failure = error.failure
+            reader.decoder.fail(failure := error.failure)
         finally:
             if response is not None:
                 await release(response)

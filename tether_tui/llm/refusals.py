@@ -47,7 +47,8 @@ _WORDS: dict[Feature, str] = {
     ),
     "web_search": r"web.?search|enable_search|google.?search|tool call context circulation",
     "tools": (
-        r"support (tool|function)|tools param|tool.choice|(tool|function) calling|\btools\W* (is|are) "
+        r"support (tool|function)|tools param|auto.{0,3}tool.choice|(tool|function) calling"
+        r"|\btools\W* (is|are) "
         r"|tool call context circulation"
     ),
     "images": r"image.?(input|url)|support images?|images? (is|are) not|vision|multi.?modal|be a string",

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tether_tui.core import jsontext
 from tether_tui.core.errors import Failure
 from tether_tui.core.messages import FinishReason, ToolCall
 from tether_tui.llm import failures
@@ -47,6 +48,8 @@ class ChatDecoder(Decoder):
     def _read_whole(self, message: Json) -> None:
         """Some servers send the answer in one piece. Others, such as Perplexity, repeat it at the end."""
         if not self._has_streamed_text and not self.calls:
+            if isinstance(message.get("content"), dict):  # Cloudflare parses a structured answer
+                message = message | {"content": jsontext.dump(message["content"])}
             kept = ("content", "tool_calls") if self._has_streamed_thinking else message
             self._read_delta({name: message.get(name) for name in kept})
 

@@ -80,6 +80,8 @@ class OpenAiChat(Wire):
         match self.provider.dialect:
             case "openrouter":
                 return {"reasoning": {"effort": effort}}
+            case "deepseek" if level and "none" not in (request.model.efforts or ["none"]):
+                return level  # a model that always thinks has no switch
             case "deepseek":
                 return {"thinking": {"type": "enabled" if thinks else "disabled"}, **level}
             case "alibaba":

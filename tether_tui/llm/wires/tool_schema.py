@@ -1,6 +1,6 @@
 """Rewrites a tool's JSON Schema into a form that every provider takes.
 
-The result is only ever looser than the original, and the tool still checks its own arguments.
+What the schema can no longer say is still enforced, since a tool checks its own arguments.
 """
 
 import re

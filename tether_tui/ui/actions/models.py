@@ -117,6 +117,9 @@ async def login(chat: ChatScreen, name: str) -> None:
 
 
 async def _key_for(chat: ChatScreen, provider: protocol.ProviderStatus) -> protocol.LogIn | None:
+    if provider.key_source == "key_command":
+        hint = f"Set {provider.needs}." if provider.needs else "Change that in config.toml."
+        raise UsageError(f"{provider.name} gets its key by running its key_command.", hint)
     url = None
     if provider.needs:
         explanation = f"Paste the URL of your endpoint, or set {provider.needs} and start Tether again."
