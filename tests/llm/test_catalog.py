@@ -5,14 +5,14 @@ import stat
 import pytest
 
 from tests.support.dialects import refusal
-from tether_tui.core.errors import TetherError
-from tether_tui.core.messages import Usage
-from tether_tui.core.protocol import FindModel, ListProviders, LogIn, Welcome
-from tether_tui.core.request import ModelInfo, Options, Price
 from tether_tui.config.listings import recall_listing, remember_listing
 from tether_tui.config.memory import Memory
 from tether_tui.config.paths import Paths
 from tether_tui.config.providers import Provider
+from tether_tui.core.errors import TetherError
+from tether_tui.core.messages import Usage
+from tether_tui.core.protocol import FindModel, ListProviders, LogIn, Welcome
+from tether_tui.core.request import ModelInfo, Options, Price
 
 NO_FLAGS = {"base_url": None, "options": Options()}
 LISTING = {"data": [{"id": "text-embedding-3"}, {"id": "chatty", "context_length": 9000}]}
@@ -170,7 +170,9 @@ async def test_what_a_listing_says_goes_into_the_profile(launch, server, entry, 
 def test_send_has_a_cost_without_asking_for_a_listing(tether, server, configure):
     configure()
     done = tether("-m", "openai/gpt-4o", "--json", "--send", "hi", OPENAI_BASE_URL=server.url())
-    (completed,) = (one for one in map(json.loads, done.stdout.splitlines()) if one["type"] == "message.completed")
+    (completed,) = (
+        one for one in map(json.loads, done.stdout.splitlines()) if one["type"] == "message.completed"
+    )
     assert completed["data"]["usage"]["cost"] > 0
     assert server.lookups == []
 
@@ -198,7 +200,9 @@ def test_a_kept_listing_is_for_its_own_server_and_for_a_day(home, monkeypatch):
 
 
 @pytest.mark.parametrize(("refusals", "reason"), [(1, "stop"), (2, "error")])
-async def test_a_key_command_is_run_again_when_its_token_expires(start_chat, server, configure, tmp_path, refusals, reason):
+async def test_a_key_command_is_run_again_when_its_token_expires(
+    start_chat, server, configure, tmp_path, refusals, reason
+):
     command = f"echo >> {tmp_path}/runs; echo token-$(wc -l < {tmp_path}/runs | tr -d ' ')"
     configure(f'[providers.mine]\nurl = "{server.url()}"\nkey_command = "{command}"')
     chat = await start_chat(base_url=None, options=Options("mine/m"))
@@ -219,7 +223,9 @@ async def test_a_key_command_is_run_again_when_its_token_expires(start_chat, ser
         ("/v1/messages", "/v1/models?limit=1000", LISTING, "anthropic"),
     ],
 )
-async def test_login_adds_a_server_by_its_url(launch, start_chat, server, configure, ending, page, listing, wire):
+async def test_login_adds_a_server_by_its_url(
+    launch, start_chat, server, configure, ending, page, listing, wire
+):
     configure()
     server.pages[page] = listing
     status = await (await launch(**NO_FLAGS)).call(LogIn("Work", "the-key", server.origin + ending))
@@ -230,7 +236,11 @@ async def test_login_adds_a_server_by_its_url(launch, start_chat, server, config
 
 @pytest.mark.parametrize(
     ("name", "path", "words"),
-    [("groq", "/v1", "already a provider"), ("a/b", "/v1", "cannot be called"), ("work", "/nothing", "not found")],
+    [
+        ("groq", "/v1", "already a provider"),
+        ("a/b", "/v1", "cannot be called"),
+        ("work", "/nothing", "not found"),
+    ],
 )
 async def test_a_server_that_cannot_be_added_is_not_saved(launch, server, configure, home, name, path, words):
     configure()
@@ -242,4 +252,7 @@ async def test_a_server_that_cannot_be_added_is_not_saved(launch, server, config
 
 def test_a_preset_with_no_address_names_the_variable_that_gives_one(tether, configure):
     configure()
-    assert "Set AZURE_OPENAI_ENDPOINT" in tether("-m", "azure/m", "--send", "hi", AZURE_OPENAI_API_KEY="k").stderr
+    assert (
+        "Set AZURE_OPENAI_ENDPOINT"
+        in tether("-m", "azure/m", "--send", "hi", AZURE_OPENAI_API_KEY="k").stderr
+    )

@@ -26,7 +26,9 @@ LLAMA_CPP = {"data": [{"id": "m", "owned_by": "llamacpp"}]}
 def secure_server(tmp_path):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     options = "req -x509 -nodes -newkey rsa:2048 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(["openssl", *options.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    subprocess.run(
+        ["openssl", *options.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
+    )
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
     with ModelServer(context) as running:
@@ -46,11 +48,17 @@ async def test_the_systems_store_is_trusted(start_chat, secure_server, monkeypat
     for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
         monkeypatch.delenv(name, raising=False)
     assert "is not trusted" in (await (await start_chat(base_url=secure_server.url())).ask()).error.message
-    monkeypatch.setattr(ssl.SSLContext, "set_default_verify_paths", lambda self: self.load_verify_locations(secure_server.certificate))
+    monkeypatch.setattr(
+        ssl.SSLContext,
+        "set_default_verify_paths",
+        lambda self: self.load_verify_locations(secure_server.certificate),
+    )
     assert (await (await start_chat(base_url=secure_server.url())).ask()).reason == "stop"
 
 
-async def test_a_connection_is_opened_while_the_user_types_and_then_used(start_chat, secure_server, monkeypatch):
+async def test_a_connection_is_opened_while_the_user_types_and_then_used(
+    start_chat, secure_server, monkeypatch
+):
     monkeypatch.setenv("SSL_CERT_FILE", str(secure_server.certificate))
     secure_server.pages["/v1/models"] = Say(raw=b'{"data": []}', headers={"connection": "close"})
     chat = await start_chat(base_url=secure_server.url(), is_attended=False)
@@ -75,7 +83,9 @@ async def test_a_connection_that_the_server_has_closed_is_not_used(start_chat, s
 @pytest.mark.parametrize(
     ("is_idle_first", "resets", "attempts"), [(True, True, 2), (True, False, 1), (False, True, 1)]
 )
-async def test_a_request_is_sent_again_only_if_its_connection_was_dead_before_it(is_idle_first, resets, attempts):
+async def test_a_request_is_sent_again_only_if_its_connection_was_dead_before_it(
+    is_idle_first, resets, attempts
+):
     seen, connections = [], []
 
     async def serve(reader, writer):
@@ -84,11 +94,16 @@ async def test_a_request_is_sent_again_only_if_its_connection_was_dead_before_it
         if len(seen) > 1:
             writer.write(b"HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n")
         elif resets:  # as a router does that has forgotten the connection
-            writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            writer.get_extra_info("socket").setsockopt(
+                socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
+            )
         writer.close()
 
     transport = DirectTransport(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), 0)
-    async with await asyncio.start_server(serve, "127.0.0.1", 0) as listener, httpx.AsyncClient(transport=transport) as client:
+    async with (
+        await asyncio.start_server(serve, "127.0.0.1", 0) as listener,
+        httpx.AsyncClient(transport=transport) as client,
+    ):
         url = httpx.URL(f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}")
         if is_idle_first:
             transport.connect_ahead(url, 5)
@@ -99,7 +114,9 @@ async def test_a_request_is_sent_again_only_if_its_connection_was_dead_before_it
 
 async def test_a_dense_stream_is_read_in_batches_after_its_first_tokens():
     writers = []
-    async with await asyncio.start_server(lambda _, writer: writers.append(writer), "127.0.0.1", 0) as listener:
+    async with await asyncio.start_server(
+        lambda _, writer: writers.append(writer), "127.0.0.1", 0
+    ) as listener:
         connection = await Socket.connect(*listener.sockets[0].getsockname(), pause=3600, patience=None)
         await eventually(lambda: writers)
         for _ in range(9):
@@ -138,7 +155,9 @@ async def test_a_local_model_reads_the_history_once_while_the_user_types(start_c
         ("openai-chat", LLAMA_CPP, "warm_up = false"),
     ],
 )
-async def test_no_history_is_sent_ahead_to_a_proxy_or_a_cloud_model(start_chat, server, configure, wire, page, config):
+async def test_no_history_is_sent_ahead_to_a_proxy_or_a_cloud_model(
+    start_chat, server, configure, wire, page, config
+):
     configure(config)
     server.pages = {"/v1/models": page, "/api/show": page}
     await prepare(await start_chat(wire))

@@ -121,7 +121,9 @@ def test_a_script_can_be_recorded_over_itself_and_through_a_link(tether, folder)
 
 
 async def test_each_column_of_a_comparison_is_played_its_own_replies():
-    script = [ScriptedReply((TextStep(text),), column=column) for text, column in (("a", 0), ("b", 1), ("c", 0))]
+    script = [
+        ScriptedReply((TextStep(text),), column=column) for text, column in (("a", 0), ("b", 1), ("c", 0))
+    ]
     client = ReplayClient(script)
 
     async def played(column):

@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 
+from tests.support import strictness
 from tests.support.dialects import SIGNATURE, WIRES, Say, refusal, sse
 from tests.support.encoding import HELLO, PRESETS, body_for, sent_to
 from tether_tui.core import events
@@ -203,6 +204,23 @@ def test_the_oldest_images_give_way_once_a_request_would_be_too_large():
     prompts = body_for("vllm/m", [*path, HELLO])["messages"][:-1:2]
     assert [isinstance(prompt["content"], list) for prompt in prompts] == [False, False, True, True]
     assert "0.png was attached, but it is no longer sent" in prompts[0]["content"]
+
+
+def screenshot():
+    call = ToolCall("c", "shoot", result=ToolResult("taken", "ok", attachments=(IMAGE,)))
+    return (HELLO, Message("2", "assistant", "", calls=(call,))), (ToolSpec("shoot", "", "{}"),)
+
+
+@pytest.mark.parametrize("model", ["vllm/m", "mistral/m", "openai/m", "anthropic/m", "gemini/m", "ollama/m"])
+def test_a_tools_image_reaches_the_model_on_every_wire(model):
+    body = body_for(model, *screenshot())
+    strictness.check(PRESETS[model.partition("/")[0]].wire, body)
+    assert json.dumps(body).count("UE5H") == 1
+
+
+def test_a_tools_image_is_only_named_to_a_model_without_eyes():
+    messages = body_for("zai/glm-5.3", *screenshot())["messages"]
+    assert messages[-1]["content"] == "[cat.png was attached, but you cannot read it.]\ntaken"
 
 
 def test_a_file_name_cannot_close_its_tag():

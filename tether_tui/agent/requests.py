@@ -4,10 +4,11 @@ from msgspec.structs import replace
 
 from tether_tui.agent.briefing import briefed
 from tether_tui.agent.fitting import fit_options
-from tether_tui.agent.history import history, in_context, unsupported
+from tether_tui.agent.history import history, in_context
+from tether_tui.agent.media import unsupported
 from tether_tui.agent.turn import Turn
 from tether_tui.core.errors import Feature, TetherError
-from tether_tui.core.request import ModelInfo, Refusals, Request, ToolSpec
+from tether_tui.core.request import ModelInfo, Refusals, Request, ToolSpec, files_in
 from tether_tui.llm.failures import FEWER_TOOLS
 
 _OTHER_WIRE = {"openai-chat": "openai-responses", "openai-responses": "openai-chat"}
@@ -29,7 +30,7 @@ def make_request(turn: Turn, model: ModelInfo, tools: tuple[ToolSpec, ...]) -> R
     if options.system and "system" in without and messages:
         first = replace(messages[0], text=f"{options.system}\n\n{messages[0].text}")
         options, messages = replace(options, system=None), (first, *messages[1:])
-    if any(unsupported(file, model) for message in in_context(path) for file in message.attachments):
+    if any(unsupported(file, model) for message in in_context(path) for file in files_in(message)):
         changes.append(f"{model.id} cannot read some of the attachments, so it is told only their names.")
     return Request(
         model,

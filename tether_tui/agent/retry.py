@@ -38,7 +38,6 @@ async def with_retries(turn: Turn, attempt: Callable[[], Awaitable[A]]) -> A:
     retries, has_renewed_key = 0, False
     while True:
         result = await attempt()
-        announce_adjustments(turn, result.request)
         error = result.error
         if error is None or result.has_output:
             return result

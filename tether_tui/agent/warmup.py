@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import aclosing, suppress
-from dataclasses import replace as copy_with
 
 from msgspec.structs import replace
 
@@ -13,7 +12,6 @@ from tether_tui.agent.requests import make_request
 from tether_tui.agent.turn import Turn
 from tether_tui.core.errors import TetherError
 from tether_tui.core.inspection import Trace
-from tether_tui.core.messages import Message
 from tether_tui.core.request import ModelInfo, Request
 
 _STAYS_LOADED_SECONDS = 240  # Ollama unloads a model after five idle minutes
@@ -21,7 +19,7 @@ _WORTH_SHOWING_SECONDS = 0.2
 
 
 async def warm_up(turn: Turn, on_loading: Callable[[bool], None]) -> None:
-    """`turn` has the history so far, and nothing that is being typed. Nothing is saved or announced.
+    """`turn` has the history so far, then a placeholder for what is being typed. Nothing is saved.
 
     `on_loading` is told when a local model starts and stops reading that history.
     """
@@ -38,10 +36,7 @@ async def warm_up(turn: Turn, on_loading: Callable[[bool], None]) -> None:
 async def _next_request(turn: Turn, model: ModelInfo) -> Request:
     """The server can reuse its work only as far as this request and the real one are the same."""
     tools = tuple(tool.spec for tool in (await tools_for(turn)).values())
-    # Chat templates lay out earlier replies differently once another prompt follows them.
-    ends_with_a_prompt = turn.path and turn.path[-1].role == "user"
-    path = turn.path if ends_with_a_prompt else [*turn.path, Message("", "user", ".")]
-    request = await asyncio.to_thread(make_request, copy_with(turn, path=path), model, tools)
+    request = await asyncio.to_thread(make_request, turn, model, tools)
     return replace(request, is_warm_up=True)
 
 

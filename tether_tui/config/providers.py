@@ -165,7 +165,11 @@ def load_providers(
         if "/" in name or (name not in providers and table.url is None):
             raise UsageError(f"{place} needs a `url`, and a name without a slash.")
         builds_its_url = name in presets and bool(presets[name].needs)
-        if builds_its_url and table.url and urlsplit(base_url(table.url, "openai-chat", f"{place}: url")).path:
+        if (
+            builds_its_url
+            and table.url
+            and urlsplit(base_url(table.url, "openai-chat", f"{place}: url")).path
+        ):
             del providers[name]  # a whole URL names a server of the user's own, whatever it is called
         providers[name] = _configured(providers.get(name, Provider(name=name)), table, place)
     return providers

@@ -15,6 +15,7 @@ Feature = Literal[
     "tool_schema",  # of one tool
     "images",
     "documents",
+    "result_images",  # inside a tool's result: they follow it in a message of their own
     "web_search",
     "system",  # as a message of its own
     "user_after_tool",  # a user message straight after a tool's result

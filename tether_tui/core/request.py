@@ -134,7 +134,13 @@ def message_tokens(message: Message) -> int:
     size = len(message.text.encode())
     for call in message.calls:
         size += len(call.arguments.encode()) + (len(call.result.content.encode()) if call.result else 0)
-    return size // 3 + 4 + sum(map(attachment_tokens, message.attachments))
+    return size // 3 + 4 + sum(map(attachment_tokens, files_in(message)))
+
+
+def files_in(message: Message) -> list[Attachment]:
+    """Its own attachments, and those of its tools' results."""
+    results = (call.result for call in message.calls if call.result)
+    return [*message.attachments, *(file for result in results for file in result.attachments)]
 
 
 def attachment_tokens(attachment: Attachment) -> int:

@@ -175,16 +175,14 @@ class Catalog:
         listings = ((recall_listing(self._memory, one, any_age=True), one) for one in self.providers.values())
         return [model.id for listed, provider in listings for model in _offered(listed, provider)]
 
-    async def log_in(
-        self, name: str, written_key: str, *, url: str | None = None, to_disk: bool = True
-    ) -> ProviderStatus:
+    async def log_in(self, name: str, written_key: str, *, url: str | None = None) -> ProviderStatus:
         """Checks and saves a key. With a `url`, it also adds that server, under `name` or its host's."""
         if url:
             provider, key = await login.find_server(self.inquiries, self.providers, name, url, written_key)
         else:
             provider, key = await login.check_key(self.inquiries, self.providers, name, written_key)
         server = SavedServer(provider.url, provider.wire) if url else self.keyring.added_server(provider.name)
-        self.keyring.save(provider, key, server, to_disk=self._saves and to_disk)
+        self.keyring.save(provider, key, server, to_disk=self._saves)
         self.providers[provider.name] = provider
         # What was asked without the key was probably refused.
         self._described = {id_: one for id_, one in self._described.items() if one.provider != provider.name}

@@ -59,7 +59,7 @@ class Recorder:
 
     def __call__(self, client: Client) -> Client:
         async def recording(request: Request) -> AsyncGenerator[Update]:
-            take = _Take()
+            take, self._kept = _Take(self._kept), None
             try:
                 async with aclosing(client(request)) as updates:
                     async for update in updates:
@@ -93,6 +93,7 @@ class Recorder:
     def _keep(self, take: "_Take", request: Request) -> None:
         error = take.finish.error
         if error and error.refused and not take.steps[:-1]:
+            self._kept = take.kept if self._kept is None else self._kept
             return  # it was asked again at once in another form, which a replay has no need of
         reply = ScriptedReply(
             steps=_redacted(take.steps, self._redact),
@@ -102,9 +103,8 @@ class Recorder:
             timing=take.stopwatch.read(),
             column=request.column,
             compared=request.compared,
-            kept=self._kept,
+            kept=take.kept,
         )
-        self._kept = None
         self._replies.append(reply)
 
     def _new_prompt(self, last: Message) -> str | None:
@@ -132,7 +132,8 @@ def _redacted(steps: list[ScriptStep], redact: Callable[[str], str]) -> tuple[Sc
 
 
 class _Take:
-    def __init__(self) -> None:
+    def __init__(self, kept: int | None) -> None:
+        self.kept = kept
         self.steps: list[ScriptStep] = []
         self.usage: Usage | None = None
         self.finish = Finish("cancelled")  # unless the real one arrives

@@ -3,7 +3,7 @@
 import re
 
 from tether_tui.core.errors import Feature
-from tether_tui.core.request import EFFORTS, Effort, Request
+from tether_tui.core.request import EFFORTS, Effort, Request, files_in
 
 _OUTAGE = r"temporar|overloaded|over capacity|try again later|timed? ?out"
 # llama.cpp answers 500 when the model or its chat template cannot take a request.
@@ -118,7 +118,7 @@ def _names_the_level(said: str, request: Request) -> bool:
 
 def _if_used(feature: Feature | None, request: Request) -> Feature | None:
     options, model, messages = request.options, request.model, request.messages
-    files = [file for message in messages for file in message.attachments if not file.is_text]
+    files = [file for message in messages for file in files_in(message) if not file.is_text]
     is_signed = any(message.native for message in messages)
     used: dict[Feature | None, object] = {
         "tools": request.tools,

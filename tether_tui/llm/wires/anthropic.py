@@ -23,6 +23,7 @@ from tether_tui.llm.wires.wire import (
     present,
     replayed,
     reply_limit,
+    result_images,
     result_text,
     text_with_files,
     whole_number,
@@ -164,12 +165,9 @@ def _is_prompt(role: str, blocks: list[Json]) -> bool:
 
 
 def _tool_result(call: ToolCall) -> Json:
-    return {
-        "type": "tool_result",
-        "tool_use_id": call.id,
-        "content": result_text(call),
-        "is_error": has_failed(call),
-    }
+    text, images = result_text(call), list(map(_media_block, result_images(call)))
+    content = [{"type": "text", "text": text}, *images] if images else text
+    return {"type": "tool_result", "tool_use_id": call.id, "content": content, "is_error": has_failed(call)}
 
 
 def _media_block(attachment: Attachment) -> Json:

@@ -20,6 +20,7 @@ from tether_tui.llm.wires.wire import (
     present,
     replayed,
     reply_limit,
+    result_images,
     result_text,
     text_with_files,
 )
@@ -194,7 +195,9 @@ def _items(message: Message) -> Iterator[Json]:
             yield {"type": "message", "role": "assistant", "content": message.text}
         yield from map(_function_call, message.calls)
     for call in message.calls:
-        yield {"type": "function_call_output", "call_id": call.id, "output": result_text(call)}
+        text, images = result_text(call), list(map(_media_part, result_images(call)))
+        output = [{"type": "input_text", "text": text}, *images] if images else text
+        yield {"type": "function_call_output", "call_id": call.id, "output": output}
 
 
 def _is_call(item: Json) -> bool:

@@ -123,6 +123,10 @@ def result_text(call: ToolCall) -> str:
     return call.result.content or "(no output)"
 
 
+def result_images(call: ToolCall) -> tuple[Attachment, ...]:
+    return call.result.attachments if call.result else ()
+
+
 def has_failed(call: ToolCall) -> bool:
     return call.result is None or call.result.outcome != "ok"
 
