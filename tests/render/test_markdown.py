@@ -109,7 +109,7 @@ def test_a_bar_inside_code_or_maths_is_no_border():
 
 
 def test_emphasis_may_still_end_inside_a_word():
-    assert with_role("strong", "**A**pplication, un**believ**able, __so bold__") == "Abelievso bold"
+    assert with_role("strong", "**A**pplication, un**believ**able, __So bold__") == "AbelievSo bold"
 
 
 @pytest.mark.parametrize("around", ["{}", "({}).", "[{}]", "**{}**的", "~~{}~~", "_{}_"])

@@ -30,10 +30,12 @@ def summary_spans(text: str, roles: str = "") -> tuple[Span, ...]:
     return inline_spans(_BOLD_TAG.sub("", text).strip(), f"{roles} strong")
 
 
-def formula_span(source: str, roles: str) -> Span:
+def _formula_span(source: str, roles: str) -> Span:
     """On one line, or as it was written if that cannot be done truly."""
     if (text := maths.on_one_line(source)) is None:
-        return source, roles
+        if not (Formula(source).is_displayed and maths.in_two_dimensions(source, maths.LONGEST_FORMULA)):
+            return source, roles
+        text = " ".join(source.split())
     roles += " maths strong underline" if "\\boxed" in source else " maths"  # a line has no room for the box
     return text, Clickable(roles, Formula(source))
 
@@ -67,7 +69,7 @@ def _token_spans(token: Token, roles: str) -> Iterable[Span]:
         case "code_inline":
             return [(text, f"{roles} code")]
         case "maths":
-            return [formula_span(text, roles)]
+            return [_formula_span(text, roles)]
         case "image":  # it is never fetched: the address is for the reader to open
             address = _address(str(token.attrs["src"]), str(token.attrs.get("title", "")))
             return [(f"[image: {text}]" if text else "[image]", roles), address]

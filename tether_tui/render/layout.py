@@ -13,7 +13,7 @@ from tether_tui.render.figures import first_that_fits
 from tether_tui.render.inline import summary_spans
 from tether_tui.render.parts import Diagram, Label, Part, Picture
 from tether_tui.render.pieces import PLAIN_CHARACTERS, Piece
-from tether_tui.render.prose import formula_rows, prose_rows
+from tether_tui.render.prose import prose_rows
 from tether_tui.render.rows import Row, Span, clipped, spread, width_of_spans, with_role, with_target, wrap
 from tether_tui.render.tables import table_rows
 from tether_tui.render.targets import CopyCode, ToggleFold
@@ -99,14 +99,12 @@ def _content(piece: Piece, full_width: int, lexer: Lexer | None) -> Iterable[Row
     width, measure = _room(piece, full_width), _room(piece, min(full_width, MEASURE))
     measure = min(measure, width)
     match piece.kind:
-        case "paragraph" | "heading":
+        case "paragraph" | "heading" | "maths":
             return prose_rows(piece, measure, width)
         case "code":
             return _code_rows(piece, width, lexer)
         case "table":
             return table_rows(piece, width)
-        case "maths":
-            return formula_rows(piece, width)
         case "rule":
             return [Row((("─" * measure, "faint"),))]
         case "plain":

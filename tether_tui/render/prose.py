@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from tether_tui.render import maths
-from tether_tui.render.inline import formula_span, inline_spans
+from tether_tui.render.inline import inline_spans
 from tether_tui.render.mend import mended
 from tether_tui.render.pieces import Piece
 from tether_tui.render.rows import Clickable, Row, Span, cut, roles_of, width_of, wrap
@@ -16,6 +16,7 @@ _HEADINGS = {"": "", "1": "heading underline", "2": "heading"}
 _FORMULA_INDENT = "  "
 # What a line's later rows hang under: its indentation, and a bullet that Markdown does not know.
 _LEAD = re.compile(r"[ \t]*(?:[•◦▪‣–—●] +)?")
+_CLOSER = re.compile(r"\$\$|\\\]")
 _PUNCTUATION = re.compile(r"\s*([.,;]?)\s*")
 
 
@@ -43,14 +44,6 @@ def prose_rows(piece: Piece, measure: int, width: int) -> Iterator[Row]:
             yield from _wrapped(list(cut(line[start:], len(rest) - len(rest.lstrip()), len(rest))), measure)
 
 
-def formula_rows(piece: Piece, width: int) -> list[Row]:
-    """A block that is one formula. It is shown as it was written until it is closed."""
-    if rows := _drawn(Formula(piece.text), f"{piece.roles} maths", width):
-        return rows
-    rows = wrap([formula_span(piece.text, piece.roles)], max(width - len(_FORMULA_INDENT), 2))
-    return [Row(((_FORMULA_INDENT, ""), *row.spans), gutter=1, end=row.end) for row in rows]
-
-
 def _drawn(formula: Formula, roles: str, width: int, punctuation: str = "") -> list[Row]:
     lines = maths.in_two_dimensions(formula.source, width - len(_FORMULA_INDENT), punctuation) or ()
     style = Clickable(roles.replace(" strong underline", ""), Formula(formula.source + punctuation))
@@ -59,6 +52,10 @@ def _drawn(formula: Formula, roles: str, width: int, punctuation: str = "") -> l
 
 def _spans(piece: Piece) -> tuple[Span, ...]:
     text, roles = piece.text, piece.roles
+    if piece.kind == "maths":
+        if not _CLOSER.search(text, 2):  # half a formula is shown as it was written
+            return ((text, roles),)
+        return inline_spans(text, roles, piece.references)
     if piece.kind == "heading":
         roles += f" {_HEADINGS.get(piece.info, 'strong')}"
     elif piece.is_arriving and text.startswith("|") and "\n" not in text:  # the header of a table to come

@@ -21,15 +21,15 @@ class Selection(NamedTuple):
     def text(self, viewport: Viewport) -> str:
         """A formula is copied as its LaTeX, once, however many rows it takes."""
         texts: list[str] = []
-        formula = None  # the latest, until other text follows it
-        for text, style in self._spans(viewport):
+        latest: tuple[tuple[int, ...], Formula] | None = None  # a part and a formula, until other text follows
+        for place, (text, style) in self._spans(viewport):
             target = style.target if isinstance(style, Clickable) else None
             if not isinstance(target, Formula):
                 texts.append(text)
-                formula = formula if text.isspace() else None
-            elif target is not formula:
+                latest = latest if text.isspace() else None
+            elif not (latest and latest[0] == place[:2] and latest[1] is target):
                 texts.append(target.source)
-                formula = target
+                latest = place[:2], target
             elif texts[-1].isspace():  # the break between two of its rows
                 texts.pop()
         return "".join(texts)
@@ -39,11 +39,11 @@ class Selection(NamedTuple):
         start = first.offset if place == first.place else 0
         return start, last.offset if place == last.place else len(row.text)
 
-    def _spans(self, viewport: Viewport) -> Iterator[Span]:
+    def _spans(self, viewport: Viewport) -> Iterator[tuple[Place, Span]]:
         first, last = sorted((self.anchor, self.head))
         for place, row in viewport.walk(first.place, 1):
             if place > last.place:
                 break
-            yield from cut(row.spans[row.gutter :], *self._extent(place, row))
+            yield from ((place, span) for span in cut(row.spans[row.gutter :], *self._extent(place, row)))
             if place != last.place and row.end:
-                yield row.end, ""
+                yield place, (row.end, "")

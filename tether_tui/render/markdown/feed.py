@@ -3,7 +3,7 @@
 import re
 
 LONGEST_LINE = 8000
-_SLICE = re.compile(r"(?:[^\r\n]*[\r\n]){0,200}[^\r\n]*")
+_SLICE = re.compile(r"(?:[^\r\n]*[\r\n]){0,64}[^\r\n]*")
 _SLICE_CHARACTERS = 4096
 _MARGIN = re.compile(r"[ \t>]{0,80}")
 

@@ -55,9 +55,9 @@ _MATHS = re.compile(
     | \$ (?![\s$]) (?:[^$`\n\\]|\\.)+? (?<![\s("/:]) (?<![\s(]') \$ (?![0-9A-Za-z{(])
     # With spaces inside the dollars, only a command shows that this is no pair of prices.
     | \$\  (?=[^$\n]*\\[a-z]{2}) [^$`\n]+? \ \$ (?!\d)
-    | \\\( [^`]+? \\\)
+    | \\\( (?:[^`\\]|\\[^(])+? \\\)
     # Without a sign of maths before their end, these are escaped brackets.
-    | \\\[ (?= [^\\]*? (?: \\[^\]] | [\^_=] | \ \+\ ) ) [^`]+? \\\]
+    | \\\[ (?= \n | [^\\]*? (?: \\[^\]] | [\^_=] | \ \+\ ) ) [^`]+? \\\]
     | \\begin\{ (?P<name> (?:align|equation|gather|[pbv]?matrix|cases) \w* \*? ) \}
       [^`]+? \\end\{ (?P=name) \}""",
     re.X,
@@ -82,7 +82,8 @@ class _State(StateInline):
         before, after = self.src[start - 1 : start], self.src[end : end + 1]
         # CommonMark leaves `**你好：**世界` unmarked, as it expects spaces around punctuation.
         if canSplitWord and _DENSE.search(before + after):
-            return scanned._replace(can_open=bool(after.strip()), can_close=bool(before.strip()))
+            is_suffix = scanned.length == 1 and before.isascii() and before.isalnum()  # as in `d*`
+            return scanned._replace(can_open=bool(after.strip()) and not is_suffix, can_close=bool(before.strip()))
         if self.src[start] == "~":
             return scanned
         return scanned._replace(

@@ -10,14 +10,14 @@ from tether_tui.render.rows import DENSE
 _NEAR = 120  # characters looked at on each side of a backslash
 _BEFORE_A_WORD = re.compile(rf"""(?<![^\s(\["'“‘«*_~>—–:{DENSE}-])""")
 _SINGLE_IN_CODE = re.compile(
-    r""".[\s,;:=/)\]>] | .\.(?!\.) | (?<=::) | (?<=->) | (?<=")." | (?<=').'""", re.X
+    r""".[\s,;:=/)\]>] | .\.(?!\.) | _[^\w"'“*(\[] | (?<=::) | (?<=->) | (?<=")." | (?<=').'""", re.X
 )
 _DOUBLE_IN_CODE = re.compile(
     r"""(?<=[\w)\]])\*\*[\d(-] | (?<=/)\*\* | \*\*(?:/|kwargs\b)
-    | __[a-z][a-z\d_]*__ | __[A-Z][A-Z\d_]*__ | (?<=[.\w])__""",
+    | __\w+(?:__|\() | (?<=[^\s(*])__ | __[^A-Z\x80-\uffff]""",
     re.X | re.A,
 )
-_CANNOT_CLOSE = re.compile(r"[*_][A-Za-z\d({] | (?<=[(\[/])\*", re.X)
+_CANNOT_CLOSE = re.compile(r"[*_][A-Za-z\d({] | __[_(] | (?<=[(\[/])\*", re.X)
 _ESCAPED = re.compile(r"\\[*_`|#\[\]<>~$!]|(?<=\d)\\[.)] |^\\[-+]", re.M)
 _PATH_OR_PATTERN = re.compile(r"\\[A-Za-z\d]|[A-Za-z]:\\|\\\.")
 

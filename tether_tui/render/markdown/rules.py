@@ -20,6 +20,7 @@ MOST_BLANK_LINES = 8  # in code that has no fence; more than that end it
 _DEEPEST = 32  # markdown-it's levels; a list takes two
 _MOST_COLUMNS = 64
 _MOST_MATHS = 4000  # characters
+_MOST_MATHS_LINES = 100
 _LONGEST_TITLE = 200
 _MATHS_OPENER = re.compile(r"(\$\$|\\\[) ?(\\begin\{\w+\*?\}(?:\{[\w|]*\})?)?")
 _MATHS_CLOSERS = {"$$": "$$", "\\[": "\\]"}
@@ -69,7 +70,7 @@ def _table(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     """Short rows are padded, so each would cost as much as a header with thousands of columns."""
     header = _text_of(state, line)
     is_possible = 0 < header.count("|") <= _MOST_COLUMNS and not header.startswith(STAND_IN)
-    return is_possible and rules_block.table(state, line, end, silent)
+    return is_possible and line + 1 < end and "|" in _text_of(state, line + 1) and rules_block.table(state, line, end, silent)
 
 
 def _end_of_code(state: StateBlock, line: int, end: int, goes_on: Callable[[int], bool]) -> int:
@@ -150,7 +151,7 @@ def _display_maths(state: StateBlock, line: int, end: int, silent: bool) -> bool
         return True
     closer = _MATHS_CLOSERS[opener[1]]
     source, stop = opener[0], line + 1
-    while stop < end and len(source) < _MOST_MATHS and closer not in source[2:]:
+    while stop < min(end, line + _MOST_MATHS_LINES) and len(source) < _MOST_MATHS and closer not in source[2:]:
         if state.isEmpty(stop) or state.sCount[stop] < state.blkIndent:
             break
         source += "\n" + _text_of(state, stop)

@@ -10,7 +10,7 @@ from tether_tui.render.maths.parser import parse
 
 LONGEST_FORMULA = 4000
 _CANNOT_DRAW = (UnsupportedError, RecursionError)  # the second for brackets nested by the hundred
-_DELIMITED = re.compile(r"(?s)\$\$(.*)\$\$|\$(.*)\$|\\\((.*)\\\)|\\\[(.*)\\\]([.,]?)|(\\begin.*)")
+_DELIMITED = re.compile(r"(?s)\$\$(.*)\$\$|\$(.*)\$|\\\((.*)\\\)|\\\[(.*)\\\]|(\\begin.*)")
 
 
 @lru_cache(maxsize=512)

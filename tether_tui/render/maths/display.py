@@ -153,6 +153,8 @@ def _script(nodes: Nodes) -> Box:
 
 def _scripts(node: Scripts) -> Box:
     base, below, above = _box(node.base), _script(node.below), _script(node.above)
+    if isinstance(node.base, Fraction | Root):  # or the script would seem to belong to what is inside
+        base = _fenced("(", base, ")")
     if isinstance(node.base, Atom) and (node.base.kind == "large" or node.base.text in WITH_LIMITS):
         return stacked([above, base, below], 1)
     if base.height == 1:
@@ -238,4 +240,4 @@ def _grid(grid: Grid, *, has_middle: bool = False) -> Box:
 
 
 def _starts_with_operator(cell: Nodes) -> bool:
-    return bool(cell) and kind_of(cell[0]) in ("relation", "binary")
+    return next((kind for kind in map(kind_of, cell) if kind != "space"), None) in ("relation", "binary")

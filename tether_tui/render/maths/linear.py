@@ -30,7 +30,7 @@ COMBINING: dict[Mark, str] = {
 _VULGAR = {unicodedata.normalize("NFKD", glyph): glyph for glyph in "¼½¾⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"}
 _ROOT_SIGNS = {"": "√", "3": "∛", "4": "∜"}
 _SEPARATORS = ("binary", "sign", "relation", "open", "close", "punctuation")
-_BINDS_TIGHTLY = (Atom("÷", "binary"), Atom("/"))
+_BINDS_TIGHTLY = (Atom("÷", "binary"), Atom("/"), Atom(" mod ", "text"))
 
 
 def linear(nodes: Nodes, *, is_tight: bool = False) -> str:
@@ -77,9 +77,9 @@ def _among(node: Node, before: Node | None, after: Node | None, touches_next: bo
             return f"({_alone(node, is_tight)})"
         case Root(body, index), _:
             sign = root_sign(index)
-            text = sign + (
-                f"({linear(body, is_tight=is_tight)})" if touches_next else _operand(body, is_tight)
-            )
+            is_power = any(isinstance(one, Scripts) and one.above for one in body)  # √x² is not (√x)²
+            needs_brackets = touches_next or is_power
+            text = sign + (f"({linear(body, is_tight=is_tight)})" if needs_brackets else _operand(body, is_tight))
             return f"({text})" if len(sign) > 1 and _is_factor(before) else text
         case Scripts(_, below, above), _ if touches_next and not isinstance(after, Fenced):
             return _alone(node, is_tight) + ("" if small_scripts(below, above) else " ")
@@ -94,8 +94,8 @@ def _alone(node: Node, is_tight: bool) -> str:
             return f"{_operand(numerator, is_tight, may_be_product=True)}/{_operand(denominator, is_tight)}"
         case Binomial(upper, lower):
             return f"C({linear(upper)}, {linear(lower)})"
-        case Root(body, index):
-            return root_sign(index) + _operand(body, is_tight)
+        case Root():
+            return _among(node, None, None, False, is_tight)
         case Scripts(base, below, above):
             text = linear((base,), is_tight=is_tight)
             is_compound = any(
@@ -134,9 +134,10 @@ def _operand(nodes: Nodes, is_tight: bool, *, may_be_product: bool = False) -> s
 def _holds_together(node: Node) -> bool:
     match node:
         case Atom(text, kind):
-            return " " not in text and (kind in ("ordinary", "number", "relation") or text.isalnum())
+            is_word = kind == "text" and text.isalnum()
+            return is_word or (kind in ("ordinary", "number", "relation") and text not in ("/", "|", "‖"))
         case Scripts(base, _, above):
-            return _holds_together(base) and (not above or small_scripts((), above) is not None)
+            return _holds_together(base) and small_scripts((), above) is not None
         case Fenced(left, _, right):
             return bool(left and right)
         case Root(_, index):

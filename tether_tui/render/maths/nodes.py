@@ -80,6 +80,7 @@ Node = Atom | Fraction | Binomial | Root | Scripts | Stack | Fenced | Marked | B
 Nodes = tuple[Node, ...]
 
 SPACE = Atom(" ", "space")
+_BARS = (Atom("|"), Atom("‖"))
 OPERATORS = ("function", "large", "integral")
 _BEFORE_A_SIGN = (None, "binary", "sign", "relation", "open", "punctuation", *OPERATORS)
 
@@ -103,6 +104,8 @@ def spaced(nodes: Nodes, *, is_tight: bool = False) -> Iterator[Node]:
             has_space = True
             yield node
             continue
+        if before in _BEFORE_A_SIGN and node in _BARS:
+            kind = "open"
         lacks_an_operand = before in _BEFORE_A_SIGN or index == len(nodes) - 1
         if kind == "binary" and isinstance(node, Atom) and lacks_an_operand:
             node = Atom(node.text, kind := "sign")

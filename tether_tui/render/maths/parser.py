@@ -160,7 +160,7 @@ class _Parser:
         if self._peek() == "{":
             return _group(self._argument())
         token = self._take()
-        if token in _ENDS or token in ("^", "_", "$", "\\"):
+        if token in _ENDS or token in ("^", "_", "\\") or (token == "$" and not self._peek()[:1].isdigit()):
             raise UnsupportedError
         if token[0] == "\\":
             self._descend()
