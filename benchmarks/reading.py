@@ -12,7 +12,7 @@ import random
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tether_tui.render.document import Document
@@ -112,7 +112,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--verbose", action="store_true", help="name each fault")
-    parser.add_argument("--deltas", type=int, default=0, help="also stream each, this many characters at a time")
+    parser.add_argument(
+        "--deltas", type=int, default=0, help="also stream each, this many characters at a time"
+    )
     parser.add_argument("--sample", type=int, default=0, help="print this many formulas beside their LaTeX")
     options = parser.parse_args()
     totals: Counter[str] = Counter()
@@ -124,10 +126,11 @@ def main() -> None:
             rows = drawn(answer)
             slowest = max(slowest, time.process_time() - started)
             formulas += formulas_in(rows)
-            faults = {
+            faults: dict[str, Sequence[object]] = {
                 "answers with lost characters": [lost] if (lost := lost_characters(answer, rows)) else [],
                 "formulas left as source": left_as_source(rows),
-                "answers changed by streaming": [""] * (bool(options.deltas) and drawn(answer, options.deltas) != rows),
+                "answers changed by streaming": [""]
+                * (bool(options.deltas) and drawn(answer, options.deltas) != rows),
             }
             totals.update({"answers": 1} | {name: len(found) for name, found in faults.items()})
             for name, found in faults.items() if options.verbose else ():

@@ -1,6 +1,6 @@
 import pytest
 
-from tether_tui.config.themes import load_theme, theme_files
+from tether_tui.config.themes import load_theme, theme_files, theme_for_terminal
 from tether_tui.core.errors import UsageError
 
 INKS = (
@@ -41,6 +41,25 @@ def test_every_shipped_theme_meets_wcag_aa_on_every_background(tmp_path):
         if contrast(getattr(theme, ink), getattr(theme, ground)) < 4.5
     ]
     assert (len(themes), too_faint) == (6, [])
+
+
+@pytest.mark.parametrize(
+    ("background", "text", "painted"),
+    [
+        ((255, 255, 255), "#22262d", "default"),
+        ((253, 246, 227), "#22262d", "default"),
+        ((0, 0, 0), "#dde1e8", "default"),
+        ((48, 10, 36), "#dde1e8", "default"),
+        ((90, 90, 200), "#dde1e8", "#14161b"),  # no ink can be read on it
+        (None, "#dde1e8", "#14161b"),
+    ],
+)
+def test_the_automatic_theme_uses_the_terminals_background_where_text_is_readable_on_it(
+    background, text, painted
+):
+    theme = theme_for_terminal(background)
+    assert (theme.text, theme.background) == (text, painted)
+    assert all(contrast(getattr(theme, ink), theme.surface) >= 4.5 for ink in INKS)
 
 
 def test_a_users_theme_needs_only_what_it_changes(tmp_path):

@@ -1,4 +1,6 @@
 import random
+import re
+import textwrap
 
 import pytest
 from hypothesis import given
@@ -18,6 +20,12 @@ FRAGMENTS = [
     "A sentence of some length goes here.\n" * 20,
 ]  # fmt: skip
 MATHS = ["$$\n", "\\[\n", "$x^2$", "\\]", "$$", "$$\\begin{cases}", "$$\\begin{cases}\n"]
+# What CommonMark reads in another way, or not at all.
+BEYOND = [
+    "import os\n", "x();", "int f() {", "}\n", "# note\n", "# a\n# b\n", "Title\n", "Some prose.", "```markdown\n",
+    "```\n", "Run:\n", "<details>", "<summary>s</summary>", "</details>", "─────", "> [!NOTE]\n", "[r]", "[r]: http://r\n",
+    "\n" * 30, ">\n" * 30, "x();\n" * 12, "| wider | cells |\n", "```mermaid\n", "w" * 5000,
+]  # fmt: skip
 
 
 def texts(fragments):
@@ -42,7 +50,7 @@ def streamed(text, seed, sizes=(1, 1, 2, 3, 7, 40, 300)):
     return document
 
 
-@given(texts(FRAGMENTS + MATHS), st.integers())
+@given(texts(FRAGMENTS + MATHS + BEYOND), st.integers())
 def test_how_text_is_cut_into_deltas_never_changes_what_is_drawn(text, seed):
     document = streamed(text, seed)
     assert drawn(document) == drawn(parsed(text, is_finished=False))
@@ -50,7 +58,12 @@ def test_how_text_is_cut_into_deltas_never_changes_what_is_drawn(text, seed):
     assert drawn(document) == drawn(parsed(text))
 
 
-@given(texts(FRAGMENTS).filter(lambda text: "\\[" not in text), st.integers())  # it knows no maths
+def is_common_mark(text):
+    """With no maths, no underlined heading, and no run of blank lines that would end indented code."""
+    return not re.search(r"\\\[|^[ \t>]*[-=]+[ \t\r]*$|(?:[ \t>\r]*\n){8}", text, re.M)
+
+
+@given(texts(FRAGMENTS).filter(is_common_mark), st.integers())
 def test_finished_text_has_the_blocks_that_markdown_it_finds_in_the_whole(text, seed):
     parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable("table").disable("reference")
     kinds = {"paragraph_open": "prose", "heading_open": "prose", "fence": "code", "code_block": "code"}
@@ -62,7 +75,7 @@ def test_finished_text_has_the_blocks_that_markdown_it_finds_in_the_whole(text, 
     assert [{"paragraph": "prose", "heading": "prose"}.get(kind, kind) for kind in ours] == theirs
 
 
-@given(texts(FRAGMENTS + MATHS) | st.text(), st.integers(12, 100))
+@given(texts(FRAGMENTS + MATHS + BEYOND) | st.text(), st.integers(12, 100))
 def test_no_row_is_wider_than_the_screen(text, width):
     assert all(width_of_spans(row.spans) <= width for row in drawn(parsed(text), width))
 
@@ -86,6 +99,55 @@ def test_the_work_for_a_delta_does_not_grow_with_the_text(shape):
     whole, half = streamed(text, 0, [200]), streamed(text[: len(text) // 2], 0, [200])
     assert whole.parsed < 2.3 * half.parsed
     assert drawn(whole) == drawn(parsed(text, is_finished=False))
+
+
+OPENINGS = [
+    "",
+    "a",
+    "# ",
+    "```py\n",
+    "```markdown\n",
+    "- a\n  ```\n  ",
+    "a|b\n-|-\n",
+    "> a\n> ",
+    "$$\n",
+    "    a\n",
+    "import os\n",
+]
+FILLINGS = ["\n", " ", "x", "|", "-", "\u200b", ">\n", ">\n\n", "-\n", "    \n", "# a\n", "<details>\n"]
+
+
+@pytest.mark.parametrize("filling", FILLINGS)
+def test_no_text_makes_a_piece_or_the_work_of_one_step_large(filling):
+    for opening in OPENINGS:
+        text = opening + filling * (3000 if "\n" in filling else 60_000) + "end"
+        document, is_done = Document(), False
+        while not is_done:
+            before = document.parsed
+            is_done = document.update(text, is_finished=True, deadline=0)
+            assert document.parsed - before < (400 * len(filling) if "\n" in filling else 24_000), opening
+        for piece in document.pieces:
+            whole = "".join(piece.texts)
+            assert len(whole) < 24_000 and whole.count("\n") <= 300, opening
+        assert "end" in "".join(document.pieces[-1].texts), opening
+
+
+@pytest.mark.parametrize("body", ["\n" * 2000 + "x\n", "x" * 30_000 + "\n", "a\n" + " y" * 9000 + "\nb\n"])
+@pytest.mark.parametrize("margin", ["", "> "])
+def test_code_that_is_cut_to_keep_pieces_small_is_still_copied_exactly(body, margin):
+    document = streamed(textwrap.indent(f"```\n{body}```\n", margin, lambda _: True), 0, [900])
+    assert "".join(piece.text for piece in document.pieces) == body
+    assert "".join(row.text + row.end for row in drawn(document)) == body
+
+
+def test_the_pieces_that_are_said_to_be_final_never_change():
+    text = "Intro\n\n|a|b|\n|-|-|\n" + "|1|2|\n" * 50 + "|wide cell|2|\n\nOne\n\nTwo\n"
+    document, final = Document(), []
+    for end in range(len(text) + 1):
+        document.update(text[:end], is_finished=False)
+        assert document.pieces[: len(final)] == final
+        final = document.pieces[: document.final_count]
+    assert len(final) == 5
 
 
 def test_text_that_is_replaced_rather_than_extended_is_parsed_afresh():

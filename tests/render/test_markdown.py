@@ -2,27 +2,10 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from tests.support.drawing import drawn, rows, with_role
 from tether_tui.render import assets
-from tether_tui.render.document import Document
-from tether_tui.render.layout import rows_of
-from tether_tui.render.rows import roles_of, shown, width_of, wrap
+from tether_tui.render.rows import width_of, wrap
 from tether_tui.render.targets import OpenLink
-
-
-def rows(text, width=60, is_finished=True):
-    document = Document()
-    document.update(text, is_finished=is_finished)
-    return [row for piece in document.pieces for row in rows_of(piece, width)]
-
-
-def drawn(*arguments, **named):
-    return "\n".join(
-        "".join(shown(text) for text, _ in row.spans).rstrip() for row in rows(*arguments, **named)
-    )
-
-
-def with_role(role, text):
-    return "".join(part for row in rows(text) for part, roles in row.spans if role in roles_of(roles).split())
 
 
 @pytest.mark.parametrize(
@@ -49,33 +32,6 @@ def test_what_models_write_looks_right(source, expected):
 
 
 @pytest.mark.parametrize(
-    ("latex", "expected"),
-    [
-        (r"\frac{1}{2}mv^2", "(1/2)mv²"),
-        (r"2\frac{1}{2}", "2½"),
-        (r"\frac{a}{b}\frac{c}{d}", "(a/b)(c/d)"),
-        (r"x = \frac{a}{b} \cdot c", "x = a/b · c"),
-        (r"\sqrt[3]{x}", "∛x"),
-        (r"\sqrt[n]{x}", "ⁿ√x"),
-        (r"\overline{AB}", "A̅B̅"),
-        (r"\|x\|", "‖x‖"),
-        (r"\text{max_len}_2", "max_len₂"),
-        (r"90^\circ + 1^{\circ}", "90° + 1°"),
-        (r"\left. x \right|", "x|"),
-        (r"\neg a \land b \implies \gcd(a, b)", "¬a ∧ b ⇒ gcd(a, b)"),
-        (r"\lfloor x\rfloor + \lVert y\rVert", "⌊x⌋ + ‖y‖"),
-        (r"\binom{n}{k} \pmod{7}", "C(n, k) (mod 7)"),
-        (r"\underbrace{a+b}_{n}", r"$\underbrace{a+b}_{n}$"),
-        (r"\begin{cases} 1 & x>0 \\ 0, & \text{otherwise} \end{cases}", "{1, x > 0; 0, otherwise}"),
-        *((same, same) for same in ("2 + xy", "2 sin(x)", "3 mod 4", "0 < x < max", "(0, 1[")),
-        ("(0, 1]", "(0, 1]"),
-    ],
-)
-def test_a_formula_keeps_its_meaning(latex, expected):
-    assert drawn(f"${latex}$") == expected
-
-
-@pytest.mark.parametrize(
     ("source", "expected"),
     [
         (r"\[ a[i] = b \]", "  a[i] = b"),
@@ -86,11 +42,6 @@ def test_a_formula_keeps_its_meaning(latex, expected):
 )
 def test_display_maths_is_recognised_as_models_write_it(source, expected):
     assert drawn(source) == expected
-
-
-@pytest.mark.parametrize("text", ["2*3*4", "a*b + c*d", "x**2 + y**2", "(a+b)*(c+d)*e", "edit __init__.py"])
-def test_arithmetic_and_python_names_are_not_emphasis(text):
-    assert drawn(text) == drawn(text, is_finished=False) == text
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from itertools import count
 
 from tether_tui.demo.presenter import Cue, Demo, Scene
+from tether_tui.demo.race import RACE
 from tether_tui.demo.server import Response
 
 
@@ -55,10 +56,10 @@ async def _misbehave(response: Response, earlier: int) -> None:
                 "The retry worked, but this connection is about to drop in the middle of a ", per_second=10
             )
         case 2:
-            await response.say("sentence. Next comes an error inside a healthy stream. ", per_second=10)
+            await response.say("sentence. Next comes an error in the middle of a reply. ", per_second=10)
             await response.frame(json.dumps({"error": {"message": "The model is overloaded."}}))
         case 3:
-            await response.say("And last, a frame that is not JSON. ", per_second=10)
+            await response.say("And last, data that is not valid JSON. ", per_second=10)
             await response.frame('{"choices": [{"del')
         case _:
             await response.say("Nothing was lost.")
@@ -70,7 +71,7 @@ _QUIT = "**{quit}** quits."
 DEMOS = {
     "cancel": Demo(
         "Stop means stop",
-        "Esc closes the socket, whether the server is talking or silent",
+        "Esc closes the connection, whether the server is talking or silent",
         _talk_then_fall_silent,
         (
             Cue(
@@ -79,13 +80,16 @@ DEMOS = {
                 sends="Count for ever.",
             ),
             Cue(
-                "The server saw its connection close, and the text is kept. *Stop* times each stage. "
+                "The server saw its connection close, and the text is kept. The *Stop* line times each step. "
                 "Press **{send}** to try a silent server.",
                 lambda scene: scene.requests > 1 and scene.state.is_busy,
                 offers="Now go quiet.",
             ),
-            Cue("No bytes will come to wake the reader. Press **{escape}** anyway.", _is_over),
-            Cue(f"Just as quick: a stop interrupts the read, and never waits for a token. {_QUIT}"),
+            Cue(
+                "The server has gone silent, with the connection still open. Press **{escape}** anyway.",
+                _is_over,
+            ),
+            Cue(f"Just as quick: stopping never waits for the next word. {_QUIT}"),
         ),
     ),
     "backpressure": Demo(
@@ -94,32 +98,32 @@ DEMOS = {
         _count_for_ever,
         (
             Cue(
-                "The server counts for ever, and we keep up. Press **{pause}** to pause the consumer.",
+                "The server counts for ever. Press **{pause}** to pause the screen, as if it were too slow.",
                 lambda scene: scene.report.pace.paused,
                 sends="Count for ever.",
             ),
             Cue(
-                "Watch the channel fill. Then the agent stops reading, and the socket's buffers fill too.",
+                "Watch the queue to the screen fill. Then Tether stops reading, and the server has to wait.",
                 lambda scene: scene.server_blocked_for > 0.3,
                 needs_pause=True,
             ),
             Cue(
-                "That is `wait`: the server itself is held up, so nothing is lost and nothing piles up. "
+                "That is `wait`, the default for a full queue: nothing is lost, and nothing piles up. "
                 "Press **{policy}** to try `drop`.",
                 lambda scene: scene.report.settings.overflow != "wait",
                 needs_pause=True,
             ),
             Cue(
-                "With `drop` the server runs free. What does not fit is counted, and still goes to the log. "
+                "With `drop` the server runs free. The screen skips what does not fit, but it is saved. "
                 "Press **{policy}** for `abort`.",
                 lambda scene: scene.report.settings.overflow == "abort",
                 needs_pause=True,
             ),
             Cue(
-                "With `abort` a full channel ends the request. Press **{pause}** to let the screen catch up.",
+                "With `abort` a full queue ends the reply. Press **{pause}** to let the screen catch up.",
                 _is_over,
             ),
-            Cue(f"The finished message has healed the gap: no number is missing. {_QUIT}"),
+            Cue(f"The saved text has filled in what the screen skipped: no number is missing. {_QUIT}"),
         ),
     ),
     "tools": Demo(
@@ -135,18 +139,18 @@ DEMOS = {
             ),
             Cue("An edit shows its diff first. Allow it, or deny it.", lambda scene: scene.requests > 2),
             Cue("Allow the command, watch its output in the panel, then press **{escape}**.", _is_over),
-            Cue(f"A stop ends a command and all that it started. Every call gets a result. {_QUIT}"),
+            Cue(f"A stop ends a command and all that it started. The model is told so. {_QUIT}"),
         ),
         inspects=False,
         files={"note.txt": "Teh stream is the point.\nStop means stop.\n"},
     ),
     "faults": Demo(
         "When things go wrong",
-        "A rate limit, a dropped connection, an error event and a broken frame",
+        "A rate limit, a dropped connection, an error in mid-reply and garbled data",
         _misbehave,
         (
             Cue(
-                "The server answers 429. Nothing has been shown yet, so Tether retries: "
+                "The server says it is too busy (429). Nothing has been shown yet, so Tether retries: "
                 "see the countdown at the bottom.",
                 _after_request(2),
                 sends="Tell me something.",
@@ -157,11 +161,12 @@ DEMOS = {
                 _after_request(3),
             ),
             Cue(
-                "An error inside a 200 response: the provider's words, with the text kept. Press **{send}**.",
+                "The server failed in mid-reply. You see why, and the text is kept. Press **{send}**.",
                 _after_request(4),
             ),
-            Cue(f"A broken frame ends the same way. Every turn ends once, and says truly how. {_QUIT}"),
+            Cue(f"Garbled data ends the same way: you are always told how a reply ended. {_QUIT}"),
         ),
         inspects=False,
     ),
+    "race": RACE,
 }

@@ -5,13 +5,14 @@ awaits `prepare` for each, and draws again.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import Any, assert_never
+from collections.abc import Callable
+from typing import Any, Protocol, assert_never
 
 from msgspec import Struct
 
 from tether_tui.core.errors import TetherError
 from tether_tui.core.text import encodable
+from tether_tui.render import kitty
 from tether_tui.render.code import find_lexer
 from tether_tui.render.figures import Figure, diagram_figure, picture_figure
 from tether_tui.render.targets import OpenImage
@@ -19,7 +20,11 @@ from tether_tui.render.workers import run_worker
 
 _MOST_KEPT = 256
 
-ImageReader = Callable[[OpenImage], Awaitable[bytes]]
+
+class ImageSource(Protocol):
+    send_graphics: Callable[[str], None] | None  # writes to a terminal that speaks kitty's protocol
+
+    async def read(self, image: OpenImage) -> bytes: ...
 
 
 class Highlighter(Struct, frozen=True):
@@ -48,26 +53,40 @@ class Figures:
 ready: dict[Asset, Any] = {}
 
 
-async def prepare(asset: Asset, read_image: ImageReader | None = None) -> None:
-    """Never blocks the event loop, and can be cancelled at any point."""
+async def prepare(asset: Asset, images: ImageSource | None = None) -> None:
+    """Never blocks the event loop, and can be cancelled at any point. With no `images`, none is drawn."""
     try:
-        ready[asset] = await _made(asset, read_image)
+        ready[asset] = await _made(asset, images)
     except (OSError, TetherError):  # the stand-in stays
         ready[asset] = None
     if len(ready) > _MOST_KEPT:
         del ready[next(iter(ready))]
 
 
-async def _made(asset: Asset, read_image: ImageReader | None) -> object:
+async def _made(asset: Asset, images: ImageSource | None) -> object:
     match asset:
         case Highlighter(language):
             return await asyncio.to_thread(find_lexer, language)
         case Drawing(mermaid):
             return Figures(*map(diagram_figure, await run_worker("mermaid", encodable(mermaid).encode())))
         case Thumbnail(image):
-            if read_image is None:
-                return None
-            data = await read_image(image)
-            return Figures(*map(picture_figure, await run_worker("thumbnail", data)))
+            return await _picture(image, images) if images else None
         case _:
             assert_never(asset)
+
+
+async def _picture(image: OpenImage, images: ImageSource) -> Figures | None:
+    match await run_worker("thumbnail", await images.read(image)):
+        case [png, widest, *narrower]:
+            sizes = [picture_figure(pixels) for pixels in (widest, *narrower)]
+            if images.send_graphics:
+                command, sizes[0] = kitty.placed(png, columns=len(widest[0]), rows=len(sizes[0]))
+                images.send_graphics(command)
+            return Figures(*sizes)
+    return None
+
+
+def forget_pictures() -> None:
+    """A terminal drops its images when another program takes the screen."""
+    for asset in [asset for asset in ready if isinstance(asset, Thumbnail)]:
+        del ready[asset]

@@ -25,7 +25,7 @@ class Colours:
         is_painted = has_colour and theme.background != "default"
         surface = theme.surface if has_colour and theme.surface != "default" else None
         selection = theme.selection if has_colour and theme.selection != "default" else None
-        self._has_colour = has_colour
+        self.has_colour = has_colour
         self.background = theme.background if is_painted else "ansi_default"
         self._base = ink(theme.text) + Style(bgcolor=theme.background if is_painted else "default")
         self._roles = {name: ink(getattr(theme, name)) for name in _COLOURS} | {
@@ -58,14 +58,16 @@ class Colours:
         return Segment.adjust_line_length(segments, width, self._style(row.fill))
 
     def _segment(self, text: str, roles: str) -> Segment:
-        if not self._has_colour and roles.startswith("#"):  # a picture's pixels become shades
+        if not self.has_colour and roles.startswith("#"):  # a picture's pixels become shades
             text = _SHADES[sum(rgb(roles[:7])) * len(_SHADES) // 766] * len(text)
         return Segment(shown(text), self._style(roles))
 
     def _combine(self, roles: str) -> Style:
-        if self._has_colour and roles.startswith("#"):  # a picture's two pixels, as `#upper/#lower`
+        if self.has_colour and roles.startswith("#"):  # a picture's two pixels, as `#upper/#lower`
             upper, _, lower = roles.split()[0].partition("/")
             return self._base + Style(color=upper, bgcolor=lower or None)
+        if roles.startswith("color("):  # the cells that stand for an image which the terminal draws
+            return self._base + Style(color=roles.split()[0])
         styles = (self._roles[role] for role in roles.split() if role in self._roles)
         return Style.combine([self._base, *styles])
 

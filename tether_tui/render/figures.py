@@ -1,7 +1,6 @@
 """The rows of diagrams and pictures, from what their workers wrote."""
 
 from itertools import groupby, zip_longest
-from typing import Any
 
 from tether_tui.render.rows import Row, width_of_spans
 
@@ -25,9 +24,8 @@ def _role(style: str) -> str:
     return {"arrow": "accent", "bold_label": "strong", "italic_label": "emphasis"}.get(name, "")
 
 
-def picture_figure(thumbnail: dict[str, Any]) -> Figure:
+def picture_figure(pixels: list[list[str]]) -> Figure:
     """Each cell is two pixels: a half block, and the background under it."""
-    pixels = thumbnail["pixels"]
     rows = []
     for upper, lower in zip_longest(pixels[::2], pixels[1::2], fillvalue=()):
         cells = (f"#{top}" + (f"/#{bottom}" if bottom else "") for top, bottom in zip_longest(upper, lower))

@@ -156,7 +156,8 @@ def prompt_parts(message: Message, folds: Mapping[str, bool]) -> list[Part]:
     if is_long:
         parts.append(_fold(name, f"{counted(len(message.text), 'character')} in all", is_open, has_gap=False))
     for index, file in enumerate(message.attachments):
-        title = f"  + {one_line(file.name)} · {quantity(file.size, 'B')}"
+        facts = (one_line(file.name), one_line(file.detail), quantity(file.size, "B"))
+        title = "  + " + " · ".join(filter(None, facts))
         image = OpenImage(message.id, index)
         parts.append(_picture(title, image) if file.is_image else Label(((title, "muted"),), has_gap=False))
     return parts

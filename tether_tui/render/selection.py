@@ -21,7 +21,9 @@ class Selection(NamedTuple):
     def text(self, viewport: Viewport) -> str:
         """A formula is copied as its LaTeX, once, however many rows it takes."""
         texts: list[str] = []
-        latest: tuple[tuple[int, ...], Formula] | None = None  # a part and a formula, until other text follows
+        latest: tuple[tuple[int, ...], Formula] | None = (
+            None  # a part and a formula, until other text follows
+        )
         for place, (text, style) in self._spans(viewport):
             target = style.target if isinstance(style, Clickable) else None
             if not isinstance(target, Formula):

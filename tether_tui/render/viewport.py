@@ -58,6 +58,7 @@ class Viewport:
         self.first = 0  # the oldest entry
         self.generation = 0  # changes when every place has lost its meaning
         self.is_catching_up = False
+        self._walked: list[Part] = []  # since the last layout began
         self._requested: set[assets.Asset] = set()
         self._state = ConversationState()
         self._thread = Thread()
@@ -155,8 +156,7 @@ class Viewport:
 
     def missing_assets(self) -> list[assets.Asset]:
         """What the last layout lacked, for `assets.prepare`. Each is given once while it is made."""
-        places = {place[:2] for place, _ in self.lines}
-        wanted = {asset_of(self.parts(entry)[number]) for entry, number in places}
+        wanted = set(map(asset_of, self._walked))
         self._requested.difference_update(assets.ready.keys() & self._requested)
         missing = [one for one in wanted if one and one not in assets.ready and one not in self._requested]
         self._requested.update(missing)
@@ -168,12 +168,14 @@ class Viewport:
             parts = self.parts(entry)
             from_part = start.part if entry == start.entry else None
             for number in _indexes(len(parts), from_part, step):
+                self._walked.append(parts[number])
                 rows = rows_of(parts[number], self.width)
                 from_row = start.row if number == from_part else None
                 for row in _indexes(len(rows), from_row, step):
                     yield Place(entry, number, row), rows[row]
 
     def lay_out(self, height: int) -> list[Line]:
+        self._walked.clear()
         if top := self._find_anchor():
             self.lines = list(islice(self.walk(top, 1), height + 1))
             if len(self.lines) > height:

@@ -1,5 +1,6 @@
 """How the user wants the app to look and answer."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,8 +8,10 @@ from pathlib import Path
 from tether_tui.config.files import suggestion
 from tether_tui.config.memory import Memory
 from tether_tui.config.settings import Settings
-from tether_tui.config.themes import DEFAULT_THEME, Theme, load_theme, theme_files
+from tether_tui.config.themes import AUTO_THEME, Theme, load_theme, rgb, theme_files, theme_for_terminal
 from tether_tui.core.errors import UsageError
+
+_RGB = re.compile(r"#[0-9a-f]{6}")
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,12 @@ class Preferences:
     def load(
         cls, settings: Settings, themes_folder: Path, memory: Memory, theme: str | None = None
     ) -> "Preferences":
-        themes = {name: load_theme(path) for name, path in theme_files(themes_folder).items()}
+        # Starting from the last background that a terminal reported saves changing the theme at each start.
+        background = memory.recall("background") or ""
+        themes = {AUTO_THEME: theme_for_terminal(rgb(background) if _RGB.fullmatch(background) else None)}
+        themes |= {name: load_theme(path) for name, path in theme_files(themes_folder).items()}
         remembered = memory.recall("theme")
-        fallback = remembered if remembered and remembered in themes else DEFAULT_THEME
+        fallback = remembered if remembered and remembered in themes else AUTO_THEME
         name = (theme or settings.theme or fallback).lower()
         if name not in themes:
             raise UsageError(f"There is no theme called {name}.", suggestion(name, themes))

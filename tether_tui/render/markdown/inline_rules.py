@@ -36,7 +36,7 @@ _SCHEME = re.compile(r"https?\Z")
 _AUTOLINK = re.compile(r"<(?:\w+://|mailto:|[\w.+-]+@)")
 _INDEX_AND_CALL = re.compile(r"(?<=[\w)\]])\[[^\[\]]*\]\((?![a-z]+://)", re.A)
 _FOOTNOTE = re.compile(r"\[\^([\w-]{1,40})\](:?)")
-_REFERENCE = re.compile(r"(?:(?<![\w\]])\[([^\[\]\n]{1,300})\](?=\[))?\[([^\[\]\n]{0,100})\](?![(:])")
+_REFERENCE = re.compile(r"(?<![\w\]])(?:\[([^\[\]\n]{1,300})\](?=\[))?\[([^\[\]\n]{0,100})\](?![(:])")
 _TAG = re.compile(
     r"""<(sub|sup|kbd)> ([^<>\n]{1,100}) </\1> | <br\s*/?>
     | <details(?:\ open)?>\s*<(summary)> (.{1,300}?) </summary>\s*""",
@@ -83,7 +83,9 @@ class _State(StateInline):
         # CommonMark leaves `**你好：**世界` unmarked, as it expects spaces around punctuation.
         if canSplitWord and _DENSE.search(before + after):
             is_suffix = scanned.length == 1 and before.isascii() and before.isalnum()  # as in `d*`
-            return scanned._replace(can_open=bool(after.strip()) and not is_suffix, can_close=bool(before.strip()))
+            return scanned._replace(
+                can_open=bool(after.strip()) and not is_suffix, can_close=bool(before.strip())
+            )
         if self.src[start] == "~":
             return scanned
         return scanned._replace(

@@ -10,7 +10,8 @@ from tether_tui.render.rows import DENSE
 _NEAR = 120  # characters looked at on each side of a backslash
 _BEFORE_A_WORD = re.compile(rf"""(?<![^\s(\["'“‘«*_~>—–:{DENSE}-])""")
 _SINGLE_IN_CODE = re.compile(
-    r""".[\s,;:=/)\]>] | .\.(?!\.) | _[^\w"'“*(\[] | (?<=::) | (?<=->) | (?<=")." | (?<=').'""", re.X
+    r""".[\s,;:=/)\]>] | .\.(?!\.) | _[^\w"'“*(\[] | \*args\b | (?<=::) | (?<=->) | (?<=")." | (?<=').'""",
+    re.X,
 )
 _DOUBLE_IN_CODE = re.compile(
     r"""(?<=[\w)\]])\*\*[\d(-] | (?<=/)\*\* | \*\*(?:/|kwargs\b)

@@ -70,7 +70,12 @@ def _table(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     """Short rows are padded, so each would cost as much as a header with thousands of columns."""
     header = _text_of(state, line)
     is_possible = 0 < header.count("|") <= _MOST_COLUMNS and not header.startswith(STAND_IN)
-    return is_possible and line + 1 < end and "|" in _text_of(state, line + 1) and rules_block.table(state, line, end, silent)
+    return (
+        is_possible
+        and line + 1 < end
+        and "|" in _text_of(state, line + 1)
+        and rules_block.table(state, line, end, silent)
+    )
 
 
 def _end_of_code(state: StateBlock, line: int, end: int, goes_on: Callable[[int], bool]) -> int:
@@ -151,7 +156,9 @@ def _display_maths(state: StateBlock, line: int, end: int, silent: bool) -> bool
         return True
     closer = _MATHS_CLOSERS[opener[1]]
     source, stop = opener[0], line + 1
-    while stop < min(end, line + _MOST_MATHS_LINES) and len(source) < _MOST_MATHS and closer not in source[2:]:
+    while (
+        stop < min(end, line + _MOST_MATHS_LINES) and len(source) < _MOST_MATHS and closer not in source[2:]
+    ):
         if state.isEmpty(stop) or state.sCount[stop] < state.blkIndent:
             break
         source += "\n" + _text_of(state, stop)

@@ -87,7 +87,9 @@ def _row(nodes: Nodes) -> Box:
     before: Node = SPACE
     for node in spaced(nodes):
         is_apart = any(kind_of(one) in ("space", "punctuation") for one in (before, node))
-        if not is_apart and (isinstance(before, Fraction | Root) or isinstance(node, Fraction)):
+        if not is_apart and (
+            isinstance(before, Fraction | Root | Stack) or isinstance(node, Fraction | Stack)
+        ):
             boxes.append(_GAP)  # or a minus would join the bar, and a factor would seem to be under the root
         boxes.append(_box(node))
         before = node

@@ -79,7 +79,9 @@ def _among(node: Node, before: Node | None, after: Node | None, touches_next: bo
             sign = root_sign(index)
             is_power = any(isinstance(one, Scripts) and one.above for one in body)  # √x² is not (√x)²
             needs_brackets = touches_next or is_power
-            text = sign + (f"({linear(body, is_tight=is_tight)})" if needs_brackets else _operand(body, is_tight))
+            text = sign + (
+                f"({linear(body, is_tight=is_tight)})" if needs_brackets else _operand(body, is_tight)
+            )
             return f"({text})" if len(sign) > 1 and _is_factor(before) else text
         case Scripts(_, below, above), _ if touches_next and not isinstance(after, Fenced):
             return _alone(node, is_tight) + ("" if small_scripts(below, above) else " ")

@@ -10,7 +10,7 @@ from typing import Any
 import termaid
 from termaid.utils import display_width
 
-_NARROW_ENOUGH = 56
+_NARROW_ENOUGH = 34  # for one column of a comparison
 _TALLEST = 300
 _SPACINGS: tuple[dict[str, Any], ...] = (
     {"gap": 3, "padding_x": 2},
@@ -20,16 +20,28 @@ _SPACINGS: tuple[dict[str, Any], ...] = (
 _SIDEWAYS = re.compile(r"^(\s*(?:graph|flowchart) +)(?:LR|RL)\b", re.M)
 _NOT_DRAWN = re.compile(
     r"""\A\s*---\n(?s:.*?)\n---\n | %%\{(?s:.*?)\}%% | %%.* | </?[a-z]+\s*/?> | \bfa\w?:[\w-]+
-    | :::?\w[\w-]* | \\n
-    | ^\s*(?:style|classDef|linkStyle|click|acc(?:Title|Descr)|rect|dateFormat|axisFormat|links?)\b.*""",
+    | :::?\w[\w-]* | \\n | @\{[^{}]*\}
+    | ^\s*(?:style|classDef|linkStyle|click|callback|acc(?:Title|Descr)|rect|links?)\b.*""",
     re.X | re.M,
 )
 _LABEL = re.compile(r'"[^"\n]*"|\[[^\[\]\n]*\]|(?<=\w)\([^()\n]*\)|(?<=\w)\{[^{}\n]*\}|\|[^|\n]+\||: .*')
+_MADE_OF_LABELS = ("graph", "flowchart", "sequence", "state", "class", "er")
+_DANGLING_ARROW = re.compile(r"(?:--|==|\.-)>[ \t]*(?:$|;|--|==)", re.M)
 _WORD = re.compile(r"[^\W\d_]{2,}")
 
 
+def _is_well_formed(flowchart: str) -> bool:
+    """The library would guess at an unclosed bracket or an arrow to nowhere."""
+    bare = re.sub(r'"[^"]*"|(?<=\w)>[^\[\]\n]*\]', "", flowchart)
+    are_closed = all(bare.count(left) == bare.count(right) for left, right in ("[]", "()", "{}"))
+    return are_closed and not _DANGLING_ARROW.search(bare)
+
+
 def drawings(source: str) -> Iterator[list[list[tuple[str, str]]]]:
-    labels = _LABEL.findall(html.unescape(_NOT_DRAWN.sub(" ", source)))
+    statements = html.unescape(_NOT_DRAWN.sub(" ", source)).strip()
+    if statements.startswith(("graph", "flowchart")) and not _is_well_formed(statements):
+        return
+    labels = _LABEL.findall(statements) if statements.startswith(_MADE_OF_LABELS) else []
     words = {word for label in labels for word in _WORD.findall(label) if word.isascii()}
     narrowest = sys.maxsize
     # A flowchart says the same when it runs down the page, where there is more room.

@@ -5,9 +5,9 @@ from tether_tui.core.messages import Message
 from tether_tui.core.protocol import SwitchBranch
 from tether_tui.render.cursor import Stop
 from tether_tui.render.message import folded_texts
-from tether_tui.render.parts import Diagram, Label
+from tether_tui.render.parts import Diagram, Label, Picture
 from tether_tui.render.pieces import Piece
-from tether_tui.render.targets import OpenLink
+from tether_tui.render.targets import OpenImage, OpenLink
 from tether_tui.ui.actions import chatting
 from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
@@ -71,13 +71,27 @@ async def regenerate_marked(chat: ChatScreen) -> None:
     await chatting.retry(chat, model="", message=message.id)
 
 
-@action("Browsing", "Open one of its links", "o", scope=Scope.BROWSING)
+@action("Browsing", "Open one of its links or images", "o", scope=Scope.BROWSING)
 async def open_marked(chat: ChatScreen) -> None:
-    stop, _ = _marked(chat)
-    links = await chat.transcript.viewport.links(stop.entry)
-    choices = [Choice(link.url, link.url) for link in links if isinstance(link, OpenLink)]
-    if chosen := await chat.ask(Picker("Links", choices)):
-        await chat.open_link(chosen.value)
+    stop, message = _marked(chat)
+    viewport = chat.transcript.viewport
+    part = None if stop.is_whole_message else viewport.parts(stop.entry)[stop.part]
+    target: OpenLink | OpenImage
+    if isinstance(part, Picture):
+        target = part.image
+    else:
+        choices = [Choice(link, _name_of(link, message)) for link in await viewport.links(stop.entry)]
+        if (chosen := await chat.ask(Picker("Links and images", choices))) is None:
+            return
+        target = chosen.value
+    if isinstance(target, OpenLink):
+        await chat.open_link(target.url)
+    else:
+        await chat.open_image(target)
+
+
+def _name_of(link: OpenLink | OpenImage, message: Message) -> str:
+    return link.url if isinstance(link, OpenLink) else link.path or message.attachments[link.index].name
 
 
 @action("Browsing", "To the branch before", "left", "h", scope=Scope.BROWSING)

@@ -2,31 +2,29 @@
 
 import asyncio
 import re
-import time
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import partial
+from typing import Literal
 
 from msgspec.structs import replace
 
 from tether_tui.config.files import write_private
 from tether_tui.core import protocol
-from tether_tui.core.errors import TetherError, UsageError
-from tether_tui.core.messages import Message
-from tether_tui.core.protocol import ConversationSummary, Hit, OpenedConversation
+from tether_tui.core.errors import NotFoundError, TetherError, UsageError
+from tether_tui.core.protocol import Hit, OpenedConversation
 from tether_tui.core.request import Options
-from tether_tui.core.text import duration, one_line
-from tether_tui.render.rows import Span, wrap
+from tether_tui.core.text import one_line
 from tether_tui.ui.actions.paths import path_in
 from tether_tui.ui.actions.reading import find
 from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
-from tether_tui.ui.screens.picker import LivePicker, Picker, Preview
+from tether_tui.ui.screens.conversations import DELETE, RENAME, ConversationPicker
+from tether_tui.ui.screens.picker import LivePicker, Picker
 from tether_tui.ui.screens.question import Question
 from tether_tui.ui.widgets.choices import Choice
 
-_BADGES = {"idle": "", "busy": "● busy · ", "approval": "? needs approval · "}
-_DAY = 24 * 3600
+_ID = re.compile(r"[0-9a-f]{12,}")
+_LOOKED_THROUGH = 50  # conversations, for the recent ones that are not one-shot questions
+_FORMATS: dict[str, Literal["json", "html"]] = {".json": "json", ".html": "html", ".htm": "html"}
 _WATCH_SECONDS = 0.5
 
 
@@ -44,6 +42,7 @@ async def _show(chat: ChatScreen, conversation: str, draft: str) -> None:
     chat.session.id = conversation
     chat.draft.replace(draft)
     await chat.session.show(conversation)
+    chat.start(load_overview(chat))
     if leaves_one_running:
         chat.run_worker(_watch_the_others(chat), "watch", group="watch", exclusive=True)
 
@@ -76,34 +75,20 @@ async def new(chat: ChatScreen, options: Options | None = None) -> None:
 
 @action("Conversations", "Switch to another conversation", "ctrl+s", argument="text")
 async def resume(chat: ChatScreen, text: str) -> None:
-    async def show_preview(summary: ConversationSummary) -> None:
-        messages = await chat.session.call(protocol.Preview(summary.id))
-        if picker.list.current and picker.list.current.value is summary:
-            preview.make_rows = partial(wrap, list(_excerpts(messages)))
-
-    async def fill() -> None:
-        summaries = await chat.session.call(protocol.ListConversations())
-        choices = await asyncio.to_thread(lambda: [_choice(one, chat.session.id) for one in summaries])
-        picker.offer(choices)
-
+    """`text` filters the list. A conversation's id opens it at once."""
+    if _ID.fullmatch(text):
+        with suppress(NotFoundError):
+            await switch_to(chat, await chat.session.call(protocol.Open(text)))
+            return
     while True:
-        preview = Preview()
-        picker: Picker[ConversationSummary] = Picker(
-            "Conversations",
-            text=text,
-            aside="enter opens · ^r renames · ^d deletes",
-            note="Loading…",
-            other_keys=("ctrl+r", "ctrl+d"),
-            preview=preview,
-            on_highlight=lambda summary: chat.start(show_preview(summary)),
-        )
-        chat.start(fill())
+        picker = ConversationPicker(chat.session, chat.start, text)
+        chat.start(picker.load())
         if (chosen := await chat.ask(picker)) is None:
             return
         summary = chosen.value
-        if picker.chosen_with == "ctrl+r":
+        if picker.chosen_with == RENAME:
             await _rename(chat, summary.id, summary.title)
-        elif picker.chosen_with == "ctrl+d":
+        elif picker.chosen_with == DELETE:
             await _delete(chat, summary.id, summary.title)
         else:
             await switch_to(chat, await chat.session.call(protocol.Open(summary.id)))
@@ -111,23 +96,12 @@ async def resume(chat: ChatScreen, text: str) -> None:
         text = picker.query_text
 
 
-def _excerpts(messages: Iterable[Message]) -> Iterator[Span]:
-    for message in messages:
-        if message.text and message.role == "user":
-            yield f"› {one_line(message.text, 150)}\n", "strong"
-        elif message.text and message.role == "assistant":
-            yield f"{one_line(message.text, 400)}\n", "muted"
-
-
-def _choice(summary: ConversationSummary, current: str) -> Choice[ConversationSummary]:
-    when = "this one" if summary.id == current else _ago(time.time() - summary.updated)
-    return Choice(summary, summary.title or "Untitled", aside=_BADGES[summary.status] + when)
-
-
-def _ago(seconds: float) -> str:
-    if seconds < 90:
-        return "just now"
-    return f"{duration(seconds)} ago" if seconds < 2 * _DAY else f"{seconds // _DAY:.0f} days ago"
+async def load_overview(chat: ChatScreen) -> None:
+    """Fetches what the header and the empty screen say beyond the conversation itself."""
+    chat.header.profiles = await chat.session.call(protocol.ListProfiles())
+    if not chat.state.messages:
+        summaries = await chat.session.call(protocol.ListConversations(limit=_LOOKED_THROUGH))
+        chat.transcript.recent = tuple(one for one in summaries if not one.is_one_shot)
 
 
 @action("Conversations", "Search every conversation", argument="text")
@@ -178,13 +152,14 @@ async def _delete(chat: ChatScreen, conversation: str, title: str) -> None:
         chat.tell("Deleted.")
 
 
-@action("Conversations", "Save as Markdown, or as JSON with every branch", argument="file.md|file.json")
+@action("Conversations", "Save as .md, as .html, or as .json with every branch", argument="file")
 async def export(chat: ChatScreen, name: str) -> None:
     stem = re.sub(r"\W+", "-", chat.state.title.lower()).strip("-")[:40] or "conversation"
     path = path_in(chat.folder, name or f"{stem}.md")
     if path.exists():
         raise UsageError(f"{path} already exists.", "Give another name: /export NAME")
-    is_json = path.suffix.lower() == ".json"
-    text = await chat.session.call(protocol.Export(chat.session.id, "json" if is_json else "markdown"))
+    text = await chat.session.call(
+        protocol.Export(chat.session.id, _FORMATS.get(path.suffix.lower(), "markdown"))
+    )
     await asyncio.to_thread(write_private, path, text)
     chat.tell(f"Saved as {path}")

@@ -63,9 +63,9 @@ def _latest_entries(viewport: Viewport) -> range:
     return range(viewport.first, viewport.last)[::-1][:_RECENT]
 
 
-@action("Reading", "Show or hide the tool panel", "ctrl+o", command=True)
+@action("Reading", "Pin, show or hide the tool panel", "ctrl+o", command=True)
 def panel(chat: ChatScreen) -> None:
-    chat.view.wants_panel = not chat.view.side_panel.display
+    chat.view.toggle_panel()
 
 
 @action("Reading", "Find in this conversation", "ctrl+f", argument="text")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from textual.reactive import reactive, var
 
 from tether_tui.core.conversation import ConversationState
+from tether_tui.core.messages import Message
 from tether_tui.core.text import duration, one_line, quantity
 from tether_tui.render.rows import Row, Span, spread, width_of_spans
 from tether_tui.ui.widgets.rows import RowsWidget, indented
@@ -47,18 +48,27 @@ class StatusLine(RowsWidget):
             self.refresh()
 
     def rows(self, width: int, height: int) -> Sequence[Row]:
-        figures = self._figures() if self.shows_figures else ()
-        left = [*self._activity(), *((f" · {figure}", "muted") for figure in figures)]
-        hints = self.hints
-        if width_of_spans(left) + len(hints) + 4 > width:
-            hints, _, _ = hints.partition(" · ")
-        return indented([spread(left, [(hints, "muted")], width - 2)])
+        """Where there is too little room, the later hints go first, then the speeds, then the costs."""
+        costs, speeds = (list(self._costs()), list(self._speeds())) if self.shows_figures else ([], [])
+        hints = self.hints.split(" · ")
+        dispensable = [(hints, 2), (speeds, 1), (hints, 1), (speeds, 0), (costs, 1)]
+        activity = self._activity()
+
+        def left() -> list[Span]:
+            return [*activity, *((f" · {figure}", "muted") for figure in costs + speeds)]
+
+        for items, least in dispensable:
+            while len(items) > least and width_of_spans(left()) + len(" · ".join(hints)) + 4 > width:
+                items.pop()
+        return indented([spread(left(), [(" · ".join(hints), "muted")], width - 2)])
 
     def _activity(self) -> list[Span]:
         activity, now = self.state.activity, self._clock()
         if activity is None:
             return [("○ ", "muted"), ("ready", "muted")]
         seconds = int(now - self._activity_began)
+        if (runs := self.state.runs) and activity.kind != "approval":
+            return [("● ", "accent"), (f"{_busy_runs(self.state)} of {len(runs)} answering", "")]
         if activity.kind == "retry":
             left = max(1, round(activity.seconds) - seconds)
             return [
@@ -69,24 +79,41 @@ class StatusLine(RowsWidget):
         if activity.kind in _ARRIVING and (silence := int(now - self._last_growth)) >= _STALL_SECONDS:
             return [("◌ ", "warning"), (f"nothing has arrived for {duration(silence)}", "warning")]
         words = _WAITING_FOR[activity.kind].format(one_line(activity.detail) or "tools")
+        if self.state.is_loading_model and activity.kind in ("connecting", "waiting"):
+            words = "loading the model"
         return [("● ", "accent"), (words, ""), (f" {duration(seconds)}" if seconds else "", "muted")]
 
-    def _figures(self) -> Iterator[str]:
-        state = self.state
-        replies = (one for one in reversed(state.recent(4)) if one.finish or one.role == "summary")
-        reply = next(replies, None)
-        usage, timing = reply and reply.usage, reply and reply.timing
-        if timing and not state.is_busy:
-            if usage and usage.output > 1 and timing.streaming >= 0.05:
-                yield f"{usage.output / timing.streaming:.0f} tok/s"
-            if timing.first_token:
-                yield f"first token {duration(timing.first_token)}"
-        if usage and (used := usage.input + usage.output):
+    def _last_reply(self) -> Message | None:
+        replies = (one for one in reversed(self.state.recent(4)) if one.finish or one.role == "summary")
+        return None if self.state.runs else next(replies, None)
+
+    def _costs(self) -> Iterator[str]:
+        state, reply = self.state, self._last_reply()
+        if reply and reply.usage and (used := reply.usage.input + reply.usage.output):
             limit = state.context_limit
             yield f"{used / limit:.0%} of {quantity(limit)}" if limit else f"{quantity(used)} tokens"
         if state.cost:
             yield f"${state.cost:.{2 if state.cost >= 0.1 else 4}f}"
 
+    def _speeds(self) -> Iterator[str]:
+        reply = self._last_reply()
+        if reply and (timing := reply.timing) and not self.state.is_busy:
+            if reply.usage and reply.usage.output > 1 and timing.streaming >= 0.05:
+                yield f"{reply.usage.output / timing.streaming:.0f} tok/s"
+            if timing.first_token:
+                yield f"first token {duration(timing.first_token)}"
+
 
 def _slice(state: ConversationState) -> object:
-    return state.activity, state.messages[-1:], state.context_limit, state.cost
+    return (
+        state.activity,
+        state.messages[-1:],
+        state.context_limit,
+        state.cost,
+        state.is_loading_model,
+        _busy_runs(state),
+    )
+
+
+def _busy_runs(state: ConversationState) -> int:
+    return sum(run.is_busy for run in state.runs)

@@ -1,6 +1,7 @@
 """The conversation, as one widget."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 
 from msgspec import Struct
 from textual import events
@@ -10,15 +11,18 @@ from textual.reactive import reactive, var
 from textual.timer import Timer
 
 from tether_tui.core.conversation import ConversationState
+from tether_tui.core.protocol import ConversationSummary
 from tether_tui.render import assets
 from tether_tui.render.cursor import Stop
 from tether_tui.render.finder import Finder
-from tether_tui.render.layout import Label
+from tether_tui.render.parts import Label
+from tether_tui.render.pieces import plain_pieces
 from tether_tui.render.rows import Row, Span, spread, width_of_spans, with_target
 from tether_tui.render.selection import Selection
-from tether_tui.render.targets import CopyCode, OpenLink, SwitchBranch, ToggleFold
+from tether_tui.render.targets import CopyCode, OpenImage, OpenLink, SwitchBranch, ToggleFold
 from tether_tui.render.viewport import Place, Point, Viewport
 from tether_tui.ui.conversation.footer import footer
+from tether_tui.ui.conversation.welcome import RunAction, welcome
 from tether_tui.ui.keymap import Keymap
 from tether_tui.ui.messages import ActionRequested, CopyRequested, LinkClicked
 from tether_tui.ui.widgets.rows import RowsWidget
@@ -39,6 +43,7 @@ class Transcript(RowsWidget, can_focus=True):
     FOCUS_ON_CLICK = False
 
     state: var[ConversationState] = var(ConversationState(), always_update=True)
+    recent: var[tuple[ConversationSummary, ...]] = var((), init=False)  # for the empty screen
     is_column: var[bool] = var(False)  # it is one of several, side by side
     cursor: reactive[Stop | None] = reactive(None, init=False)
     marked: reactive[Selection | None] = reactive(None)  # what the pointer has been dragged over
@@ -46,6 +51,17 @@ class Transcript(RowsWidget, can_focus=True):
 
     class NearedTop(Message):
         """The oldest message that is loaded has come near, and there are older ones."""
+
+    @dataclass
+    class ImageClicked(Message):
+        image: OpenImage
+
+    @dataclass
+    class PictureWanted(Message):
+        """An image has come into view. Answer with `prepare`, which is given the way to read images."""
+
+        transcript: "Transcript"
+        asset: assets.Thumbnail
 
     class BrowsingEnded(Message):
         """The cursor has left the transcript."""
@@ -62,12 +78,25 @@ class Transcript(RowsWidget, can_focus=True):
         self._dragging: Timer | None = None
 
     def watch_state(self, state: ConversationState) -> None:
-        self.viewport.update(state, footer(state, self._keymap, is_column=self.is_column))
+        self._update_viewport()
         if self._generation != self.viewport.generation:
             self._generation = self.viewport.generation
             self._asked_before = None
             self.marked = self.cursor = None
         self.refresh()
+
+    def watch_recent(self) -> None:
+        self.watch_state(self.state)
+
+    def _update_viewport(self) -> None:
+        state = self.state
+        parts = footer(state, self._keymap, is_column=self.is_column)
+        if not state.messages and not state.is_busy:
+            if self.is_column:
+                parts[:0] = plain_pieces("Its answer will be here.", roles="muted", gap="")
+            else:
+                parts[:0] = welcome(state, self.recent, self._keymap, self.viewport.width)
+        self.viewport.update(state, parts)
 
     def watch_cursor(self, cursor: Stop | None) -> None:
         if cursor:
@@ -94,14 +123,16 @@ class Transcript(RowsWidget, can_focus=True):
         if viewport.width != (text_width := width - 3):
             viewport.width = text_width
             self.set_reactive(Transcript.marked, None)
+            self._update_viewport()
         lines = viewport.lay_out(height)
         self._ask_for_what_is_missing()
         thumb = self._thumb(height)
         known, self._framed = self._framed, {}
+        cursor, has_marks = self.cursor, self.finder or self.marked  # reactives are slow to read in a loop
         rows = []
         for y, (place, row) in enumerate(lines):
-            is_under_cursor = self.cursor is not None and self.cursor.covers(place, viewport)
-            key = (self._highlighted(place, row), is_under_cursor, y in thumb, width)
+            is_under_cursor = cursor is not None and cursor.covers(place, viewport)
+            key = (self._highlighted(place, row) if has_marks else row, is_under_cursor, y in thumb, width)
             rows.append(self._framed.setdefault(key, known.get(key) or self._frame(*key)))
         if not viewport.is_following:
             more = f" ↓ more below · {self._keymap.hints(bottom='to follow')} "
@@ -165,10 +196,13 @@ class Transcript(RowsWidget, can_focus=True):
             self._asked_before = oldest.id  # or a failure, which draws a frame, would ask again for ever
             self.post_message(self.NearedTop())
         for asset in viewport.missing_assets():
-            self.run_worker(self._prepare(asset), "asset")
+            if isinstance(asset, assets.Thumbnail):
+                self.post_message(self.PictureWanted(self, asset))
+            else:
+                self.run_worker(self.prepare(asset), "asset")
 
-    async def _prepare(self, asset: assets.Asset) -> None:
-        await assets.prepare(asset)
+    async def prepare(self, asset: assets.Asset, images: assets.ImageSource | None = None) -> None:
+        await assets.prepare(asset, images)
         self.refresh()
 
     def on_mouse_scroll_up(self) -> None:
@@ -236,6 +270,10 @@ class Transcript(RowsWidget, can_focus=True):
                 self.post_message(CopyRequested(self.viewport.code_at(place.entry, place.part)))
             case OpenLink(url):
                 self.post_message(LinkClicked(url))
+            case OpenImage():
+                self.post_message(self.ImageClicked(target))
+            case RunAction(name, argument):
+                self.post_message(ActionRequested(name, argument))
             case SwitchBranch(step):
                 self.cursor = Stop(place.entry)
                 self.post_message(ActionRequested("next_branch" if step > 0 else "previous_branch"))

@@ -1,4 +1,4 @@
-"""The stream inspector: every stage of the pipeline, as the runtime measures it."""
+"""The stream inspector: each stage that a reply passes through, as the runtime measures it."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -17,13 +17,13 @@ from tether_tui.ui.keymap import Keymap
 from tether_tui.ui.widgets.rows import RowsWidget, indented, rule
 
 _STAGES: dict[Stage, str] = {
-    "bytes": "Bytes", "frames": "Frames", "updates": "Updates",
-    "envelopes": "Envelopes", "events": "Log events",
+    "bytes": "Bytes in", "frames": "Server events", "updates": "Decoded",
+    "envelopes": "To the screen", "events": "Saved",
 }  # fmt: skip
 _BARS = "▁▂▃▄▅▆▇█"
 _LONG_GAP = 0.05  # seconds; or the jitter of a smooth stream would fill the chart
 _GAUGE = 16
-_TITLE = 8
+_TITLE = 9
 _LOWEST_SCREEN = 15  # rows, below which it would push the composer off
 
 
@@ -100,25 +100,29 @@ class Inspector(RowsWidget, can_focus=True):
         count = max(2, min(height // 4 - 3, 10))
         hints = self._keymap.hints(
             pause="resume" if report.pace.paused else "pause", step="step", slow="slow",
-            policy=report.settings.overflow, strategy=report.settings.strategy, curl="curl",
+            policy=report.settings.overflow, strategy=report.settings.strategy,
+            curl="curl", pick_sample="select",
         )  # fmt: skip
         body = [
             *self._stages(samples, inner, count),
             *(_detail(self.picked.sample, inner, count + 2) if self.picked else _flow(report, inner)),
-            Row(clipped([(f"{hints} · tab select", "muted")], inner)),
+            Row(clipped([(hints, "muted")], inner)),
         ]
         return [rule([("Inspector", "strong"), ("  ", ""), self._verdict(report)], width), *indented(body)]
 
     def _verdict(self, report: Report) -> Span:
         if not report.has_consumer:
-            return "a remote viewer cannot slow the stream", "muted"
+            return "attached: this window cannot slow the reply", "muted"
         if report.is_blocked:
-            return "we are slow: the channel is full, so the agent is not reading", "warning"
+            return "the queue is full, so Tether has stopped reading from the server", "warning"
         if report.pace.paused or report.depth > report.settings.capacity // 2:
-            return f"we are slow: the consumer is {'paused' if report.pace.paused else 'behind'}", "warning"
+            return (
+                f"the screen is {'paused' if report.pace.paused else 'behind'}, so the queue is filling",
+                "warning",
+            )
         if self.activity and self.activity.kind not in ("approval", "tool", "retry"):
-            return "the provider sets the pace: we keep up", "success"
-        return "no stream now", "muted"
+            return "Tether is keeping up with the server", "success"
+        return "no reply is arriving", "muted"
 
     def _column(self, stage: Stage, samples: tuple[Sample, ...], count: int) -> Iterator[Sequence[Span]]:
         (then, before), (now, counts) = self._counts[0], self._counts[-1]
@@ -152,21 +156,25 @@ def _flow(report: Report, width: int) -> Iterator[Row]:
     capacity = report.settings.capacity
     filled = min(_GAUGE, ceil(report.depth * _GAUGE / capacity))
     yield line(
-        "Channel",
+        "Queue",
         ("█" * filled, "warning" if filled == _GAUGE else "accent"),
         ("░" * (_GAUGE - filled), "faint"),
         (f" {report.depth}/{capacity}", ""),
-        (f"  blocked {report.blocked_seconds:.1f} s", "muted"),
-        (f" · merged {quantity(report.merged)} · dropped {quantity(report.dropped)}", "muted"),
+        (f"  full for {report.blocked_seconds:.1f} s", "muted"),
+        (f" · merged {quantity(report.merged)} · skipped {quantity(report.dropped)}", "muted"),
     )
-    gaps = report.gaps[-min(max(width - 30, 1), 80) :]
+    gaps = report.gaps[-min(max(width - 40, 1), 80) :]
     longest = max(gaps, default=0)
     bars = "".join(_BARS[round(gap / max(longest, _LONG_GAP) * (len(_BARS) - 1))] for gap in gaps)
-    yield line("Gaps", (bars, "accent"), (f" up to {duration(longest)}" if gaps else "none yet", "muted"))
+    yield line(
+        "Gaps",
+        (bars, "accent"),
+        (f" up to {duration(longest)} between tokens" if gaps else "none yet", "muted"),
+    )
     if report.pace.delay:
-        yield line("Slowed", (f"{duration(report.pace.delay)} before each envelope", "warning"))
+        yield line("Slowed", (f"{duration(report.pace.delay)} before each update of the screen", "warning"))
     if report.stop_timeline:
         (first, _), *others = report.stop_timeline
         steps = " → ".join([first, *(f"{stage} {milliseconds:.1f}" for stage, milliseconds in others)])
         for number, row in enumerate(wrap([(steps, "")], width - _TITLE)):
-            yield line("" if number else "Stop ms", *row.spans)
+            yield line("" if number else "Stop, ms", *row.spans)

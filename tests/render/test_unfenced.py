@@ -1,0 +1,65 @@
+import pytest
+
+from tests.support.drawing import drawn, rows, screen, viewing, with_role
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2*3*4", "a*b + c*d", "x**2 + y**2", "(a+b)*(c+d)*e", "edit __init__.py", "use __name__ and __FILE__",
+        "sin(2π*i/N) + cos(2π*i/N)", r"Open C:\app\.config\_old", r"see \\host\share\#1", r"match \d+\.\d+\*",
+        "Match *.py or *.md", "COUNT(*) and SUM(*)", 'Use "*" or "*"', "Call handlers[name](event)",
+        "a <xsl:if> tag", "Date: ____/____/____", "f(*args, **kwargs) and g(**kwargs)", "求 d* 与 d*，",
+        "Then:\n    one\n      two", "3. three\n7. seven", "1) one\n2) two", "x = 1\n+ 2", "Run make \\\n  all",
+    ],
+)  # fmt: skip
+def test_marks_that_belong_to_the_text_are_kept(text):
+    text += " end"
+    assert drawn(text).replace("\n\n", "\n") == drawn(text, is_finished=False).replace("\n\n", "\n") == text
+
+
+def test_true_markup_is_still_markup():
+    assert drawn(r"a \*b\* snake\_case *c* _d_ **e**") == "a *b* snake_case c d e"
+    assert with_role("emphasis", "(*one*) and _two_, “*three*”") == "onetwothree"
+    assert drawn("1. a\n1. b\n1. c") == "1. a\n2. b\n3. c"
+
+
+PYTHON = """# tool.py
+
+import os
+
+# Walk the tree
+def walk(*args):
+    '''
+    - not a list
+    '''
+
+    return a *b* c
+
+if __name__ == "__main__":
+    walk()"""
+C = '/* one\n * two\n */\n#include <stdio.h>\nint main(void) {\n\tchar *a, **b;\n\n  puts("\\"");\n}'
+
+
+@pytest.mark.parametrize("code", [PYTHON, C])
+@pytest.mark.parametrize("rule", ["", "-" * 40, "─" * 90])
+def test_code_with_no_fence_is_a_block_with_every_character_and_indent(code, rule):
+    text = f"Here it is:\n{rule}\n{code}\n{rule}\nThis **works**."
+    assert "".join(row.text + row.end for row in rows(text) if row.fill) == f"{code}\n"
+    assert with_role("strong", text) == "works"
+    assert with_role("heading", text) == ""
+
+
+def test_a_heading_over_prose_is_still_a_heading():
+    assert with_role("heading", "# One\nSome words.\n\nTwo\n---\n\nMore.") == "OneTwo"
+
+
+@pytest.mark.parametrize(
+    "inner", ["```python\nx = 1\n```", "Run:\n\n```\nmake\n```", "1. Do\n   ```\n   a\n   ```"]
+)
+@pytest.mark.parametrize("repeats", [1, 60])
+def test_a_markdown_fence_holds_the_fences_inside_it(inner, repeats):
+    body = "\n\n".join(["# Title", *[inner] * repeats, "The end."])
+    viewport = viewing(f"```markdown\n{body}\n```\n\nAfter **it**.")
+    assert screen(viewport).endswith("\nAfter it.")
+    assert viewport.code_at(0, 0) == body

@@ -1,1 +1,0 @@
-from tether_tui.render.markdown.blocks import ParsedBlocks as ParsedBlocks

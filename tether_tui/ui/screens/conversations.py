@@ -1,0 +1,123 @@
+"""The list of conversations: pinned ones first, each with its folder, its date and a preview."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator, Sequence
+from enum import Enum
+from functools import partial
+from typing import Any, ClassVar
+
+from msgspec.structs import replace
+from textual.binding import Binding, BindingType
+
+from tether_tui.core import protocol
+from tether_tui.core.messages import Message
+from tether_tui.core.protocol import ConversationSummary
+from tether_tui.core.text import home_relative, one_line
+from tether_tui.render.document import Document
+from tether_tui.render.layout import rows_of
+from tether_tui.render.rows import Row, clipped
+from tether_tui.ui.conversation.dates import when
+from tether_tui.ui.screens.picker import Picker, Preview
+from tether_tui.ui.session import Session
+from tether_tui.ui.widgets.choices import Choice
+
+RENAME, DELETE = "ctrl+r", "ctrl+d"
+_BADGES = {"idle": "", "busy": "● busy · ", "approval": "? needs approval · "}
+_PREVIEWED_CHARACTERS = 3000
+
+
+class _Shelf(Enum):
+    """Which are listed. Tab goes round them."""
+
+    ALL = "Conversations"
+    FOLDER = "In this folder"
+    ONE_SHOT = "One-shot questions"
+
+
+class ConversationPicker(Picker[ConversationSummary]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("tab", "next_shelf"), Binding("ctrl+g", "pin")]
+
+    def __init__(self, session: Session, start: Callable[[Any], None], text: str) -> None:
+        """`start` runs a coroutine in the background, and reports its failure."""
+        self._session = session
+        self._start = start
+        self._shelf = _Shelf.ALL
+        self._summaries: Sequence[ConversationSummary] = ()
+        self._glimpse = Preview()
+        super().__init__(
+            self._shelf.value,
+            text=text,
+            aside="tab folder, one-shots · ^g pin · ^r rename · ^d delete",
+            note="Loading…",
+            other_keys=(RENAME, DELETE),
+            preview=self._glimpse,
+            on_highlight=lambda summary: start(self._show_preview(summary)),
+        )
+
+    async def load(self) -> None:
+        self._summaries = await self._session.call(protocol.ListConversations())
+        await self._show()
+
+    def action_next_shelf(self) -> None:
+        shelves = list(_Shelf)
+        self._shelf = shelves[(shelves.index(self._shelf) + 1) % len(shelves)]
+        self.heading.title = ((self._shelf.value, "strong"),)
+        self._start(self._show())
+
+    def action_pin(self) -> None:
+        if current := self.list.current:
+            self._start(self._pin(current.value))
+
+    async def _pin(self, summary: ConversationSummary) -> None:
+        changed = replace(summary, is_pinned=not summary.is_pinned)
+        await self._session.call(protocol.Pin(summary.id, changed.is_pinned))
+        self._summaries = [changed if one.id == summary.id else one for one in self._summaries]
+        await self._show(changed)
+
+    async def _show(self, current: ConversationSummary | None = None) -> None:
+        shelf = self._shelf
+        choices = await asyncio.to_thread(self._choices, shelf)  # there may be tens of thousands
+        if shelf is self._shelf:
+            self._glimpse.make_rows = None
+            self.offer(choices, current)
+
+    def _choices(self, shelf: _Shelf) -> list[Choice[ConversationSummary]]:
+        state, now = self._session.state, time.time()
+        # With nothing else to crowd out, one-shot questions are listed at once.
+        is_all_one_shots = all(one.is_one_shot for one in self._summaries)
+
+        def belongs(summary: ConversationSummary) -> bool:
+            if shelf is _Shelf.FOLDER and summary.folder != state.folder:
+                return False
+            if shelf is _Shelf.ONE_SHOT:
+                return summary.is_one_shot
+            return not summary.is_one_shot or summary.is_pinned or is_all_one_shots
+
+        listed = sorted(filter(belongs, self._summaries), key=lambda one: not one.is_pinned)
+        return [
+            Choice(
+                one,
+                f"{'★ ' if one.is_pinned else ''}{one_line(one.title) or 'Untitled'}",
+                "" if one.folder in ("", state.folder) else one_line(home_relative(one.folder)),
+                _BADGES[one.status] + ("this one" if one.id == state.id else when(one.updated, now)),
+            )
+            for one in listed
+        ]
+
+    async def _show_preview(self, summary: ConversationSummary) -> None:
+        messages = await self._session.call(protocol.Preview(summary.id))
+        if self.list.current and self.list.current.value is summary:
+            self._glimpse.make_rows = partial(_preview_rows, messages)
+
+
+def _preview_rows(messages: Sequence[Message], width: int) -> Iterator[Row]:
+    """The last question, and the start of its answer with no blank rows."""
+    latest = {message.role: message.text for message in messages if message.text}
+    if "user" in latest:
+        yield Row(clipped([("▌ ", "accent"), (one_line(latest["user"]), "strong")], width))
+    answer = latest.get("assistant", "")
+    document = Document()
+    document.update(answer[:_PREVIEWED_CHARACTERS], is_finished=len(answer) <= _PREVIEWED_CHARACTERS)
+    for piece in document.pieces:
+        yield from (Row(row.spans) for row in rows_of(piece, width) if row.text.strip())
