@@ -8,7 +8,7 @@ from pygments.lexers import get_lexer_by_name
 from tether_tui.core.messages import FileChange, Message, ToolCall, ToolResult
 from tether_tui.core.questions import Approval
 from tether_tui.render.calls import call_folds, call_parts, turn_ending
-from tether_tui.render.diffs import diff_lines, diff_parts
+from tether_tui.render.diffs import diff_parts
 from tether_tui.render.layout import rows_of
 from tether_tui.render.previews import preview_rows
 from tether_tui.render.rows import width_of_spans
@@ -73,7 +73,7 @@ def test_an_edit_shows_its_diff_and_the_turn_ends_with_the_files_that_changed():
 
 
 def test_diff_rows_are_tinted_and_coloured_and_copy_as_code():
-    (part,) = diff_parts(diff_lines(HUNKS), "src/a.py")
+    (part,) = diff_parts(HUNKS, "src/a.py")
     rows = part.rows(40, get_lexer_by_name("python"))
     assert [row.fill for row in rows] == ["", "", "removed", "added", "", ""]
     roles = {text: set(roles.split()) for text, roles in rows[3].spans}

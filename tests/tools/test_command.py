@@ -1,5 +1,7 @@
 import asyncio
+import os
 import resource
+import signal
 from contextlib import suppress
 from pathlib import Path
 
@@ -140,3 +142,13 @@ async def test_a_stopped_command_can_tidy_up(start_chat, server, folder):
 )
 async def test_signals_work_as_in_a_shell(use, command, content):
     assert (await use("run_command", command=command)).content == content
+
+
+async def test_a_command_ends_even_if_its_supervisor_is_killed(start_chat, server, folder):
+    server.plan(Say("", calls=[("run_command", {"command": "sleep 600 & echo $PPID > child; wait"})]))
+    chat = await start_chat(allow=ALL)
+    await chat.do(Send, "go")
+    await eventually(lambda: child_in(folder) and len(processes_in(folder)) == 4)
+    os.kill(int(child_in(folder)), signal.SIGKILL)
+    await chat.finish()
+    await eventually(lambda: not processes_in(folder))

@@ -91,7 +91,8 @@ def test_the_usual_places_for_credentials_are_sensitive(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["id_rsa.pub", ".gitignore", "src/secrets.py", "credentials.py", "docs/keys.md"]
+    "name",
+    ["id_rsa.pub", ".gitignore", "src/secrets.py", "credentials.py", "credentials/tls.go", "docs/keys.md"],
 )
 def test_files_that_only_sound_like_them_are_not(name):
     assert not is_sensitive(name)
@@ -110,6 +111,15 @@ def test_redacting_keeps_the_lines_and_the_json():
     assert "Qw7" not in redacted and "hunter2" not in redacted and redacted.count("\n") == text.count("\n")
     data = json.dumps({"key": PEM, "more": ['with a " inside', 1]})
     assert json.loads(secrets.redact_json(data)) == {"key": secrets.redact(PEM), "more": ["[redacted]", 1]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [PEM[:110], "".join(f"-{line}" for line in PEM.splitlines(True)), PEM.replace("\n", '\\n" +\n"')],
+    ids=["cut short", "in a diff", "in source code"],
+)
+def test_a_private_key_is_found_in_any_setting(text):
+    assert "Qw7" not in Secrets({}).redact(text)
 
 
 @settings(derandomize=True, deadline=None)

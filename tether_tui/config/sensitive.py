@@ -13,7 +13,8 @@ _NAMES = (
     r"\.envrc|\.env([._-][^/]*)?|[^/]*\.env|\.dev\.vars|\.secrets?",
     r"[._]netrc|\.authinfo|\.git-credentials|\.npmrc|\.yarnrc\.yml|\.pypirc|\.dockercfg|\.htpasswd",
     r"\.pgpass|pgpass\.conf|\.my(login)?\.cnf|\.s3cfg|\.boto|\.vault-token|\.vault_pass(\.txt)?|\.terraformrc",
-    r"\.?credentials(\.(json|toml|ya?ml|xml|db|tfrc\.json))?|kubeconfig|rclone\.conf|wp-config\.php",
+    r"\.?credentials(\.(json|toml|ya?ml|xml|db|tfrc\.json))?(?!/)",  # a folder of this name is usually code
+    r"kubeconfig|rclone\.conf|wp-config\.php",
     r"client_secret[^/]*\.json|service[_-]?account([_-]?key)?\.json|application_default_credentials\.json",
     r"id_(rsa|dsa|ecdsa|ed25519)(?![^/]*\.pub(/|$))[^/]*|ssh_host_\w+_key",
     r"[^/]*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|keychain(-db)?|ovpn|tfvars|tfstate(\.backup)?)",

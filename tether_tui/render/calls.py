@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from tether_tui.core.messages import FileChange, Message, ToolCall
 from tether_tui.core.text import counted, one_line
-from tether_tui.render.diffs import diff_lines, diff_parts, near_changes
+from tether_tui.render.diffs import brief_diff, diff_parts, shortened
 from tether_tui.render.headlines import (
     Headline,
     arguments_of,
@@ -34,8 +34,6 @@ _INDENT = "    "
 _OUTPUT_LINES = 3
 _FAILURE_LINES = 6
 _OWN_OUTPUT_LINES = 20
-_DIFF_LINES = 12
-_LINE_CHARACTERS = 240
 # Programs pad lines to 80 columns with rules and spaces, which would wrap once they are indented.
 _PADDING = re.compile(r"([-=_*─])\1{11,}|(?<=\S)( ) {30,}")
 _EXIT_STATUS = re.compile(r"\[Exit status -?\d+\]\Z")
@@ -95,15 +93,11 @@ def searchable_text(call: ToolCall) -> str:
     return "\n".join([laid_out(arguments_of(call.arguments)), *outcome])
 
 
-def change_parts(changes: Sequence[FileChange]) -> list[Part]:
+def change_parts(changes: Sequence[FileChange]) -> Iterator[Part]:
     """Whole diffs, each under its file's name."""
-    parts: list[Part] = []
-    for change in changes:
-        parts.append(
-            Label(((one_line(change.path), "strong"),), has_gap=bool(parts), tail=line_counts([change]))
-        )
-        parts += diff_parts(diff_lines(change.diff), change.path, indent=1)
-    return parts
+    for number, change in enumerate(changes):
+        yield Label(((one_line(change.path), "strong"),), has_gap=number > 0, tail=line_counts([change]))
+        yield from diff_parts(change.diff, change.path, indent=1)
 
 
 def _groups(replies: Sequence[Message], index: int) -> list[list[_Placed]]:
@@ -174,7 +168,7 @@ def _parts(placed: _Placed, is_open: bool, has_gap: bool, indent: str = "") -> t
 def _in_full(call: ToolCall) -> Iterator[Part]:
     changes = call.result.changes if call.result else ()
     if len(changes) == 1 and changes[0].diff:
-        yield from diff_parts(diff_lines(changes[0].diff), changes[0].path, indent=len(_INDENT))
+        yield from diff_parts(changes[0].diff, changes[0].path, indent=len(_INDENT))
         return
     if arguments := arguments_of(call.arguments):
         yield from plain_pieces(laid_out(arguments), _PANE, hanging=_PANE, roles="muted")
@@ -202,25 +196,18 @@ def _in_brief(placed: _Placed) -> Iterator[Part]:
     if hidden and is_command:
         yield _more(f"… {counted(hidden, 'more line')}", placed.fold)
     if shown:
-        text = "\n".join(_shortened(_PADDING.sub(r"\1\2" * 3, lines[number])) for number in shown)
+        text = "\n".join(shortened(_PADDING.sub(r"\1\2" * 3, lines[number])) for number in shown)
         yield from plain_pieces(text, _INDENT, roles="" if has_failed or placed.is_own else "muted")
     if hidden and not is_command:
         yield _more(f"… {counted(hidden, 'more line')}", placed.fold)
 
 
 def _start_of_diff(change: FileChange, fold: str) -> Iterator[Part]:
-    lines = [
-        line._replace(text=_shortened(line.text))
-        for line in near_changes(diff_lines(change.diff))[:_DIFF_LINES]
-    ]
-    yield from diff_parts(lines, change.path, indent=len(_INDENT))
-    if lines and (hidden := change.added + change.removed - sum(line.sign in ("+", "-") for line in lines)):
-        yield _more(f"… {counted(hidden, 'more changed line')}", fold)
+    if change.diff:
+        yield (part := brief_diff(change.diff, change.path, indent=len(_INDENT)))
+        if (hidden := change.added + change.removed - sum(line.is_change for line in part.lines)) > 0:
+            yield _more(f"… {counted(hidden, 'more changed line')}", fold)
 
 
 def _more(words: str, fold: str) -> Label:
     return Label(((_INDENT, ""), (words, Clickable("muted", ToggleFold(fold)))), has_gap=False)
-
-
-def _shortened(line: str) -> str:
-    return line if len(line) <= _LINE_CHARACTERS else line[:_LINE_CHARACTERS] + "…"

@@ -1,7 +1,7 @@
 """Draws a diff, with line numbers, syntax colour and tinted rows."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
@@ -12,19 +12,27 @@ from tether_tui.core.text import revealed
 from tether_tui.render.code import highlighted
 from tether_tui.render.rows import Row, Span, cut, with_role, wrap
 
-_HUNK_HEADER = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+_HUNK_HEADER = re.compile(r"@@ -(\d{1,12})(?:,\d+)? \+(\d{1,12})")
 _SPELLED_OUT = re.compile(r"(?:‹U\+\w+›)+")
 _LINES_PER_PART = 30
 _CHARACTERS_PER_PART = 2000
 _TINTS = {"+": "added", "-": "removed"}
 _SIGN_ROLES = {"+": "success", "-": "error"}
-_BREAK = "⋮"
+_BRIEF_LINES = 12
+_BRIEF_CHARACTERS = 240  # of one line
 
 
 class DiffLine(NamedTuple):
     sign: str  # "+", "-" or " "; empty for a note that is no line of the file
     number: int | None  # in the old file for a removed line, otherwise in the new one
     text: str
+
+    @property
+    def is_change(self) -> bool:
+        return self.sign in _TINTS
+
+
+_BREAK = DiffLine("", None, "⋮")
 
 
 class DiffPart(Struct, frozen=True, cache_hash=True):
@@ -54,45 +62,30 @@ class DiffPart(Struct, frozen=True, cache_hash=True):
             number = "↪"
 
 
-def diff_lines(hunks: str) -> list[DiffLine]:
-    lines: list[DiffLine] = []
-    old = new = 1
-    for line in hunks.split("\n") if hunks else ():
-        sign = line[:1]
-        if sign in (" ", "+", "-"):
-            lines.append(DiffLine(sign, old if sign == "-" else new, line[1:]))
-            old, new = old + (sign != "+"), new + (sign != "-")
-        elif header := _HUNK_HEADER.match(line):
-            old, new = int(header[1][:12]), int(header[2][:12])
-            if lines:
-                lines.append(DiffLine("", None, _BREAK))
-        else:
-            lines.append(DiffLine("", None, line.removeprefix("\\ ")))
-    return lines
+def diff_parts(hunks: str, path: str, *, indent: int = 0, reveals: bool = False) -> Iterator[DiffPart]:
+    """Made as they are needed, since a diff can have a million lines."""
+    name, gutter_width = path.rpartition("/")[2], indent + _number_width(hunks)
+    return (DiffPart(chunk, name, gutter_width, reveals) for chunk in _chunks(_lines(hunks)))
 
 
-def near_changes(lines: Sequence[DiffLine]) -> list[DiffLine]:
-    """The changed lines, and the one on each side of them unless it is blank."""
-    changed = {index for index, line in enumerate(lines) if line.sign in _TINTS}
+def brief_diff(hunks: str, path: str, *, indent: int) -> DiffPart:
+    """The first few changed lines, each with the line on either side of it unless that is blank."""
+    lines = list(_lines(hunks))
+    changed = {index for index, line in enumerate(lines) if line.is_change}
     kept: list[DiffLine] = []
-    previous = None
+    has_skipped = False
     for index, line in enumerate(lines):
         if index in changed or (line.sign and line.text.strip() and changed & {index - 1, index + 1}):
-            if previous is not None and any(
-                one.sign or one.text == _BREAK for one in lines[previous + 1 : index]
-            ):
-                kept.append(DiffLine("", None, _BREAK))
-            kept.append(line)
-            previous = index
-    return kept
+            kept += [_BREAK, line] if has_skipped and kept else [line]
+            has_skipped = False
+        elif line.sign or line is _BREAK:
+            has_skipped = True
+    shown = tuple(line._replace(text=shortened(line.text)) for line in kept[:_BRIEF_LINES])
+    return DiffPart(shown, path.rpartition("/")[2], indent + _number_width(hunks), reveals=False)
 
 
-def diff_parts(
-    lines: Sequence[DiffLine], path: str, *, indent: int = 0, reveals: bool = False
-) -> list[DiffPart]:
-    gutter_width = indent + len(str(max((line.number or 0 for line in lines), default=0)))
-    name = path.rpartition("/")[2]
-    return [DiffPart(chunk, name, gutter_width, reveals) for chunk in _chunks(lines)]
+def shortened(line: str) -> str:
+    return line if len(line) <= _BRIEF_CHARACTERS else line[:_BRIEF_CHARACTERS] + "…"
 
 
 def with_warnings(spans: Sequence[Span]) -> tuple[Span, ...]:
@@ -103,7 +96,30 @@ def with_warnings(spans: Sequence[Span]) -> tuple[Span, ...]:
     return row.spans
 
 
-def _chunks(lines: Sequence[DiffLine]) -> Iterator[tuple[DiffLine, ...]]:
+def _lines(hunks: str) -> Iterator[DiffLine]:
+    old = new = 1
+    for index, line in enumerate(hunks.split("\n") if hunks else ()):
+        sign = line[:1]
+        if sign in (" ", "+", "-"):
+            yield DiffLine(sign, old if sign == "-" else new, line[1:])
+            old, new = old + (sign != "+"), new + (sign != "-")
+        elif header := _HUNK_HEADER.match(line):
+            old, new = int(header[1]), int(header[2])
+            if index:
+                yield _BREAK
+        else:
+            yield DiffLine("", None, line.removeprefix("\\ "))
+
+
+def _number_width(hunks: str) -> int:
+    """Enough digits for the last line of the last hunk."""
+    start = hunks.rfind("\n@@ ") + 1
+    header = _HUNK_HEADER.match(hunks, start)
+    first = max(map(int, header.groups())) if header else 1
+    return len(str(first + hunks.count("\n", start)))
+
+
+def _chunks(lines: Iterable[DiffLine]) -> Iterator[tuple[DiffLine, ...]]:
     chunk: list[DiffLine] = []
     size = 0
     for line in lines:

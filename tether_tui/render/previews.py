@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tether_tui.core.questions import Approval
 from tether_tui.core.text import revealed
-from tether_tui.render.diffs import diff_lines, diff_parts, with_warnings
+from tether_tui.render.diffs import diff_parts, with_warnings
 from tether_tui.render.layout import rows_of
 from tether_tui.render.rows import Row, with_role, wrap
 
@@ -13,7 +13,7 @@ _SLICE = 4000  # characters of a long line that are wrapped at a time
 
 def preview_rows(approval: Approval, width: int) -> Iterator[Row]:
     if approval.form == "diff":
-        for part in diff_parts(diff_lines(approval.preview), approval.path, indent=1, reveals=True):
+        for part in diff_parts(approval.preview, approval.path, indent=1, reveals=True):
             yield from rows_of(part, width)
     elif approval.preview:
         for line in approval.preview.split("\n"):

@@ -31,11 +31,15 @@ def main(psutil_folder: str, *argv: str) -> int:
         setpgroup=0,  # so that `kill 0` in the command does not reach this process
         setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these, and children would too
     )
+    watchdog = _start_watchdog(command)
     statuses: dict[int, int] = {}
     while _reap(statuses) and command not in statuses:
         ready, _, _ = select.select([0, wakeups], [], [])
         if 0 in ready or set(os.read(wakeups, 4096)) != {signal.SIGCHLD}:
             break
+    if watchdog and watchdog not in statuses:
+        os.kill(watchdog, signal.SIGKILL)
+        os.waitpid(watchdog, 0)
     if _reap(statuses) or not adopts_orphans:
         _end_descendants(statuses, None if adopts_orphans else mark)
     status = statuses.get(command, -signal.SIGKILL)
@@ -49,6 +53,18 @@ def _adopt_orphans() -> bool:
     import ctypes
 
     return bool(ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
+
+
+def _start_watchdog(group: int) -> int | None:
+    """A shell that ends the command's process group if this program is killed, as `pkill -9 python` would."""
+    reading, _open_until_exit = os.pipe()
+    argv = ["sh", "-c", "read _; kill -KILL 0"]
+    try:
+        return os.posix_spawn(
+            "/bin/sh", argv, {}, file_actions=[(os.POSIX_SPAWN_DUP2, reading, 0)], setpgroup=group
+        )
+    except PermissionError:  # the group is gone already
+        return None
 
 
 def _wake_on(*signals: int) -> int:

@@ -49,13 +49,15 @@ _COMMON_PREFIXES = (
 _OTHER_SHAPES = (
     r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",
     r"SG\.[\w-]{22}\.[\w-]{43}",
-    r"eyJ[\w-]{14,4000}+\.eyJ[\w-]{14,4000}+\.[\w-]{10,}",  # a JSON Web Token
+    r"(?<![_-])eyJ[\w-]{14,4000}+\.eyJ[\w-]{14,4000}+\.[\w-]{10,}",  # a JSON Web Token
     r"aws_secret_access_key[\"' ]{0,2}[=:][\"' ]{0,2}\K[\w/+]{40}",
 )
 # A template such as `${PASSWORD}`, or the word "password", is only documentation.
 _URL_PASSWORD = r"://[^\s/@:]{0,200}+:\K(?![$<{%*]|pass(?:word)?@)[^\s/?\"']{1,200}(?=@[\w\[])"
+# All that follows the header, since `head` may have cut off the footer. A header alone is only a mention.
 _PRIVATE_KEY = (
-    r"PRIVATE KEY(?: BLOCK)?-----(?<=-----BEGIN[ A-Z]{1,40}-----)\K[\w\s+/=:,\\-]{64,8000}?(?=-----END|\Z)"
+    r"PRIVATE KEY(?: BLOCK)?-----(?<=-----BEGIN[ A-Z]{1,40}-----)\K(?=(?s:.){0,200}?[A-Za-z0-9+/]{40})"
+    r"(?:[\w\s+/=:,\"'\\]|-(?!----)){40,8000}+"
 )
 
 
