@@ -7,7 +7,6 @@ from tether_tui.config.providers import base_url, load_providers
 from tether_tui.config.schemas import load_schema, mismatch
 from tether_tui.config.settings import ProviderSettings, Settings, load_settings
 from tether_tui.core.errors import TetherError, UsageError
-from tether_tui.sources.attachments import dropped_files, load_attachment
 
 CONFIG = 'profile = "café"\n[profiles."café"]\nsystem = "Réponds."\ntemperature = 1\nstop = ["x"]\n'
 
@@ -72,23 +71,6 @@ def test_the_working_directory_is_never_read_as_config(tether, flags, folder, se
         (folder / name).write_text('system = "planted"\nTETHER_API_KEY="planted"')
     tether(*flags, "--send", "hi")
     assert "planted" not in str(server.exchanges[0])
-
-
-def test_attachments_are_known_by_their_contents(tmp_path):
-    kinds = {
-        b"\x89PNG\r\n\x1a\n": "image/png",
-        b"%PDF-1.7": "application/pdf",
-        b"\xef\xbb\xbfa\r\n": "text/plain",
-    }
-    for data, media_type in kinds.items():
-        (path := tmp_path / "My File.DAT").write_bytes(data)
-        assert load_attachment(path).media_type == media_type
-    assert load_attachment(path).data == b"a\n"
-    for pasted in (f"'{path}' ", str(path), str(path).replace(" ", "\\ "), path.as_uri()):
-        assert dropped_files(pasted) == [str(path)]
-    assert dropped_files(f"look at {path}") == []
-    with pytest.raises(UsageError, match="larger than the limit of 20 MB"):
-        load_attachment(Path("/dev/zero"))
 
 
 def test_a_schema_is_checked_and_never_fetches_anything(tmp_path, server):

@@ -1,7 +1,6 @@
 """All the tools there are: the built-in ones, a program's own, and those of the MCP servers that are up."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -12,8 +11,7 @@ from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import ToolStatus
 from tether_tui.core.threads import stoppable
 from tether_tui.tools.mcp import McpServers
-from tether_tui.tools.names import unique_name
-from tether_tui.tools.names import valid_name as valid_name
+from tether_tui.tools.names import unique_name, valid_name
 from tether_tui.tools.rules import Rule
 from tether_tui.tools.secrets import Secrets
 from tether_tui.tools.tool import Tool
@@ -42,10 +40,6 @@ class Toolbox:
         self._builtins: list[Tool] = []
         needed = {name: server for name, server in settings.mcp.items() if self._needs(name)}
         self._servers = McpServers(needed, self.folder)
-
-    @classmethod
-    def of(cls, *arguments: Any, **named: Any) -> "Toolbox":
-        return cls(*arguments, **named)
 
     def start(self) -> None:
         self._servers.start()
