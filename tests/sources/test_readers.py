@@ -3,6 +3,7 @@ import io
 import json
 import struct
 import threading
+from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -16,8 +17,8 @@ from tether_tui.core import limits
 from tether_tui.core.messages import Attachment
 from tether_tui.sources.decoding import decode_text
 from tether_tui.sources.errors import SourceError
-from tether_tui.sources.formats import OLD_OFFICE_SIGNATURE
-from tether_tui.sources.readers import text_of, with_pdf_text
+from tether_tui.sources.formats import OLD_OFFICE_SIGNATURE, Format
+from tether_tui.sources.readers import Reader, text_of, with_pdf_text
 
 FRENCH = "Le garçon a mangé à l’hôtel, où c’était très bon.\n"
 PAGE = "<html><head><title>A &amp; B</title><script>track()</script></head><body><nav>Menu</nav><form><h1>Hello</h1><p>x &amp; y</p></form></body></html>"
@@ -33,6 +34,15 @@ async def test_a_pdf_carries_its_text_for_models_that_take_no_pdfs(attach):
 async def test_a_pdf_with_more_pages_than_providers_take_goes_as_text(attach):
     pdf = await attach("a.pdf", documents.pdf(*(f"p{number}" for number in range(101))))
     assert pdf.is_text and pdf.data.endswith(b"[Page 101]\np100")
+
+
+async def test_a_document_is_converted_again_only_if_it_has_changed(attach):
+    steps = []
+    await attach("twice.pdf", documents.pdf("Old"))
+    with closing(Reader(threading.Event(), steps.append)) as reader:
+        texts = [reader.text(documents.pdf(word), "twice.pdf", Format.PDF).text for word in ("Old", "New")]
+    assert texts == ["[Page 1]\nOld", "[Page 1]\nNew"]
+    assert steps.count("twice.pdf: page 1 of 1") == 1
 
 
 async def test_a_scanned_pdf_says_so(attach):

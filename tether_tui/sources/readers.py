@@ -16,8 +16,10 @@ from tether_tui.sources.converter import Converter
 from tether_tui.sources.decoding import decode_text
 from tether_tui.sources.errors import NoTextError, SourceError
 from tether_tui.sources.formats import Format, format_of
+from tether_tui.sources.recent import RecentConversions
 
 _PDF = "application/pdf"
+_RECENT = RecentConversions()
 
 
 class Reader:
@@ -66,7 +68,7 @@ class Reader:
     def _convert(self, job: Job) -> Converted:
         self.check()
         self.progress(job.name)
-        return self._converter.convert(job, self.progress)
+        return _RECENT.result_of(job, partial(self._converter.convert, progress=self.progress))
 
 
 def text_attachment(name: str, text: str, detail: str = "") -> Attachment:

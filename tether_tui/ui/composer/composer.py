@@ -137,9 +137,7 @@ class Composer(VerticalGroup):
         aside = counted(size, "character") if (size := len(draft.text)) > _LONG_DRAFT else ""
         if tokens := sum(item.tokens for item in items):
             room = room_left(self.state, draft.editing)
-            aside = f"about {quantity(tokens)} " + (
-                "tokens" if room is None else f"of {quantity(room)} tokens left"
-            )
+            aside = f"about {quantity(tokens)} tokens" + ("" if room is None else f" · room for {quantity(room)}")
             title = title or (
                 (("too much for this model", "warning"),) if room is not None and tokens > room else ()
             )

@@ -1,0 +1,139 @@
+import os
+
+import pytest
+
+from tests.support import documents
+from tests.support.chat import eventually
+from tether_tui.core.request import Options
+from tether_tui.ui.composer.tray import Tray
+
+
+@pytest.fixture
+def small_model(configure, server):
+    configure(f'[providers.small]\nurl = "{server.url()}"\ncontext = 4000\n')
+    return {"base_url": None, "options": Options("small/m")}
+
+
+def prompt_sent(server):
+    return server.exchanges[-1].body["messages"][-1]["content"]
+
+
+async def test_each_attachment_is_shown_against_the_room_left_and_can_be_removed(
+    open_app, server, folder, small_model
+):
+    (folder / "a.txt").write_text("x" * 2400, encoding="utf-16")
+    (folder / "b.pdf").write_bytes(documents.pdf("Private"))
+    async with open_app(**small_model) as user:
+        await user.paste("Compare @a.txt with @b.pdf, says @bob ")
+        await user.see("+ b.pdf  1 page")
+        first, _ = user.lines(tray := user.chat.query_one(Tray))
+        assert first.split() == ["+", "a.txt", "UTF-16-LE", "600", "tokens", "✕"]
+        await user.see("room for 4k")
+        await user.pilot.click(tray, (78, 1))
+        await user.see("+ b.pdf", present=False)
+        (folder / "a.txt").write_text("changed since")
+        await user.ask("")
+    assert (
+        prompt_sent(server)
+        == '<file name="a.txt">\nchanged since\n</file>\n\nCompare @a.txt with b.pdf, says @bob '
+    )
+
+
+@pytest.mark.parametrize(
+    ("word", "reason"), [("@lnog.txt", "Did you mean long.txt?"), ("@long.txt", "long.txt does not fit")]
+)
+async def test_a_problem_holds_the_message_until_a_second_enter(
+    open_app, server, folder, small_model, word, reason
+):
+    (folder / "long.txt").write_text("word " * 9000)
+    async with open_app(**small_model) as user:
+        await user.send(text := f"Sum up {word} please")
+        await user.see("Press Enter again")
+        assert reason in user.screen and user.draft == text and not server.exchanges
+        await user.ask("")
+    assert prompt_sent(server) == text
+
+
+@pytest.mark.parametrize("key", ["escape", "ctrl+c"])
+async def test_a_stop_ends_the_reading_and_gives_the_message_back(open_app, server, folder, key):
+    (folder / "long.pdf").write_bytes(documents.pdf(*["words\n" * 60] * 9000))
+    async with open_app() as user:
+        await user.send("Read @long.pdf now")
+        await user.see("● reading long.pdf")
+        await user.press(key)
+        await user.see("Reading was stopped")
+        assert user.draft == "Read @long.pdf now" and not server.exchanges
+
+
+async def test_a_url_is_not_fetched_while_it_is_typed(open_app, server):
+    async with open_app() as user:
+        await user.press(*f"@{server.origin}/page ")
+        await user.see("fetched when you send")
+    assert "/page" not in dict(server.lookups)
+
+
+async def test_enter_takes_a_folder_or_a_glob_as_it_was_typed(open_app, folder):
+    (folder / "src").mkdir()
+    (folder / "src/a.py").write_text("a")
+    async with open_app() as user:
+        await user.press(*"@src/")
+        await user.see("the whole folder")
+        await user.press("enter", *"@src/*.py")
+        await user.see("+ src/*.py  1 file")
+        assert user.draft == "@src/ @src/*.py" and not user.chat.composer.is_completing
+
+
+@pytest.fixture
+def desktop_clipboard(tmp_path, monkeypatch):
+    (program := tmp_path / "wl-paste").write_text(f"#!/bin/sh\nsleep 0.1; cat {tmp_path}/clipboard")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setenv("WAYLAND_DISPLAY", "test")
+    return tmp_path / "clipboard"
+
+
+async def test_ctrl_v_pastes_text_or_attaches_an_image_even_if_enter_follows_at_once(
+    open_app, server, desktop_clipboard
+):
+    async with open_app() as user:
+        desktop_clipboard.write_text("What is this?")
+        await user.press("ctrl+v")
+        await eventually(lambda: user.draft == "What is this?")
+        desktop_clipboard.write_bytes(documents.image())
+        await user.press("ctrl+v")
+        await user.see("+ pasted image 1  8×6")
+        await user.press("alt+x", "ctrl+v", "enter")
+        await eventually(lambda: user.state.outcome)
+        assert [one.name for one in user.state.messages[0].attachments] == ["pasted image 2"]
+        assert user.chat.draft.attachments == () and server.exchanges[0].mentions("data:image/png")
+
+
+async def test_instructions_are_offered_without_holding_up_a_message_and_asked_about_once(
+    open_app, server, folder
+):
+    (folder / "AGENTS.md").write_text("Use tabs.")
+    async with open_app() as user:
+        await user.see("/trust no")
+        await user.ask()
+        assert not server.exchanges[-1].mentions("Use tabs.")
+        await user.send("/trust")
+        await user.see("/trust no", present=False)
+        await user.ask()
+        assert server.exchanges[-1].mentions("Use tabs.")
+    async with open_app() as user:
+        await eventually(lambda: user.chat.composer.trust_offer.briefing)
+        assert "/trust" not in user.screen
+
+
+async def test_the_preamble_is_seen_and_switched_off_and_web_search_is_switched(open_app, server):
+    async with open_app() as user:
+        await user.send("/system")
+        await user.see("Today is")
+        await user.press("escape")
+        await user.send("/preamble off")
+        await user.see("The preamble is off.")
+        await user.ask()
+        assert not server.exchanges[-1].mentions("Today is")
+        for is_on in (True, False):
+            await user.send("/web")
+            await user.see("· web", present=is_on)
