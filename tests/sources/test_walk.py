@@ -55,3 +55,8 @@ def test_a_pipe_or_a_device_named_gitignore_is_passed_over(folder, write):
     (folder / "inner/.gitignore").symlink_to("/dev/zero")
     assert list(walk(folder, folder / "inner")) == ["inner/.gitignore", "inner/a"]
     assert len(list(walk(folder))) == 4
+
+
+def test_a_pattern_that_would_take_years_to_match_does_not_hang_the_walk(folder, write):
+    write({".gitignore": "*a" * 20 + "*[bc]*[de]", "a" * 200: "", "kept": ""})
+    assert "kept" in list(walk(folder))

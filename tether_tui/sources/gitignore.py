@@ -1,7 +1,6 @@
 """What Git ignores: each .gitignore from the top of the repository down, and the user's own lists."""
 
 import os
-import re
 import subprocess
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -9,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import regex
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from tether_tui.core import limits
@@ -16,13 +16,14 @@ from tether_tui.sources.disk import read_regular_file
 from tether_tui.sources.errors import SourceError
 
 _FILE_BYTES = limits.MB
+_MATCH_SECONDS = 0.25  # A pattern with many stars can take years, and `re` could not be interrupted.
 # Parts of the regular expressions that pathspec writes.
 _AT_ANY_DEPTH = "^(?:.+/)?"
 _END_OF_FOLDER = "(?P<ps_d>/)"
 
 
 class _Rule(NamedTuple):
-    regex: re.Pattern[str]
+    compiled: regex.Pattern[str]
     ignores: bool  # False for a line that starts with !
 
 
@@ -33,22 +34,29 @@ class _List:
         self.folder = folder
         self.rules = rules
         # Most paths match no rule, and one search shows that many times sooner than a search for each rule.
-        sources = [rule.regex.pattern for rule in rules]
+        sources = [rule.compiled.pattern for rule in rules]
         floating = [
             source.removeprefix(_AT_ANY_DEPTH) for source in sources if source.startswith(_AT_ANY_DEPTH)
         ]
         others = [source for source in sources if not source.startswith(_AT_ANY_DEPTH)]
-        self._any_rule = re.compile("|".join([f"{_AT_ANY_DEPTH}(?:{'|'.join(floating) or '(?!)'})", *others]))
+        self._any_rule = regex.compile(
+            "|".join([f"{_AT_ANY_DEPTH}(?:{'|'.join(floating) or '(?!)'})", *others])
+        )
 
     def verdict(self, path: str) -> bool | None:
         name = path[len(self.folder) :]
-        if not self._any_rule.match(name):
-            return None
-        return next(rule.ignores for rule in self.rules if rule.regex.match(name))
+        try:
+            if not self._any_rule.match(name, timeout=_MATCH_SECONDS):
+                return None
+            return next(
+                rule.ignores for rule in self.rules if rule.compiled.match(name, timeout=_MATCH_SECONDS)
+            )
+        except TimeoutError:
+            return True  # Leaving a file out is the safe guess.
 
     def without_rules_for(self, path: str) -> "_List":
         return _List(
-            self.folder, [rule for rule in self.rules if not rule.regex.match(path[len(self.folder) :])]
+            self.folder, [rule for rule in self.rules if _List(self.folder, [rule]).verdict(path) is None]
         )
 
 
@@ -96,10 +104,10 @@ def _read(file: Path, folder: str) -> _List:
     with suppress(SourceError):  # Git too goes on without a list that it cannot read.
         text = read_regular_file(file, file.name, _FILE_BYTES).decode("utf-8-sig", "surrogateescape")
     for line in reversed(text.splitlines()):
-        with suppress(ValueError, re.error):  # One bad line must not bring back all that is ignored.
+        with suppress(ValueError, regex.error):  # One bad line must not bring back all that is ignored.
             source, ignores = GitIgnoreSpecPattern.pattern_to_regex(line)
             if isinstance(source, str):
-                rules.append(_Rule(re.compile(_for_the_path_itself(source)), bool(ignores)))
+                rules.append(_Rule(regex.compile(_for_the_path_itself(source)), bool(ignores)))
     return _List(folder, rules)
 
 

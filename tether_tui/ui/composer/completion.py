@@ -24,7 +24,9 @@ _OFFERED = 50
 def commands_like(word: str, commands: Sequence[Choice[str]]) -> list[Choice[str]]:
     """A choice's value is the text that it completes to. An exact name comes first, then prefixes."""
     found = [commands[index] for index in ranked(word[1:], [command.value[1:] for command in commands])]
-    return sorted(found, key=lambda command: (command.value != f"{word} ", not command.value.startswith(word)))
+    return sorted(
+        found, key=lambda command: (command.value != f"{word} ", not command.value.startswith(word))
+    )
 
 
 class FileIndex:

@@ -45,14 +45,12 @@ class Composer(VerticalGroup):
     class Changed(Message):
         """The draft is not what it was."""
 
-    def __init__(self, folder: Path, commands: Sequence[Choice[str]], paths: Paths | None = None) -> None:
+    def __init__(self, folder: Path, commands: Sequence[Choice[str]], paths: Paths) -> None:
         super().__init__()
         self.field = MessageField()
         self.draft = Draft(self.field, self._draft_changed)
         self.commands = commands
-        self.attachments = DraftAttachments(
-            self.draft, self.field, folder, paths or Paths.under(None), self._show_attachments
-        )
+        self.attachments = DraftAttachments(self.draft, self.field, folder, paths, self._show_attachments)
         self.trust_offer = TrustOffer()
         self._tray = Tray()
         self._files = FileIndex(folder)
@@ -137,7 +135,9 @@ class Composer(VerticalGroup):
         aside = counted(size, "character") if (size := len(draft.text)) > _LONG_DRAFT else ""
         if tokens := sum(item.tokens for item in items):
             room = room_left(self.state, draft.editing)
-            aside = f"about {quantity(tokens)} tokens" + ("" if room is None else f" · room for {quantity(room)}")
+            aside = f"about {quantity(tokens)} tokens" + (
+                "" if room is None else f" · room for {quantity(room)}"
+            )
             title = title or (
                 (("too much for this model", "warning"),) if room is not None and tokens > room else ()
             )
