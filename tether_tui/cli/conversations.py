@@ -1,6 +1,5 @@
 """The subcommands that read and move conversations."""
 
-import asyncio
 import sys
 import time
 from collections.abc import Awaitable, Callable, Iterable
@@ -15,7 +14,7 @@ import click
 from tether_tui.cli import completion, output
 from tether_tui.cli.invocation import Invocation
 from tether_tui.config.files import write_private
-from tether_tui.core import jsontext
+from tether_tui.core import event_loop, jsontext
 from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.protocol import Open
 from tether_tui.core.text import encodable, one_line
@@ -144,7 +143,11 @@ def export(
     chosen_form = form or _FORMATS.get(target.suffix.lower() if target else "", "markdown")
 
     def write(db: Connection) -> None:
-        listings = catalogue.listings(db) if everything else [_chosen(db, invocation, conversation)]
+        listings = (
+            catalogue.listings(db, is_thorough=True)
+            if everything
+            else [_chosen(db, invocation, conversation)]
+        )
         pieces = exporting.pieces(db, listings, chosen_form)
         if target:
             write_private(target, pieces)
@@ -225,7 +228,7 @@ def _with_database(invocation: Invocation, work: Callable[[Database], Awaitable[
             if notes := database.take_damage():
                 output.complain("\n".join([f"{database.path} is damaged:", *_at_most(notes)]))
 
-    return asyncio.run(run())
+    return event_loop.run(run())
 
 
 def _write_json_lines(values: Iterable[object]) -> None:

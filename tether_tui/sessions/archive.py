@@ -1,6 +1,5 @@
 """Tether's own export format: conversations with their whole logs, which import back as they were."""
 
-import re
 from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
 from typing import Any
@@ -11,8 +10,8 @@ from msgspec import Struct
 from tether_tui.core import jsontext
 from tether_tui.core.messages import Message
 from tether_tui.core.request import Options
-from tether_tui.sessions import catalogue, log, salvage
-from tether_tui.sessions.catalogue import Listing
+from tether_tui.sessions import log, salvage
+from tether_tui.sessions.catalogue import ConversationId, Listing
 from tether_tui.sessions.entries import ENTRY_TYPES, AssistantChunk, Entry, message_of
 
 VERSION = 1
@@ -26,7 +25,7 @@ class Restorable(Struct, frozen=True):
 
 
 class _Archived(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    id: str
+    id: ConversationId
     title: str
     created: float
     updated: float
@@ -54,15 +53,9 @@ def pieces(db: Connection, listings: Iterable[Listing]) -> Iterator[str]:
     yield "]}\n"
 
 
-def export_json(db: Connection, ids: list[str]) -> str:
-    return "".join(pieces(db, [catalogue.listing_of(db, one) for one in ids]))
-
-
 def read(record: object) -> Restorable:
     """Raises ValueError, or msgspec's ValidationError, if `record` is not a sound conversation."""
     archived = msgspec.convert(record, _Archived)
-    if not re.fullmatch(r"[0-9a-z_-]{1,64}", archived.id):
-        raise ValueError(f"{archived.id[:80]!r} is not a conversation id.")
     msgspec.convert(archived.options or {}, Options)
     entries = [(_entry(event), event.time) for event in msgspec.convert(archived.events, list[_Event])]
     messages: set[str] = set()

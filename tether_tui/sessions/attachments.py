@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from tether_tui.core.messages import Attachment, Message
+from tether_tui.core.messages import Attachment, Message, ToolResult
 from tether_tui.sessions import damage, files
-from tether_tui.sessions.entries import Entry
+from tether_tui.sessions.entries import Entry, ToolResultEntry
 
 E = TypeVar("E", bound=Entry | Message)
 
@@ -49,6 +49,18 @@ def _changed(entry: E, change: Callable[[str, Attachment], Attachment]) -> E:
     def each(owner: str, attachments: tuple[Attachment, ...]) -> tuple[Attachment, ...]:
         return tuple(change(f"{owner} {position}", one) for position, one in enumerate(attachments))
 
-    if isinstance(entry, Message) and entry.attachments:
-        return replace(entry, attachments=each(entry.id, entry.attachments))
+    def of_result(message: str, call: str, result: ToolResult) -> ToolResult:
+        return replace(result, attachments=each(f"{message} {call}", result.attachments))
+
+    if isinstance(entry, ToolResultEntry) and entry.result.attachments:
+        return replace(entry, result=of_result(entry.message_id, entry.call_id, entry.result))
+    if isinstance(entry, Message):
+        results = {
+            call.id: of_result(entry.id, call.id, call.result)
+            for call in entry.calls
+            if call.result and call.result.attachments
+        }
+        if results or entry.attachments:
+            calls = entry.with_results(results).calls
+            return replace(entry, calls=calls, attachments=each(entry.id, entry.attachments))
     return entry

@@ -1,19 +1,22 @@
 """Every conversation that can be read, for listing and exporting."""
 
 from sqlite3 import Connection, DatabaseError
+from typing import Annotated
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from tether_tui.core.request import Options
 from tether_tui.core.text import one_line
 from tether_tui.sessions import conversations, damage, deletion
 
+ConversationId = Annotated[str, Meta(pattern=r"\A[0-9a-z_-]{1,64}\Z")]
+
 _COLUMNS = "id, title, created, updated, head, options, folder, pinned, one_shot, runs, cost"
 
 
 class Listing(Struct, frozen=True, array_like=True):
-    id: str
+    id: ConversationId
     title: str
     created: float
     updated: float
@@ -26,15 +29,18 @@ class Listing(Struct, frozen=True, array_like=True):
     cost: float = 0
 
 
-def listings(db: Connection) -> list[Listing]:
-    """The conversations that have a message, newest first."""
-    rows, is_partial = damage.readable_rows(db, "conversations", _COLUMNS)
-    found = {listing.id: listing for listing in map(_listing, rows) if listing}
-    if is_partial or len(found) < len(rows):
-        damage.note("The titles and settings of some conversations cannot be read.")
-        owners = {owner for (owner,) in damage.readable_rows(db, "messages", "conversation")[0]}
-        lost = (owner for owner in owners - found.keys() if not deletion.is_under_way(db, owner))
-        found |= {conversation: _rebuilt(db, conversation) for conversation in lost}
+def listings(db: Connection, *, is_thorough: bool = False) -> list[Listing]:
+    """The conversations that have a message, newest first.
+
+    Messages whose conversation's row is lost are looked for if damage is met, or if `is_thorough`.
+    """
+    rows, is_partial = damage.readable_rows(db, "conversations", _COLUMNS, Listing)
+    found = {listing.id: _checked(listing) for listing in rows}
+    if is_partial or is_thorough:
+        owners = damage.readable_rows(db, "messages", "conversation", tuple[ConversationId])[0]
+        for lost in {owner for (owner,) in owners} - found.keys():
+            if not deletion.is_under_way(db, lost):
+                found[lost] = _rebuilt(db, lost)
     return sorted((one for one in found.values() if one.head), key=lambda one: (-one.updated, one.id))
 
 
@@ -50,15 +56,11 @@ def find(db: Connection, start: str | None) -> Listing:
 
 
 def listing_of(db: Connection, conversation: str) -> Listing:
-    rows, _ = damage.readable_rows(db, "conversations", _COLUMNS, "id = ?", (conversation,))
-    return (_listing(rows[0]) if rows else None) or _rebuilt(db, conversation)
+    rows, _ = damage.readable_rows(db, "conversations", _COLUMNS, Listing, "id = ?", conversation)
+    return _checked(rows[0]) if rows else _rebuilt(db, conversation)
 
 
-def _listing(row: tuple[object, ...]) -> Listing | None:
-    try:
-        listing = msgspec.convert(row, Listing, strict=False)
-    except msgspec.ValidationError:
-        return None
+def _checked(listing: Listing) -> Listing:
     try:
         msgspec.json.decode(listing.options, type=Options)
         msgspec.json.decode(listing.runs, type=list[str])
@@ -70,8 +72,9 @@ def _listing(row: tuple[object, ...]) -> Listing | None:
 
 def _rebuilt(db: Connection, conversation: str) -> Listing:
     """What a conversation's messages tell of it."""
-    key = ("conversation = ?", (conversation,))
-    messages = sorted(damage.readable_rows(db, "messages", "seq, id, substr(text, 1, 200)", *key)[0])
-    times = [at for (at,) in damage.readable_rows(db, "events", "time", *key)[0]] or [0]
+    damage.note(f"The title and settings of conversation {conversation} cannot be read.")
+    key, shape = ("conversation = ?", conversation), tuple[int, str, str]
+    messages = sorted(damage.readable_rows(db, "messages", "seq, id, substr(text, 1, 200)", shape, *key)[0])
+    times = [at for (at,) in damage.readable_rows(db, "events", "time", tuple[float], *key)[0]] or [0]
     title, head = (one_line(messages[0][2], 60), messages[-1][1]) if messages else ("", None)
     return Listing(conversation, title, min(times), max(times), head)

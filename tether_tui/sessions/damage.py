@@ -4,7 +4,18 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from types import GenericAlias
+from typing import Any, TypeVar
+
+import msgspec
+
+Row = TypeVar("Row")
+
+SALVAGE_HINT = (
+    "To keep all that can be read: run `tether export --all -o saved.json`, move the database aside, "
+    "then run `tether import saved.json`."
+)
+RECOVERY_HINT = "It was left as it is. Restore it from a backup, try `.recover` in sqlite3, or move it aside."
 
 _notes: ContextVar[list[str]] = ContextVar("damage")
 
@@ -34,16 +45,17 @@ def expect(error: sqlite3.DatabaseError) -> None:
 
 
 def readable_rows(
-    db: sqlite3.Connection, table: str, columns: str, condition: str = "1", values: Sequence[object] = ()
-) -> tuple[list[Any], bool]:
-    """The rows that meet `condition`, in no set order, and whether any may be missing."""
+    db: sqlite3.Connection, table: str, columns: str, shape: type[Row], condition: str = "1", *values: object
+) -> tuple[list[Row], bool]:
+    """The rows that meet `condition` and fit `shape`, in no set order, and whether any may be missing."""
     query = f"SELECT {columns} FROM {table} {{}} WHERE {condition}"
     for index in ("", "NOT INDEXED"):  # the damage may be in an index alone
-        if (rows := attempt(db, query.format(index), values)) is not None:
-            return rows, False
+        rows = attempt(db, query.format(index), values)
+        if rows is not None and (len(sound := _shaped(rows, shape)) == len(rows) or index):
+            return sound, len(sound) < len(rows)
     one_row = query.format("NOT INDEXED") + " AND rowid = ?"
-    results = [attempt(db, one_row, (*values, rowid)) for rowid in _rowids(db, table, condition, values)]
-    return [result[0] for result in results if result], True
+    results = (attempt(db, one_row, (*values, rowid)) for rowid in _rowids(db, table, condition, values))
+    return _shaped([result[0] for result in results if result], shape), True
 
 
 def attempt(db: sqlite3.Connection, query: str, values: Sequence[object] = ()) -> list[Any] | None:
@@ -62,3 +74,11 @@ def _rowids(db: sqlite3.Connection, table: str, condition: str, values: Sequence
         return [rowid for (rowid,) in rows]
     last = attempt(db, f"SELECT max(rowid) FROM {table}")
     return range(1, (last[0][0] or 0) + 1) if last else ()
+
+
+def _shaped(rows: list[Any], shape: type[Row]) -> list[Row]:
+    """A damaged row can hold a value of any type."""
+    try:
+        return msgspec.convert(rows, GenericAlias(list, shape), strict=False)  # type: ignore[no-any-return]
+    except msgspec.ValidationError:
+        return [row for one in rows for row in _shaped([one], shape)] if len(rows) > 1 else []

@@ -21,19 +21,14 @@ P = ParamSpec("P")
 T = TypeVar("T")
 _Access = Callable[[], AbstractContextManager[Connection]]
 
-SALVAGE_HINT = (
-    "To keep all that can be read: run `tether export --all -o saved.json`, move the database aside, "
-    "then run `tether import saved.json`."
-)
-
 _STEPS_BETWEEN_CHECKS = 50_000  # of SQLite's virtual machine: a few milliseconds
 _UPKEEP_DELAY_SECONDS = 2  # unfinished chores wait until start-up and a first request are over
 _HINTS = {
     sqlite3.SQLITE_FULL: "Free some disk space, then try again.",
     sqlite3.SQLITE_IOERR: "Check that the disk has space and is working, then try again.",
     sqlite3.SQLITE_BUSY: "Another program is holding it. Close that program, then try again.",
-    sqlite3.SQLITE_CORRUPT: f"It is damaged, and was left as it is. {SALVAGE_HINT}",
-    sqlite3.SQLITE_NOTADB: "Its header is damaged, and it was left as it is. Restore it, or move it aside.",
+    sqlite3.SQLITE_CORRUPT: f"It is damaged, and was left as it is. {damage.SALVAGE_HINT}",
+    sqlite3.SQLITE_NOTADB: f"Its header is damaged. {damage.RECOVERY_HINT}",
 }
 _OTHER_HINT = "Check its permissions, choose another folder with --home, or use --no-save."
 

@@ -15,15 +15,26 @@ def save(db: Connection, conversation: str, text: str, writers: Writers, slot: s
         db.execute("DELETE FROM drafts WHERE conversation = ? AND writer = ? AND slot = ?", key)
 
 
-def take(db: Connection, conversation: str, writers: Writers, slot: str = "draft") -> str:
-    """The text in this process's `slot`, after adding to it all that ended processes left behind."""
+def take(
+    db: Connection, conversation: str, writers: Writers, slot: str = "draft", *, is_alone: bool = False
+) -> str:
+    """The text in this process's `slot`, after adding to it all that closed windows have left behind.
+
+    A server outlives its windows. If this one `is_alone`, the server's other drafts are left behind too.
+    """
+
+    def is_free(writer: str, its_slot: str) -> bool:
+        if writer != writers.own_id():
+            return not writers.is_alive(writer)
+        return its_slot == slot or (is_alone and its_slot != "queue")
+
     # A queued message was typed before the draft that follows it, whichever was saved last.
     query = """SELECT rowid, writer, slot, text FROM drafts WHERE conversation = ?
-        ORDER BY slot = 'draft', updated"""
+        ORDER BY slot != 'queue', updated"""
     taken = {
         row: text
         for row, writer, its_slot, text in db.execute(query, (conversation,)).fetchall()
-        if (writer, its_slot) == (writers.own_id(), slot) or not writers.is_alive(writer)
+        if is_free(writer, its_slot)
     }
     db.executemany("DELETE FROM drafts WHERE rowid = ?", ((row,) for row in taken))
     text = "\n\n".join(dict.fromkeys(taken.values()))

@@ -8,7 +8,7 @@ def put(db: Connection, conversation: str, name: str, data: bytes) -> None:
     digest = hashlib.sha256(data).digest()
     if not db.execute("SELECT 1 FROM files WHERE hash = ?", (digest,)).fetchone():
         db.execute("INSERT INTO files VALUES (?, ?)", (digest, data))
-    db.execute("INSERT INTO file_names VALUES (?, ?, ?)", (conversation, name, digest))
+    db.execute("INSERT OR IGNORE INTO file_names VALUES (?, ?, ?)", (conversation, name, digest))
 
 
 def get(db: Connection, conversation: str, name: str) -> bytes | None:

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from sqlite3 import Connection
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -30,6 +31,13 @@ from tether_tui.sessions.entries import (
 from tether_tui.sessions.writers import Writers
 
 _OF_MESSAGE = "conversation = ? AND message = ? AND type = ?"
+
+
+class _Row(NamedTuple):
+    seq: int
+    type: str
+    data: str
+    time: float
 
 
 class SessionEvent(Struct, frozen=True):
@@ -118,7 +126,7 @@ def events(db: Connection, conversation: str, start: int = 1) -> list[SessionEve
     """Every event from `start` on that can be read."""
     condition = "conversation = ? AND seq >= ?"
     rows, is_partial = damage.readable_rows(
-        db, "events", "seq, type, data, time", condition, (conversation, start)
+        db, "events", "seq, type, data, time", _Row, condition, conversation, start
     )
     if is_partial:
         damage.note(f"Part of the log of conversation {conversation} cannot be read.")
@@ -194,7 +202,9 @@ def _pack_chunks(
 
 def _packed_chunks(db: Connection, conversation: str, reply: Message) -> list[chunks.LoggedChunk]:
     condition = "conversation = ? AND message = ?"
-    rows, is_partial = damage.readable_rows(db, "packed_chunks", "data", condition, (conversation, reply.id))
+    rows, is_partial = damage.readable_rows(
+        db, "packed_chunks", "data", tuple[bytes], condition, conversation, reply.id
+    )
     with suppress(ValueError):
         if not is_partial:
             return chunks.unpack(rows[0][0], reply) if rows else []
@@ -203,7 +213,7 @@ def _packed_chunks(db: Connection, conversation: str, reply: Message) -> list[ch
 
 
 def _expanded(
-    db: Connection, conversation: str, rows: Iterable[tuple[int, str, str, float]], *, with_files: bool
+    db: Connection, conversation: str, rows: Iterable[_Row], *, with_files: bool
 ) -> list[SessionEvent]:
     """The events that these rows stand for, in order."""
 

@@ -60,8 +60,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )""",
         """INSERT INTO drafts SELECT id, ifnull(draft_writer, ''), 'draft', draft, updated
             FROM conversations WHERE length(draft) > 0""",
-        """INSERT INTO drafts SELECT conversation, writer, turn, queue, 0
-            FROM open_turns WHERE length(queue) > 0""",
+        """INSERT INTO drafts SELECT conversation, writer, 'queue', group_concat(queue, char(10, 10)), 0
+            FROM open_turns WHERE length(queue) > 0 GROUP BY conversation, writer""",
         "ALTER TABLE conversations DROP COLUMN draft",
         "ALTER TABLE conversations DROP COLUMN draft_writer",
         "ALTER TABLE open_turns DROP COLUMN queue",
@@ -95,11 +95,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             progress INTEGER NOT NULL DEFAULT 0,
             PRIMARY KEY (kind, conversation)
         )""",
-        "ALTER TABLE search RENAME TO old_search",
-        """CREATE VIRTUAL TABLE search
+        """CREATE VIRTUAL TABLE trigrams
             USING fts5 (text, content='', tokenize='trigram', detail=none, columnsize=0)""",
-        "INSERT INTO search (search, rank) VALUES ('hashsize', 32000000)",
-        "INSERT INTO search (search, rank) VALUES ('automerge', 8)",
+        "INSERT INTO trigrams (trigrams, rank) VALUES ('hashsize', 32000000)",
+        "INSERT INTO trigrams (trigrams, rank) VALUES ('automerge', 8)",
         "INSERT INTO chores (kind) VALUES ('drop old index')",
         "INSERT INTO chores (kind, progress) SELECT 'index', number FROM messages ORDER BY 2 DESC LIMIT 1",
         "INSERT INTO chores (kind, conversation) SELECT 'repack', id FROM conversations",

@@ -76,7 +76,8 @@ def _read_only(path: Path, parameters: str, locking: str = "NORMAL") -> Connecti
         db.execute(f"PRAGMA locking_mode = {locking}")
         db.execute("PRAGMA writable_schema = ON")  # without it, SQLite refuses a file that was cut short
         db.execute("PRAGMA temp_store = MEMORY")
-        db.execute("SELECT count(*) FROM sqlite_master").fetchall()
+        if damage.attempt(db, "SELECT count(*) FROM sqlite_master") is None:
+            raise TetherError("storage", f"The list of tables in {path} is damaged.", damage.RECOVERY_HINT)
     except BaseException:
         db.close()
         raise

@@ -20,11 +20,11 @@ def sound_log(db: Connection, conversation: str) -> list[SessionEvent]:
     for event in list(events.values()):
         if event.type in _MESSAGE_TYPES and not _is_valid(event):
             del events[event.seq]
-    columns = "seq, id, parent, role, text"
-    for seq, *fields in damage.readable_rows(db, "messages", columns, "conversation = ?", (conversation,))[0]:
-        if seq not in events and (rebuilt := _rebuilt(seq, *fields)):
-            damage.note(f"Only the text could be read of message {fields[0]} in conversation {conversation}.")
-            events[seq] = rebuilt
+    columns, shape = "seq, id, parent, role, text", tuple[int, str, str | None, str, str]
+    for row in damage.readable_rows(db, "messages", columns, shape, "conversation = ?", conversation)[0]:
+        if row[0] not in events and (rebuilt := _rebuilt(*row)):
+            damage.note(f"Only the text could be read of message {row[1]} in conversation {conversation}.")
+            events[rebuilt.seq] = rebuilt
     return _reattached(conversation, [events[seq] for seq in sorted(events)])
 
 

@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from sqlite3 import Connection, DatabaseError
+from sqlite3 import SQLITE_ERROR, Connection, DatabaseError
+from typing import NamedTuple
 
 from tether_tui.core.protocol import Hit
 from tether_tui.core.text import one_line
@@ -26,7 +27,13 @@ _PAGES_PER_MERGE = 100
 _MESSAGES_PER_STEP = 200
 _COLUMNS = "number, conversation, id, role, messages.text"
 
-_Row = tuple[int, str, str, str, str]
+
+class _Row(NamedTuple):
+    number: int
+    conversation: str
+    message: str
+    role: str
+    text: str
 
 
 def install(db: Connection) -> None:
@@ -53,7 +60,7 @@ def forget(db: Connection, messages: Iterable[tuple[int, str]]) -> None:
     """Hides messages, given by number and text, from searches. Merging the index is what removes them."""
     last_unindexed = _last_unindexed(db)
     rows = [(number, _spread(text)) for number, text in sorted(messages) if number > last_unindexed]
-    db.executemany("INSERT INTO search (search, rowid, text) VALUES ('delete', ?, ?)", rows)
+    db.executemany("INSERT INTO trigrams (trigrams, rowid, text) VALUES ('delete', ?, ?)", rows)
 
 
 def merge_some(db: Connection, *, is_first: bool) -> bool:
@@ -63,7 +70,7 @@ def merge_some(db: Connection, *, is_first: bool) -> bool:
     before = db.total_changes
     # A negative count starts a merge of every segment, and a positive one goes on with it.
     pages = -_PAGES_PER_MERGE if is_first else _PAGES_PER_MERGE
-    db.execute("INSERT INTO search (search, rank) VALUES ('merge', ?)", (pages,))
+    db.execute("INSERT INTO trigrams (trigrams, rank) VALUES ('merge', ?)", (pages,))
     return db.total_changes - before > 1
 
 
@@ -80,8 +87,11 @@ def search(db: Connection, query: str, limit: int) -> tuple[Hit, ...]:
     try:
         return tuple(islice(_hits(db, _candidates(db, terms), terms), limit))
     except DatabaseError as error:
-        damage.expect(error)
-    rows, is_partial = damage.readable_rows(db, "messages", _COLUMNS)
+        if damage.result_code(error) != SQLITE_ERROR:  # which is how an index with damaged settings fails
+            damage.expect(error)
+    except (TypeError, AttributeError):  # a damaged row can hold a value of any type
+        pass
+    rows, is_partial = damage.readable_rows(db, "messages", _COLUMNS, _Row)
     damage.note("Some messages cannot be read." if is_partial else "The search index is damaged.")
     return tuple(islice(_hits(db, sorted(rows, reverse=True), terms), limit))
 
@@ -93,8 +103,8 @@ def _candidates(db: Connection, terms: list[str]) -> Iterator[_Row]:
     last_unindexed = _last_unindexed(db) if trigrams else _last_number(db)
     if trigrams:
         quoted = ('"' + trigram.replace('"', '""') + '"' for trigram in islice(trigrams, _MOST_TRIGRAMS))
-        query = f"""SELECT {_COLUMNS} FROM search CROSS JOIN messages ON number = search.rowid
-            WHERE search MATCH ? ORDER BY search.rowid DESC"""
+        query = f"""SELECT {_COLUMNS} FROM trigrams CROSS JOIN messages ON number = trigrams.rowid
+            WHERE trigrams MATCH ? ORDER BY trigrams.rowid DESC"""
         yield from db.execute(query, (" ".join(quoted),))
     # LIKE spares most of the checking, but it ignores the case of ASCII letters alone.
     ascii_term = max((term for term in terms if term.isascii()), key=len, default="")[:100]
@@ -114,7 +124,7 @@ def _hits(db: Connection, rows: Iterable[_Row], terms: list[str]) -> Iterator[Hi
 
 def _index(db: Connection, after: int, last: int) -> None:
     """One statement, which leaves Python free for other threads unless a text has to be spread."""
-    query = """INSERT INTO search (rowid, text)
+    query = """INSERT INTO trigrams (rowid, text)
         SELECT number, CASE
             WHEN length(text) = length(CAST(text AS BLOB)) THEN text
             WHEN text GLOB ? OR instr(CAST(text AS BLOB), x'00') THEN spread(CAST(text AS BLOB))

@@ -20,7 +20,7 @@ _LOCK_WAIT_MS = 300
 def _drop_old_index(db: Connection) -> None:
     db.execute("PRAGMA secure_delete = FAST")  # the file is about to be rewritten anyway
     try:
-        db.execute("DROP TABLE old_search")
+        db.execute("DROP TABLE search")
     finally:
         db.execute("PRAGMA secure_delete = ON")
 

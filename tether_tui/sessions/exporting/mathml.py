@@ -23,6 +23,7 @@ from tether_tui.render.maths.nodes import (
     kind_of,
 )
 from tether_tui.render.maths.parser import parse
+from tether_tui.render.maths.symbols import WITH_LIMITS
 
 _ACCENTS: dict[Mark, str] = {
     "arrow": "→", "hat": "^", "tilde": "~", "dot": "˙", "ddot": "¨", "check": "ˇ", "breve": "˘",
@@ -58,7 +59,8 @@ def _element(node: Node) -> str:
         case Root(body, index):
             return f"<mroot>{_row(body)}{_row(index)}</mroot>" if index else f"<msqrt>{_row(body)}</msqrt>"
         case Scripts(base, below, above):
-            tag = "munderover" if kind_of(base) == "large" else "msubsup"
+            has_limits = kind_of(base) == "large" or (isinstance(base, Atom) and base.text in WITH_LIMITS)
+            tag = "munderover" if has_limits else "msubsup"
             return f"<{tag}>{_element(base)}{_row(below)}{_row(above)}</{tag}>"
         case Stack(body, below, above, brace):
             braced = {
@@ -91,9 +93,7 @@ def _atom(atom: Atom) -> str:
             return f"<mn>{text}</mn>"
         case "ordinary":
             return f"<mi>{text}</mi>"
-        case "function":
-            return f'<mo lspace="0.17em" rspace="0.17em">{text}</mo>'
-        case "large":
+        case "function" | "large":
             return f'<mo movablelimits="true" lspace="0.17em" rspace="0.17em">{text}</mo>'
     return f'<mo stretchy="false">{text.replace("-", "−")}</mo>'
 

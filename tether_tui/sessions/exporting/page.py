@@ -140,6 +140,7 @@ def _call(call: ToolCall) -> str:
         blocks = [code_block(change.diff, "diff") for change in result.changes]
     else:
         blocks = [code_block(text) for text in (arguments, result.content if result else "") if text]
+    blocks += map(_attachment, result.attachments if result else ())
     label = "".join(text for text, _ in (*line.spans, *line.tail))
     return _folded(f"call {result.outcome if result else 'cancelled'}", label, "".join(blocks))
 

@@ -174,7 +174,10 @@ class _Tree:
             assert caller is not None
             call_id = next(reversed(caller.calls))
         content = "\n".join(filter(None, map(self._as_output, result.content)))
-        caller.results[call_id] = ToolResult(content, "error" if result.is_error else "ok")
+        images = tuple(part for part in result.content if isinstance(part, Attachment) and part.is_image)
+        caller.results[call_id] = ToolResult(
+            content, "error" if result.is_error else "ok", attachments=images
+        )
         return last
 
     def _as_output(self, part: Part) -> str:
@@ -183,6 +186,8 @@ class _Tree:
                 return part
             case Citation(url, title):
                 return f"{title} {url or ''}".strip()
+            case Attachment() if part.is_image:
+                return f"[{part.name}]"
             case Missing():
                 return self._placeholder(part)
         return self._placeholder(
