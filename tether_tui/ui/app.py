@@ -12,6 +12,7 @@ from textual.binding import Binding
 
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.protocol import OpenedConversation, Runtime
+from tether_tui.render import assets
 from tether_tui.ui.actions import ACTIONS, command_choices, keymap_with, perform, startup
 from tether_tui.ui.actions.startup import Guide
 from tether_tui.ui.chat import ChatScreen
@@ -21,9 +22,11 @@ from tether_tui.ui.messages import ActionRequested
 from tether_tui.ui.preferences import Preferences
 from tether_tui.ui.terminal.app import TerminalApp
 from tether_tui.ui.terminal.bindings import add_bindings
-from tether_tui.ui.theme import app_theme
+from tether_tui.ui.theme import app_theme, follow_terminal
 from tether_tui.ui.type_ahead import Input, TypeAhead
 from tether_tui.ui.widgets.field import TextField
+
+_BACKGROUND_SECONDS = 1
 
 
 class TetherApp(TerminalApp[str | None], inherit_bindings=False):
@@ -62,7 +65,9 @@ class TetherApp(TerminalApp[str | None], inherit_bindings=False):
     def on_mount(self) -> None:
         self.run_worker(self.type_ahead.deliver(), "keys", group="keys")
         self.chat.start(startup.begin(self.chat, *self._beginning))
-        self.app_resume_signal.subscribe(self, lambda _: self.chat.show_title())
+        self.app_resume_signal.subscribe(self, lambda _: self._take_screen_back())
+        # A terminal that has not named its background by then never will.
+        self.set_timer(_BACKGROUND_SECONDS, self.on_background_reported)
         gc.freeze()  # what start-up made lives for ever, and need never be looked at again
 
     @property
@@ -78,6 +83,14 @@ class TetherApp(TerminalApp[str | None], inherit_bindings=False):
             self.type_ahead.put(event)
         else:
             await super().on_event(event)
+
+    def on_background_reported(self) -> None:
+        follow_terminal(self, self.terminal_background, self.chat.preferences.memory)
+
+    def _take_screen_back(self) -> None:
+        self.chat.show_title()
+        assets.forget_pictures()
+        self.chat.query(Transcript).refresh()
 
     def on_action_requested(self, event: ActionRequested) -> None:
         perform(self.chat, event.name, event.argument)

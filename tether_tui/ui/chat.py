@@ -20,6 +20,7 @@ from tether_tui.core.events import ApprovalRequested, Envelope, MessageCompleted
 from tether_tui.core.protocol import Approve, GetBriefing, Runtime
 from tether_tui.core.request import TOUR, Options
 from tether_tui.render.rows import Span
+from tether_tui.render.targets import OpenImage
 from tether_tui.ui.comparison.columns import Comparison
 from tether_tui.ui.composer.composer import Composer
 from tether_tui.ui.composer.draft import Draft, joined
@@ -31,6 +32,7 @@ from tether_tui.ui.conversation.queue import QueuedMessages
 from tether_tui.ui.conversation.status import StatusLine
 from tether_tui.ui.conversation.transcript import Transcript
 from tether_tui.ui.conversation.view import ConversationView
+from tether_tui.ui.images import Images
 from tether_tui.ui.inspector.guide import GuidePane
 from tether_tui.ui.inspector.inspector import Inspector
 from tether_tui.ui.keymap import Keymap
@@ -87,6 +89,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         self.keymap = keymap
         self.folder = folder
         self.session = Session(runtime, self, self._on_envelope)
+        self.images = Images(self.session, preferences.memory.paths.data / "images", self._write_control)
         self.frames = Frames(self.draw)
         self.saver = DraftSaver(runtime)
         self.is_ready = asyncio.Event()  # the conversation is open, and has a model if one could be found
@@ -195,6 +198,12 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         else:
             self.tell(f"No browser could be opened. {await desktop.copy(url, self.app.write_control)}")
 
+    async def open_image(self, image: OpenImage) -> None:
+        self.tell(await self.images.open(image))
+
+    def _write_control(self, sequence: str) -> None:
+        self.app.write_control(sequence)
+
     def show_title(self) -> None:
         title = self.state.title
         desktop.set_title(f"{title} · tether" if title else "tether", self.app.write_control)
@@ -245,6 +254,12 @@ class ChatScreen(Screen[None], inherit_bindings=False):
     def on_transcript_neared_top(self) -> None:
         self.start(self.session.load_older())
 
+    def on_transcript_picture_wanted(self, event: Transcript.PictureWanted) -> None:
+        self.start(event.transcript.prepare(event.asset, self.images))
+
+    def on_transcript_image_clicked(self, event: Transcript.ImageClicked) -> None:
+        self.start(self.open_image(event.image))
+
     def on_link_clicked(self, event: LinkClicked) -> None:
         self.start(self.open_link(event.url))
 
@@ -288,6 +303,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
     def _show_details(self) -> None:
         state = self.state
         self.header.title, self.header.compared = state.title, len(state.runs)
+        self.header.folder = state.folder
         self.header.options = Options() if state.runs else state.options
         self.inspector.activity = self.view.state.activity
         self.approval.approval = next(iter(state.approvals), None)

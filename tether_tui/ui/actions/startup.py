@@ -6,6 +6,7 @@ from tether_tui.core.conversation import Prompt
 from tether_tui.core.protocol import FindModel, ListPrompts, New, OpenedConversation, Play
 from tether_tui.core.request import TOUR
 from tether_tui.ui.actions.chatting import deliver
+from tether_tui.ui.actions.conversations import load_overview
 from tether_tui.ui.actions.models import choose_model
 from tether_tui.ui.actions.templates import offer_templates
 from tether_tui.ui.chat import ChatScreen
@@ -28,6 +29,7 @@ async def begin(
     try:
         await session.show(opened.id)
         chat.start(_load_earlier_prompts(chat))
+        chat.start(load_overview(chat))
         chat.start(offer_templates(chat))
         if session.state.options.model is None and not session.state.runs:
             await _find_a_model(chat, may_tour=not session.state.messages and not prompt.text)
