@@ -43,6 +43,7 @@ class Colours:
             "code": ink(theme.number) if has_colour else Style(bold=True),
             "maths": ink(theme.type),
             "block": Style(bgcolor=surface),
+            "band": Style(bgcolor=_tinted(surface, theme.accent)),
             "added": Style(bgcolor=_tinted(surface, theme.success)),
             "removed": Style(bgcolor=_tinted(surface, theme.error)),
             "cursor": Style(reverse=True),

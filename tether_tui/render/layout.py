@@ -10,12 +10,9 @@ from pygments.lexer import Lexer
 from tether_tui.render import assets, code
 from tether_tui.render.diffs import DiffPart
 from tether_tui.render.figures import first_that_fits
-from tether_tui.render.inline import summary_spans
 from tether_tui.render.parts import Diagram, Label, Part, Picture
 from tether_tui.render.pieces import PLAIN_CHARACTERS, Piece
-from tether_tui.render.prose import prose_rows
 from tether_tui.render.rows import Row, Span, clipped, spread, width_of_spans, with_role, with_target, wrap
-from tether_tui.render.tables import table_rows
 from tether_tui.render.targets import CopyCode, ToggleFold
 
 __all__ = ["MEASURE", "Label", "Part", "asset_of", "rows_of"]
@@ -30,7 +27,7 @@ def rows_of(part: Part, width: int) -> tuple[Row, ...]:
     return _rows(part, width, asset and assets.ready.get(asset))
 
 
-def asset_of(part: Part, width: int = 0) -> assets.Asset | None:
+def asset_of(part: Part) -> assets.Asset | None:
     """What the part needs before it can be drawn in full."""
     match part:
         case Piece(is_diagram=True, text=text) | Diagram(source=Piece(text=text)):
@@ -96,23 +93,25 @@ def _with_margin(piece: Piece, width: int, content: Iterable[Row]) -> tuple[Row,
 
 
 def _content(piece: Piece, full_width: int, lexer: Lexer | None) -> Iterable[Row]:
-    width, measure = _room(piece, full_width), _room(piece, min(full_width, MEASURE))
-    measure = min(measure, width)
+    width = _room(piece, full_width)
+    measure = min(width, _room(piece, MEASURE))
     match piece.kind:
-        case "paragraph" | "heading" | "maths":
-            return prose_rows(piece, measure, width)
+        case "paragraph" | "heading" | "summary" | "maths" | "table":
+            from tether_tui.render import prose, tables  # the first frame needs no Markdown parser
+
+            return (
+                tables.table_rows(piece, width)
+                if piece.kind == "table"
+                else prose.prose_rows(piece, measure, width)
+            )
         case "code":
             return _code_rows(piece, width, lexer)
-        case "table":
-            return table_rows(piece, width)
         case "rule":
             return [Row((("─" * measure, "faint"),))]
         case "plain":
             return _plain_rows(piece, measure if piece.fill else width)
         case "details":  # its summary takes no gap, so this row is the gap
             return [Row()]
-        case "summary":
-            return wrap(summary_spans(piece.text, piece.roles), measure)
         case "details_end":
             return [Row((("╌" * min(measure, 24), "faint"),), gutter=1, end="")]
         case _:

@@ -8,8 +8,6 @@ from typing import NamedTuple, assert_never
 from tether_tui.core.messages import Branch, Message
 from tether_tui.core.text import counted, duration, one_line, quantity
 from tether_tui.render import calls
-from tether_tui.render.body import body_runs
-from tether_tui.render.document import Document
 from tether_tui.render.parts import Label, Part, Picture
 from tether_tui.render.pieces import plain_pieces
 from tether_tui.render.rows import Clickable, with_target
@@ -45,12 +43,14 @@ class MessageView:
     """Keeps a message's parsed text between frames."""
 
     def __init__(self) -> None:
+        from tether_tui.render.body import Body  # the first frame needs no Markdown parser
+
         self.parts: list[Part] = []
         self.is_caught_up = True
-        self._documents = {
-            "text": Document(first_gap=""),
-            "thinking": Document(_PANE, "muted"),
-            "summary": Document(_PANE, "muted"),
+        self._bodies = {
+            "text": Body(first_gap=""),
+            "thinking": Body(_PANE, "muted"),
+            "summary": Body(_PANE, "muted"),
         }
         self._turn: Turn | None = None
         self._folds: Mapping[str, bool] = {}
@@ -117,9 +117,9 @@ class MessageView:
     def _parsed(
         self, message_id: str, pane: str, text: str, *, is_finished: bool
     ) -> Iterator[Sequence[Part]]:
-        document = self._documents[pane]
-        self.is_caught_up &= document.update(text, is_finished=is_finished, deadline=self._deadline)
-        return body_runs(document, f"{_markdown_folds(message_id)}{pane}:", self._folds)
+        body = self._bodies[pane]
+        self.is_caught_up &= body.update(text, is_finished=is_finished, deadline=self._deadline)
+        return body.runs(f"{_markdown_folds(message_id)}{pane}:", self._folds)
 
 
 def folded_texts(turn: Turn) -> dict[str, str]:
@@ -151,7 +151,7 @@ def prompt_parts(message: Message, folds: Mapping[str, bool]) -> list[Part]:
     text, gap = text.replace("\r\n", "\n"), None if message.branch else ""
     parts: list[Part] = []
     parts += plain_pieces(
-        text, _BAR, hanging=_BAR, roles="prompt", gap=gap, margin_roles="accent", fill="block"
+        text, _BAR, hanging=_BAR, roles="prompt", gap=gap, margin_roles="accent", fill="band"
     )
     if is_long:
         parts.append(_fold(name, f"{counted(len(message.text), 'character')} in all", is_open, has_gap=False))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from tether_tui.render import maths
-from tether_tui.render.inline import inline_spans
+from tether_tui.render.inline import inline_spans, summary_spans
 from tether_tui.render.mend import mended
 from tether_tui.render.pieces import Piece
 from tether_tui.render.rows import Clickable, Row, Span, cut, roles_of, width_of, wrap
@@ -52,6 +52,8 @@ def _drawn(formula: Formula, roles: str, width: int, punctuation: str = "") -> l
 
 def _spans(piece: Piece) -> tuple[Span, ...]:
     text, roles = piece.text, piece.roles
+    if piece.kind == "summary":
+        return summary_spans(text, roles)
     if piece.kind == "maths":
         if not _CLOSER.search(text, 2):  # half a formula is shown as it was written
             return ((text, roles),)

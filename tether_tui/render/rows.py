@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cache
 
 from msgspec import Struct
 from rich.cells import cell_len, get_character_cell_size
@@ -21,10 +22,7 @@ Span = tuple[str, str | Clickable]
 
 DENSE = "\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef"
 _NEVER_FIRST = "，。、；：！？）」』》”’"
-# The last place where a line may break: after a space, or beside a Chinese or Japanese character.
-_LAST_BREAK = re.compile(
-    f"(?s).*(?:\\S +(?=\\S)|[{DENSE}](?=[^{_NEVER_FIRST} ])|\\S(?=[{DENSE}])(?![{_NEVER_FIRST}]))"
-)
+_LAST_SPACE = re.compile(r"(?s).*\S +(?=\S)")
 _JOINER = "\u200d"
 _EMOJI_FORM = "\ufe0f"
 _MOST_CHARACTERS_IN_A_CELL = 8
@@ -186,14 +184,23 @@ def wrap(spans: Sequence[Span], width: int, *, at_words: bool = True) -> list[Ro
     return rows
 
 
+@cache
+def _last_break_in_any_script() -> re.Pattern[str]:
+    """After a space, or beside a Chinese or Japanese character. Their ranges are slow to compile."""
+    return re.compile(
+        f"(?s).*(?:\\S +(?=\\S)|[{DENSE}](?=[^{_NEVER_FIRST} ])|\\S(?=[{DENSE}])(?![{_NEVER_FIRST}]))"
+    )
+
+
 def _breaks(text: str, width: int, at_words: bool) -> Iterator[tuple[int, str]]:
     """The length of each row's text, and its `end`."""
+    last_break = _LAST_SPACE if text.isascii() or max(text) < DENSE[0] else _last_break_in_any_script()
     for line in text.split("\n"):
         start = 0
         while True:
             stop = following = fit(line, start, width)
             if stop < len(line) and at_words:
-                if line[stop] != " " and (found := _LAST_BREAK.match(line, start, stop + 1)):
+                if line[stop] != " " and (found := last_break.match(line, start, stop + 1)):
                     stop = following = found.end()
                 while line[following : following + 1] == " ":
                     following += 1

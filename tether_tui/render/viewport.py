@@ -14,7 +14,6 @@ from typing import NamedTuple
 from tether_tui.core.conversation import ConversationState
 from tether_tui.core.messages import Message
 from tether_tui.render import assets
-from tether_tui.render.inline import inline_spans
 from tether_tui.render.layout import asset_of, rows_of
 from tether_tui.render.message import MessageView, Turn
 from tether_tui.render.parts import Diagram, Part, Picture
@@ -143,6 +142,8 @@ class Viewport:
 
     async def links(self, entry: int) -> list[OpenLink | OpenImage]:
         """All that can be opened from a message, in order."""
+        from tether_tui.render.inline import inline_spans
+
         spans: list[Span] = []
         for part in await self.all_parts(entry):
             if isinstance(part, Picture):

@@ -1,6 +1,7 @@
 """Starting, finding, naming, exporting and deleting conversations."""
 
 import asyncio
+import importlib
 import re
 from contextlib import suppress
 from typing import Literal
@@ -102,6 +103,7 @@ async def load_overview(chat: ChatScreen) -> None:
     if not chat.state.messages:
         summaries = await chat.session.call(protocol.ListConversations(limit=_LOOKED_THROUGH))
         chat.transcript.recent = tuple(one for one in summaries if not one.is_one_shot)
+    await asyncio.to_thread(importlib.import_module, "tether_tui.render.body")  # before a reply needs it
 
 
 @action("Conversations", "Search every conversation", argument="text")

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from msgspec import Struct
 from textual.reactive import reactive
 
-from tether_tui.render.inline import inline_spans
-from tether_tui.render.layout import MEASURE
-from tether_tui.render.rows import Row, Span, wrap
+from tether_tui.render.layout import rows_of
+from tether_tui.render.pieces import Piece
+from tether_tui.render.rows import Row, Span
 from tether_tui.ui.widgets.rows import RowsWidget, indented, rule
 
 
@@ -24,6 +24,6 @@ class GuidePane(RowsWidget):
     def rows(self, width: int, height: int) -> Sequence[Row]:
         if (narration := self.narration) is None:
             return []
-        body = wrap(inline_spans(narration.text), min(width - 2, MEASURE))
-        body += (Row((meter,)) for meter in narration.meters or ())
+        body = list(rows_of(Piece("paragraph", narration.text), width - 2))
+        body += (Row((meter,)) for meter in narration.meters)
         return [rule([(narration.title, "heading")], width, narration.progress), *indented(body)]

@@ -17,8 +17,8 @@ from tether_tui.ui.keymap import Keymap
 from tether_tui.ui.widgets.rows import RowsWidget, indented, rule
 
 _STAGES: dict[Stage, str] = {
-    "bytes": "Bytes in", "frames": "Server events", "updates": "Decoded",
-    "envelopes": "To the screen", "events": "Saved",
+    "bytes": "Bytes in", "frames": "Events", "updates": "Decoded",
+    "envelopes": "To screen", "events": "Saved",
 }  # fmt: skip
 _BARS = "▁▂▃▄▅▆▇█"
 _LONG_GAP = 0.05  # seconds; or the jitter of a smooth stream would fill the chart
@@ -100,7 +100,7 @@ class Inspector(RowsWidget, can_focus=True):
         count = max(2, min(height // 4 - 3, 10))
         hints = self._keymap.hints(
             pause="resume" if report.pace.paused else "pause", step="step", slow="slow",
-            policy=report.settings.overflow, strategy=report.settings.strategy,
+            policy="if full", strategy="merge",
             curl="curl", pick_sample="select",
         )  # fmt: skip
         body = [
@@ -160,8 +160,10 @@ def _flow(report: Report, width: int) -> Iterator[Row]:
         ("█" * filled, "warning" if filled == _GAUGE else "accent"),
         ("░" * (_GAUGE - filled), "faint"),
         (f" {report.depth}/{capacity}", ""),
-        (f"  full for {report.blocked_seconds:.1f} s", "muted"),
-        (f" · merged {quantity(report.merged)} · skipped {quantity(report.dropped)}", "muted"),
+        (f" · if full: {report.settings.overflow}", "muted"),
+        (f" {report.blocked_seconds:.1f} s" if report.blocked_seconds else "", "warning"),
+        (f" · skipped {quantity(report.dropped)}" if report.dropped else "", "warning"),
+        (f" · {quantity(report.merged)} merged ({report.settings.strategy})", "muted"),
     )
     gaps = report.gaps[-min(max(width - 40, 1), 80) :]
     longest = max(gaps, default=0)

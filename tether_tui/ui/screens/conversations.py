@@ -14,7 +14,6 @@ from tether_tui.core import protocol
 from tether_tui.core.messages import Message
 from tether_tui.core.protocol import ConversationSummary
 from tether_tui.core.text import home_relative, one_line
-from tether_tui.render.document import Document
 from tether_tui.render.layout import rows_of
 from tether_tui.render.rows import Row, clipped
 from tether_tui.ui.conversation.dates import when
@@ -113,6 +112,8 @@ class ConversationPicker(Picker[ConversationSummary]):
 
 def _preview_rows(messages: Sequence[Message], width: int) -> Iterator[Row]:
     """The last question, and the start of its answer with no blank rows."""
+    from tether_tui.render.document import Document
+
     latest = {message.role: message.text for message in messages if message.text}
     if "user" in latest:
         yield Row(clipped([("▌ ", "accent"), (one_line(latest["user"]), "strong")], width))
