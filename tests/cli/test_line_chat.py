@@ -1,5 +1,7 @@
 """`--plain` and `--inline`."""
 
+import signal
+import subprocess
 import termios
 import threading
 from itertools import count
@@ -8,7 +10,7 @@ import pytest
 
 from tests.support.dialects import Say
 from tests.support.scrollback import all_rows, finished, freeze
-from tests.support.terminal import PATIENCE, wait_until
+from tests.support.terminal import PATIENCE, TETHER, environment, wait_until
 
 UP, LEFT = "\x1b[A", "\x1b[D"
 KINDS = {"plain": ("--plain", "xterm"), "dumb": ("--plain", "dumb"), "inline": ("--inline", "xterm")}
@@ -144,13 +146,36 @@ def test_a_message_typed_during_a_reply_is_sent_after_it(start, server):
     assert prompts(server) == ["one", "two"]
 
 
-def test_what_is_typed_outlives_a_hang_up(start):
+def test_what_is_typed_outlives_a_hang_up_and_a_script(start, tether, flags):
     chat = start()
     chat.type("half a thought")
     chat.at_prompt("half a thought")
     chat.terminal.process.terminate()
     finished(chat.terminal)
-    start(draft="half a thought")
+    tether(*flags, "--plain", stdin="from a script\n")
+    chat = start(draft="half a thought")
+    chat.say(" more", "ok")
+    chat.type("\x04")
+    finished(chat.terminal)
+    start("-c")
+
+
+def test_with_a_frozen_server_it_quits_and_prints_what_it_could_not_save(flags, open_terminal):
+    command = [*TETHER, *flags, "serve", "--port", "0"]
+    with subprocess.Popen(
+        command, env=environment(TETHER_TOKEN="t"), stdout=subprocess.PIPE, text=True
+    ) as remote:
+        try:
+            url = remote.stdout.readline().split()[-1]
+            chat = Chat(open_terminal("attach", url, "--inline", ready="›", TETHER_TOKEN="t"), "›")
+            chat.say("hi", "ok")
+            remote.send_signal(signal.SIGSTOP)
+            chat.type("never arrives\r")
+            wait_until(lambda: "never arrives" in chat.terminal.text and chat.terminal.screen.cursor.x == 0)
+            chat.terminal.process.terminate()
+            assert "could not be saved:\n\nnever arrives" in finished(chat.terminal)
+        finally:
+            remote.kill()
 
 
 def test_an_unknown_command_or_file_is_handed_back_and_not_sent(start, server):

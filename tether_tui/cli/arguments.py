@@ -67,6 +67,8 @@ def sort_arguments(group: click.Group, context: click.Context, given: list[str])
             found.subcommand = [argument]
             _sort_subcommand(group.commands[argument], context, rest, known, found)
         elif _is_mistyped_flag(argument, found.words, known):
+            if found.words and not (context.resilient_parsing or _resembles_a_flag(argument, known)):
+                raise UsageError(f"There is no flag {argument}.", _QUOTE_IT)
             found.flags.append(argument)  # for Click to refuse, with its suggestions
         elif interrupter and not context.resilient_parsing:
             raise UsageError(f"{interrupter} is a flag, but it is in the middle of the prompt.", _QUOTE_IT)

@@ -3,7 +3,8 @@
 import asyncio
 import shlex
 import sys
-from contextlib import AbstractAsyncContextManager, aclosing, suppress
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -18,7 +19,7 @@ from tether_tui.core import event_loop, limits
 from tether_tui.core.conversation import ConversationState, Prompt
 from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.messages import Attachment
-from tether_tui.core.protocol import Compare, OpenedConversation, Runtime
+from tether_tui.core.protocol import Compare, New, OpenedConversation, Runtime
 from tether_tui.runtime import LocalRuntime
 
 if TYPE_CHECKING:
@@ -69,11 +70,15 @@ def open_viewer(
     if invocation.is_inline and not is_plain:
         invocation.scrollback_theme()  # a wrong name is refused before anything is sent
 
+    opening = invocation.opening
+    if isinstance(opening, New) and not sys.stdin.isatty():
+        opening = New()  # a draft that was left unsent waits for someone who can see it
+
     async def view() -> None:
         prompt = Prompt(invocation.prompt_for(words), await _attachments(invocation, piped))
         writer = Writer(sys.stdout)
-        async with source as runtime:
-            opened = await runtime.call(invocation.opening)
+        async with _flushed(writer), source as runtime:
+            opened = await runtime.call(opening)
             if invocation.compared:
                 await runtime.call(Compare(opened.id, invocation.compared))
             if is_plain or invocation.is_inline:
@@ -87,11 +92,18 @@ def open_viewer(
                     await _leave_last_exchange(runtime, conversation, invocation, writer)
             if conversation and resume_as:
                 writer.write(f"To go on: {resume_as.replace('{}', conversation)}\n")
+
+    event_loop.run(view())
+
+
+@asynccontextmanager
+async def _flushed(writer: Writer) -> AsyncIterator[None]:
+    try:
+        yield
+    finally:
         if writer.is_terminal:  # it may be frozen, and quitting must not wait for it
             writer.hurry()
         await writer.drain()
-
-    event_loop.run(view())
 
 
 async def _attachments(invocation: Invocation, piped: bytes) -> tuple[Attachment, ...]:

@@ -10,7 +10,7 @@ from tether_tui.cli import terminal
 from tether_tui.cli.invocation import Invocation, on_signals
 from tether_tui.cli.linechat import questions
 from tether_tui.cli.linechat.commands import described_commands
-from tether_tui.cli.linechat.drafts import DraftSaver
+from tether_tui.cli.linechat.drafts import Drafts
 from tether_tui.cli.linechat.interpreter import Interpreter
 from tether_tui.cli.linechat.opening import gather_choices, greet
 from tether_tui.cli.linechat.readers import LineReader, PipeReader
@@ -33,10 +33,10 @@ class LineChat:
         self._writer = writer
         self._view = PlainView(writer) if is_plain else InlineView(writer, invocation.scrollback_theme)
         self._session = Session(runtime, invocation, self._view)
-        self._drafts = DraftSaver(self._session, lambda: self._reader.unsent())
         self._reader: LineReader = (
             self._editor(is_plain=is_plain) if sys.stdin.isatty() else PipeReader(writer)
         )
+        self._drafts = Drafts(self._session, self._reader)
         self._interpreter = Interpreter(self._session, can_confirm=self._reader.is_interactive)
         self._answered: set[str] = set()
         self._waiting: asyncio.Task[Any] | None = None  # for a line, or for a slow command
@@ -53,53 +53,52 @@ class LineChat:
             await asyncio.wait([self._chat])
             self._view.hurry()
             await self._view.settle()
-        await self._session.close()
-        await self._drafts.save()
+            await self._session.close()
+            if unsaved := await self._drafts.save_before_leaving():
+                self._writer.write(f"This could not be saved:\n\n{unsaved}\n")
         if not self._chat.cancelled():
             self._chat.result()
         return self._session.state.id if self._session.state.messages else None
 
     async def _converse(self, opened: protocol.OpenedConversation, first: Prompt) -> None:
         session, reader = self._session, self._reader
+        line, self._interpreter.attachments = first.text, first.attachments
         await session.open(opened.id)
+        session.draft = opened.draft
+        self._drafts.take_up()
         await greet(session, first)
-        self._interpreter.attachments, session.draft = first.attachments, opened.draft
         if reader.is_interactive:
             reader.remember(reversed(await self._runtime.call(protocol.ListPrompts())))
             session.in_background(gather_choices(session))
-        line = first.text
-        while not session.is_leaving:
+        while True:
             with reader.listening(self._stop, self._view.show_typed_ahead):
                 await self._act_on(line)
             self._writer.raise_if_broken()
-            if session.is_leaving:
-                return
-            if session.draft:
-                reader.draft = self._drafts.saved = session.draft
-                session.draft = ""
+            self._drafts.take_up()
             self._is_stopping = False
-            if (read := await self._interruptibly(reader.read_message())) is None:
+            if session.is_leaving or (read := await self._interruptibly(reader.read_message())) is None:
                 return
             line = read.strip()
 
     async def _act_on(self, line: str) -> None:
+        """A line that fails, or is stopped before it leaves, comes back to be put right."""
+        drafts = self._drafts
         try:
-            await self._follow(expects_turn=False)  # whatever another window has done meanwhile
-            await self._drafts.save()
-            turn = await self._interruptibly(self._interpreter.interpret(line)) if line else None
-            if turn and not self._is_stopping:
-                await self._runtime.call(turn)
+            with drafts.sending(line):
+                await self._follow(expects_turn=False)  # whatever another window has done meanwhile
+                turn = await self._interruptibly(self._interpreter.interpret(line)) if line else None
+                if self._is_stopping:
+                    turn = None
+                    drafts.put_back(line)
+                elif turn:
+                    await self._runtime.call(turn)
+            if isinstance(turn, protocol.Send):
                 self._interpreter.attachments = ()
-                line = ""
-                await self._follow(expects_turn=True)
-            elif self._is_stopping:
-                self._reader.draft = line
+            await self._follow(expects_turn=turn is not None)
         except TetherError as error:
             if self._session.is_leaving:
                 raise
             self._view.say(f"Error: {error}", "error")
-            self._reader.draft = line  # to be put right, or cleared with Ctrl+C
-            self._reader.hold_back()
         await self._view.settle()
 
     async def _follow(self, *, expects_turn: bool) -> None:
@@ -147,7 +146,11 @@ class LineChat:
         self._view.hurry()
         if self._waiting:
             self._waiting.cancel()
-        self._session.in_background(self._runtime.call(protocol.Cancel(self._session.state.id)))
+        self._session.in_background(self._cancel_turn())
+
+    async def _cancel_turn(self) -> None:
+        for queued in await self._runtime.call(protocol.Cancel(self._session.state.id)):
+            self._drafts.put_back(queued.text)
 
     def _interrupt(self) -> None:
         """A second Ctrl+C quits, in case the first could not reach a remote runtime."""
@@ -168,4 +171,4 @@ class LineChat:
             return self._session.choices.get(slash.ALIASES.get(name, name), {})
 
         completer = ChatCompleter(lambda: described_commands(self._session), choices_for)
-        return Editor(self._writer, completer, self._drafts.note_change, is_plain=is_plain)
+        return Editor(self._writer, completer, lambda: self._drafts.save_soon(), is_plain=is_plain)

@@ -1,37 +1,82 @@
 """Keeps what is typed but not sent with the conversation, so that it outlives a crash or a hang-up."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
+from tether_tui.cli.linechat.readers import LineReader
 from tether_tui.cli.linechat.session import Session
+from tether_tui.core import slash
 from tether_tui.core.errors import TetherError
 from tether_tui.core.protocol import Prepare, SaveDraft
 
 _SECONDS_BETWEEN_SAVES = 0.5
+_LAST_SAVE_SECONDS = 0.4  # a remote runtime may never answer
 
 
-class DraftSaver:
-    def __init__(self, session: Session, unsent: Callable[[], str]) -> None:
-        self.saved = ""
+class Drafts:
+    """Where lines come from a pipe, it leaves the conversation's draft alone."""
+
+    def __init__(self, session: Session, reader: LineReader) -> None:
         self._session = session
-        self._unsent = unsent
+        self._reader = reader
+        self._outgoing = ""  # entered, and not yet with the runtime
+        self._saved: dict[str, str] = {}  # by conversation
         self._is_due = False
 
-    def note_change(self) -> None:
+    def take_up(self) -> None:
+        """Offers the draft that came with a conversation that has just been opened."""
+        if draft := self._session.draft:
+            self._saved[self._session.state.id], self._session.draft = draft, ""
+            self.put_back(draft)
+
+    def put_back(self, text: str) -> None:
+        self._reader.draft = _joined(text, self._reader.draft)
+        self._reader.hold_back()
+
+    @contextmanager
+    def sending(self, line: str) -> Iterator[None]:
+        self._outgoing = "" if slash.parse_command(line) else line
+        try:
+            yield
+        except BaseException:
+            self.put_back(line)
+            raise
+        finally:
+            self._outgoing = ""
+            self._session.in_background(self._save())
+
+    def save_soon(self) -> None:
         if not self._is_due:
             self._is_due = True
-            self._session.in_background(self._save_soon())
+            self._session.in_background(self._save_after_a_pause())
 
-    async def save(self) -> None:
-        if (draft := self._unsent()) != self.saved:
-            self.saved = draft
-            with suppress(TetherError):  # the runtime prints at exit what it could not save
-                await self._session.runtime.call(SaveDraft(self._session.state.id, draft))
+    async def save_before_leaving(self) -> str:
+        """Returns the words that are nowhere else."""
+        with suppress(TetherError, TimeoutError):
+            await asyncio.wait_for(self._save(), _LAST_SAVE_SECONDS)
+            return ""
+        return self._unsent()
 
-    async def _save_soon(self) -> None:
+    def _unsent(self) -> str:
+        return _joined(self._outgoing, self._reader.unsent())
+
+    async def _save(self) -> None:
+        """What was saved in a conversation that has since been left was only the start of that command."""
+        wanted = dict.fromkeys(self._saved, "") | {self._session.state.id: self._unsent()}
+        for conversation, draft in wanted.items():
+            if self._reader.is_interactive and draft != self._saved.get(conversation, ""):
+                await self._session.runtime.call(SaveDraft(conversation, draft))
+                self._saved[conversation] = draft
+
+    async def _save_after_a_pause(self) -> None:
         await asyncio.sleep(_SECONDS_BETWEEN_SAVES)
-        self._is_due, is_new_message = False, not self.saved
-        await self.save()
-        if is_new_message and self.saved[:1] not in ("", "/"):
-            await self._session.runtime.call(Prepare(self._session.state.id))
+        self._is_due, conversation = False, self._session.state.id
+        is_new_message = not self._saved.get(conversation) and self._unsent()[:1] not in ("", "/")
+        await self._save()
+        if is_new_message:
+            await self._session.runtime.call(Prepare(conversation))
+
+
+def _joined(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from tether_tui.cli.terminal import is_in_foreground, size_of
 from tether_tui.cli.writer import Writer
 from tether_tui.config.themes import Theme
 from tether_tui.core import events
+from tether_tui.core.errors import TetherError
 from tether_tui.core.messages import Message, ToolCall
 
 if TYPE_CHECKING:
@@ -119,12 +120,13 @@ class ScrollbackPrinter:
     async def _paint(self) -> None:
         transcript = self._transcript = self._transcript or await self._load_renderer()
         while True:
-            await self._until_terminal_is_ready()
+            await self._unless_hurried(self._writer.drain())
             self._changed.clear()
             self._take_deltas()
             additions, self._additions = self._additions, []
             for addition in additions:
                 addition(transcript)
+            transcript.waits_for_assets = not self._hurried.is_set()
             width, height = size_of(self._writer.fileno)
             frame = transcript.next_frame(width, height, time.monotonic() + _SLICE_SECONDS)
             is_last = self._is_settling and not frame.is_behind
@@ -132,7 +134,7 @@ class ScrollbackPrinter:
             if is_last:
                 return
             if frame.missing:
-                await transcript.prepare(frame.missing)
+                await self._unless_hurried(transcript.prepare(frame.missing))
             elif frame.is_behind:
                 self._spend_a_slice(transcript)
                 await asyncio.sleep(0)
@@ -158,15 +160,19 @@ class ScrollbackPrinter:
             if words := _OPENING_WORDS.match(self._opening):
                 fits = size_of(self._writer.fileno).columns // 2  # a character may take two cells
                 self._redraw([], [""] * self._has_gap_above + [words[1][:fits].rstrip()])
-                await self._until_terminal_is_ready()
+                await self._unless_hurried(self._writer.drain())
             if loading is None:
                 loading = asyncio.ensure_future(asyncio.to_thread(load))
                 loading.add_done_callback(lambda _: self._changed.set())
             await self._until_changed(None)
         return loading.result()
 
-    async def _until_terminal_is_ready(self) -> None:
-        waits = [asyncio.create_task(self._writer.drain()), asyncio.create_task(self._hurried.wait())]
+    async def _unless_hurried(self, work: Awaitable[object]) -> None:
+        async def quietly() -> None:
+            with suppress(TetherError):  # the writer's owner reports a terminal that has gone
+                await work
+
+        waits = [asyncio.ensure_future(quietly()), asyncio.ensure_future(self._hurried.wait())]
         try:
             await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
         finally:

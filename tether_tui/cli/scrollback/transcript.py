@@ -15,6 +15,7 @@ from tether_tui.render.calls import call_parts
 from tether_tui.render.document import Document
 from tether_tui.render.layout import Label, Part, asset_of
 from tether_tui.render.message import MessageView
+from tether_tui.render.parts import Picture
 from tether_tui.render.pieces import Piece, plain_pieces
 from tether_tui.render.rows import clipped, fit, width_of
 
@@ -57,6 +58,7 @@ class Transcript:
         self._answer: _Section | None = None
         self._follows_a_call = False
         self.is_at_top = not has_gap_above
+        self.waits_for_assets = True  # otherwise code whose lexer is not loaded is printed plain
 
     def add_note(self, text: str, role: str) -> None:
         self._append(_Section(plain_pieces(text, roles=role, gap="")))
@@ -73,7 +75,11 @@ class Transcript:
                 return
             message = replace(message, text="")
         message = replace(message, thinking="", branch=None)
-        self._append(_Section(MessageView().update(message, {}, math.inf)))
+        parts = MessageView().update(message, {}, math.inf)
+        # A picture is made of background colours, so only its name is kept.
+        self._append(
+            _Section([Label(one.spans, one.has_gap) if isinstance(one, Picture) else one for one in parts])
+        )
 
     def add_call(self, call: ToolCall) -> None:
         first, *others = call_parts([Message("", "assistant", "", calls=(call,))], 0, {})
@@ -119,6 +125,10 @@ class Transcript:
     async def prepare(self, asset: assets.Asset) -> None:
         await assets.prepare(asset)
 
+    def _missing_asset(self, part: Part) -> assets.Asset | None:
+        asset = asset_of(part) if self.waits_for_assets else None
+        return asset if asset and asset not in assets.ready else None
+
     def _append(self, section: _Section) -> None:
         self._sections.append(section)
         self._follows_a_call = False
@@ -129,7 +139,7 @@ class Transcript:
         parts, first = section.parts, section.printed
         while section.printed < final_count:
             part, *after = parts[section.printed : section.printed + 2]
-            frame.missing = _missing_asset(part)
+            frame.missing = self._missing_asset(part)
             if frame.missing or (section.printed > first and time.monotonic() > deadline):
                 frame.is_behind = True
                 frame.live = self._styler.lines(part, width, is_final=False)
@@ -140,7 +150,7 @@ class Transcript:
         # From the end, and only a screenful: all of a long table is live until its last row has come.
         for part in reversed(parts[section.printed :] if is_parsed else ()):
             frame.live[:0] = self._styler.lines(part, width, is_final=False)
-            frame.missing = frame.missing or _missing_asset(part)
+            frame.missing = frame.missing or self._missing_asset(part)
             if len(frame.live) >= height:
                 break
         return is_parsed and section.is_finished
@@ -151,8 +161,3 @@ def _addresses_for(printed: Sequence[Piece]) -> list[Piece]:
     addresses = dict(reference for piece in printed for reference in piece.references)
     lines = "\n".join(f"[{label}] {address}" for label, address in addresses.items())
     return plain_pieces(lines, roles="muted", gap="") if lines else []
-
-
-def _missing_asset(part: Part) -> assets.Asset | None:
-    asset = asset_of(part)
-    return asset if asset and asset not in assets.ready else None
