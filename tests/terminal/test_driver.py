@@ -1,6 +1,8 @@
 """The sample app as a process of its own, on a pseudo-terminal."""
 
 import os
+import shlex
+import shutil
 import signal
 import sys
 import termios
@@ -12,14 +14,14 @@ import pytest
 
 from tests.support.terminal import PATIENCE, Terminal, wait_until
 
+SAMPLE, ROOT = [sys.executable, "-m", "tests.terminal.sample"], str(Path(__file__).parents[2])
 ENTER, LEAVE = b"\x1b[?1049h", b"\x1b[?1049l"
 PANEL, SIDE, STREAM, EDIT, CRASH, THREADS = "\x1bOP", "\x1bOQ", "\x1bOR", "\x1bOS", "\x1b[15~", "\x1b[17~"
 
 
 @pytest.fixture
 def terminal(tmp_path):
-    sample = [sys.executable, "-m", "tests.terminal.sample"]
-    terminal = Terminal([], tmp_path, program=sample, PYTHONPATH=str(Path(__file__).parents[2]))
+    terminal = Terminal([], tmp_path, program=SAMPLE, PYTHONPATH=ROOT)
     terminal.wait_for("ready")
     yield terminal
     with suppress(OSError):
@@ -140,3 +142,26 @@ def test_a_crash_restores_the_terminal_and_prints_no_local_variable(terminal):
     wait_until(lambda: b"This is a bug" in terminal.output and is_restored(terminal))
     assert b"RuntimeError: broken by 10 characters" in terminal.output
     assert b"sk-private" not in terminal.output
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="bash is not installed")
+def test_after_bg_and_fg_an_editor_gets_ordinary_lines_and_not_the_shells_own_modes(tmp_path):
+    terminal = Terminal([], tmp_path, program=["bash", "--norc", "-i"], PYTHONPATH=ROOT, PS1="shell> ")
+    try:
+        terminal.type(f"{shlex.join(SAMPLE)}\n")
+        terminal.wait_for("ready")
+        (app,) = psutil.Process(terminal.process.pid).children()
+        terminal.type("\x1a")
+        wait_until(lambda: b"shell> " in terminal.output.partition(b"Stopped")[2])
+        app.resume()  # as `bg` does, but with the shell sure to be at its prompt
+        wait_until(lambda: app.status() == psutil.STATUS_STOPPED)
+        assert terminal.output.count(ENTER) == 1
+        terminal.type("fg\n")
+        wait_until(lambda: terminal.output.count(ENTER) > 1)
+        terminal.type(EDIT)
+        wait_until(lambda: terminal.output.endswith(b"editing\r\n"))
+        assert is_restored(terminal)
+    finally:
+        for process in psutil.Process(terminal.process.pid).children(recursive=True):
+            process.kill()
+        terminal.close()

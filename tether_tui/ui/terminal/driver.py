@@ -56,11 +56,13 @@ class TerminalDriver(Driver):
         self._reader: KeyReader | None = None
         self._is_active = self._resumes_on_continue = False
         self._line_settings: list[Any] | None = None
-        self._modes = [*_SCREEN_MODES]
+        modes = [*_SCREEN_MODES]
         if mouse:
-            self._modes.append(_MOUSE_MODE)
+            modes.append(_MOUSE_MODE)
         if not constants.DISABLE_KITTY_KEY:
-            self._modes.append(_KITTY_MODE)
+            modes.append(_KITTY_MODE)
+        self._entering = "".join(enter for enter, _ in modes)
+        self._leaving = "".join(leave for _, leave in reversed(modes))
         self._signal_handlers = {
             signal.SIGWINCH: self._on_resize,
             signal.SIGTSTP: self._on_stop,
@@ -90,10 +92,8 @@ class TerminalDriver(Driver):
     def start_application_mode(self) -> None:
         if self._is_active:
             return
-        # In the background, changing the settings stops the process until it is in the foreground again.
-        # They are read only after that, when they are no longer those of the shell's line editor.
+        _wait_for_the_foreground()  # until then, the settings are those of the shell's line editor
         with suppress(termios.error):
-            termios.tcsetattr(_STDIN, termios.TCSANOW, termios.tcgetattr(_STDIN))
             self._line_settings = termios.tcgetattr(_STDIN)
         self._is_active = True
         self._enter_modes()
@@ -111,13 +111,12 @@ class TerminalDriver(Driver):
         if not self._is_active:
             return
         self._is_active = False
-        leave = "".join(leave for _, leave in reversed(self._modes))
-        self._output.write(leave)
+        self._output.write(self._leaving)
         if not self._output.drain(_DRAIN_SECONDS):
             # Dropping the unsent frames makes room, so the terminal is put right whenever it does thaw.
             with suppress(termios.error):
                 termios.tcflush(_STDOUT, termios.TCOFLUSH)
-            self._output.write(f"{_CANCEL_SEQUENCE}\x1b[?2026l{leave}")
+            self._output.write(f"{_CANCEL_SEQUENCE}\x1b[?2026l{self._leaving}")
             self._output.drain(_DRAIN_SECONDS / 2)
         self.disable_input()
         with suppress(termios.error):
@@ -137,7 +136,7 @@ class TerminalDriver(Driver):
         if self._line_settings:
             with suppress(termios.error):
                 termios.tcsetattr(_STDIN, termios.TCSANOW, _key_by_key(self._line_settings))
-        self.write("".join(enter for enter, _ in self._modes))
+        self.write(self._entering)
         self._on_resize()
 
     def _on_resize(self) -> None:
@@ -154,7 +153,8 @@ class TerminalDriver(Driver):
         if self._is_active:
             # SIGSTOP gave no warning, and the shell may since have reset the modes and written over us.
             # They are left first, because titles and keyboard modes are kept on stacks.
-            self.write("".join(leave for _, leave in reversed(self._modes)))
+            _wait_for_the_foreground()
+            self.write(self._leaving)
             self._enter_modes()
         elif self._resumes_on_continue:
             self._resumes_on_continue = False
@@ -162,6 +162,12 @@ class TerminalDriver(Driver):
         else:
             return
         self.send_message(self.SignalResume())
+
+
+def _wait_for_the_foreground() -> None:
+    """The kernel stops a background job that tries to control the terminal, here with a harmless request."""
+    with suppress(termios.error):
+        termios.tcflow(_STDOUT, termios.TCOON)
 
 
 def _terminal_size() -> Size:
