@@ -133,6 +133,10 @@ async def test_globs_match_as_in_a_shell_and_an_ignored_folder_can_be_named(atta
     assert files_in((await attacher.read(source))[0]) == names
 
 
+async def test_attach_names_a_file_without_its_place_on_this_machine(attacher, folder):
+    assert (await attacher.read(f"{folder}/main.py"))[0].name == "main.py"
+
+
 async def test_a_glob_brings_its_images(attacher):
     assert [(one.name, one.is_image) for one in await attacher.read("src/*.png")] == [("src/logo.png", True)]
 

@@ -18,6 +18,7 @@ from tether_tui.config.sensitive import SensitiveFiles, is_sensitive
 from tether_tui.core import limits
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.messages import Attachment
+from tether_tui.core.text import encodable
 from tether_tui.core.threads import stoppable
 from tether_tui.sources import targets
 from tether_tui.sources.decoding import decode_text
@@ -79,7 +80,9 @@ class Attacher:
         def read(reader: Reader) -> tuple[Attachment, ...]:
             match targets.locate(source, self._folder):
                 case targets.File() as file:
-                    return (read_file(file, reader, may_be_a_pipe=True),)
+                    # Where a file lies on this machine means nothing to the model.
+                    name = Path(source).name if Path(source).is_absolute() else source
+                    return (replace(read_file(file, reader, may_be_a_pipe=True), name=encodable(name)),)
                 case targets.Folder() as folder:
                     return self._read_folder(folder, reader, is_trusted=True)
                 case None:
@@ -92,7 +95,7 @@ class Attacher:
     ) -> tuple[Attachment, ...]:
         """One of `mentions_in`. A word such as `@someone` attaches nothing, and that is no error."""
         if is_url(readings[0]):
-            return (replace(await self._read_url(readings[0], is_trusted), mention=readings[0]),)
+            return (replace(await self._read_url(readings[0], is_trusted), mention=encodable(readings[0])),)
         return await self._on_a_thread(lambda reader: self._read_mentioned_path(readings, reader, is_trusted))
 
     async def read_bytes(self, data: bytes, name: str) -> Attachment:
@@ -113,9 +116,10 @@ class Attacher:
                 f"@{target.name} is hidden, sensitive or outside the working folder. Only --attach sends it."
             )
         if isinstance(target, targets.File):
-            return (replace(read_file(target, reader, may_be_a_pipe=False), mention=target.name),)
+            return (replace(read_file(target, reader, may_be_a_pipe=False), mention=encodable(target.name)),)
         return tuple(
-            replace(one, mention=target.name) for one in self._read_folder(target, reader, is_trusted)
+            replace(one, mention=encodable(target.name))
+            for one in self._read_folder(target, reader, is_trusted)
         )
 
     def _read_folder(

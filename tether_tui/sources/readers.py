@@ -75,7 +75,7 @@ def text_attachment(name: str, text: str, detail: str = "") -> Attachment:
     data = text.encode(errors="replace")
     if len(data) > limits.ATTACHMENT_BYTES:
         raise SourceError(limits.too_large(name, limits.ATTACHMENT_BYTES))
-    return Attachment(encodable(name), "text/plain", len(data), data, detail=detail)
+    return Attachment(encodable(name), "text/plain", len(data), data, detail=detail if data else "empty")
 
 
 def details(*parts: str) -> str:
