@@ -59,7 +59,8 @@ class Draft:
 
     def put_back(self, *prompts: Prompt) -> None:
         """What an `@name` brought is read again from the text, so that deleting the name removes it."""
-        self.attachments += tuple(file for one in prompts for file in one.attachments if not file.mention)
+        files = (file for prompt in prompts for file in prompt.attachments if not file.mention)
+        self.attachments += tuple(file for file in files if self.editing or not is_stored(file))
         self._set(joined([*(prompt.text for prompt in prompts), self.text]))
 
     def detach(self, attachment: Attachment) -> None:
@@ -77,6 +78,11 @@ class Draft:
         if text != self.text:
             self._field.value = text
         self._on_change()
+
+
+def is_stored(attachment: Attachment) -> bool:
+    """It belongs to the message that is being edited, and its contents have stayed with the runtime."""
+    return attachment.size > 0 and not attachment.data
 
 
 def joined(texts: Iterable[str]) -> str:
