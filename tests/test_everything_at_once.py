@@ -5,9 +5,12 @@ import gc
 import json
 import os
 import random
+import signal
+import sqlite3
 import threading
 import tracemalloc
-from contextlib import aclosing, suppress
+from contextlib import aclosing, closing, suppress
+from itertools import repeat
 from pathlib import Path
 
 import pytest
@@ -15,6 +18,7 @@ from msgspec.structs import replace
 
 from tests.support.chat import Chat, assert_provenance_is_exact, essence, eventually
 from tests.support.dialects import WIRES, Say, refusal
+from tests.support.terminal import PATIENCE, wait_until
 from tether_tui.core import events, protocol
 from tether_tui.core.errors import UsageError
 from tether_tui.core.inspection import Pace
@@ -161,7 +165,7 @@ class Window:
     async def check(self):
         """What its viewer has folded together from envelopes is what the log holds."""
         chat, conversation = self.chat, await self.runtime.conversation(self.chat.id)
-        await self.runtime.call(protocol.Open(chat.id))
+        self.draft = (await self.runtime.call(protocol.Open(chat.id))).draft
         async with conversation.lock:
             await eventually(lambda: chat.seen[-1].seq == conversation.outlet.router.seq)
             assert not chat.state.is_busy
@@ -225,6 +229,33 @@ async def test_two_windows_lose_no_word_and_no_setting_and_nothing_leaks(
     await eventually(lambda: (len(asyncio.all_tasks()), set(children())) == before)
     # The server keeps a thread for each connection that is still open.
     await eventually(lambda: not any("process_request" in thread.name for thread in threading.enumerate()))
+
+
+@pytest.mark.parametrize("seed", range(max(1, WALKS // 4)))
+def test_frozen_terminals_that_are_closed_lose_no_word(seed, server, open_terminal, tether, flags, home):
+    """Two real apps on one conversation. Each is told to quit whatever it is doing, even while frozen."""
+    user = User(rng := random.Random(seed))
+    server.otherwise = lambda _: Say(repeat("flood " * 50), interval=0.002)
+    server.plan(Say("the start"))
+    tether(*flags, "--send", "hi")
+
+    def stored():
+        with closing(sqlite3.connect(home / "tether.db")) as db:
+            return str(db.execute("SELECT text FROM drafts UNION SELECT text FROM messages WHERE role = 'user'").fetchall())
+
+    def close(terminal):
+        terminal.process.send_signal(rng.choice([signal.SIGTERM, signal.SIGHUP]))
+        terminal.process.wait(PATIENCE)
+
+    terminals = [open_terminal("-c", ready="the start") for _ in range(2)]
+    for _ in range(12):
+        terminal = rng.choice(terminals)
+        rng.choice([terminal.is_reading.set, terminal.is_reading.clear])()
+        terminal.type(rng.choice(["", "\r", "\r", "\x1b[27u"]) + user.word())
+        wait_until(lambda: user.words[-1] in stored(), stored)
+    for terminal in terminals:
+        close(terminal)
+    assert [word for word in user.words if word not in stored()] == []
 
 
 async def test_memory_is_flat_over_many_turns(start_chat, tmp_path, monkeypatch):

@@ -1,5 +1,8 @@
 import asyncio
 import json
+from tests.support.chat import Chat
+from contextlib import aclosing
+import signal
 import random
 import shutil
 import socket
@@ -269,3 +272,47 @@ def test_attaching_with_missing_certificates_says_what_to_check(monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", "/absent")
     with pytest.raises(TetherError, match="SSL_CERT_FILE"):
         RemoteRuntime("https://tether.invalid", "token")  # connects to nothing until it is called
+
+
+async def test_two_attached_windows_keep_a_draft_each(served):
+    async with RemoteRuntime(served.url, served.token) as one, RemoteRuntime(served.url, served.token) as two:
+        conversation = (await one.call(protocol.New())).id
+        await two.call(protocol.Open(conversation))
+        await one.call(protocol.SaveDraft(conversation, "one's"))
+        await two.call(protocol.SaveDraft(conversation, "two's"))
+    async with RemoteRuntime(served.url, served.token) as later:
+        assert (await later.call(protocol.Open(conversation))).draft == "one's\n\ntwo's"
+
+
+async def test_a_comparison_is_the_same_for_an_attached_viewer(served, server):
+    server.otherwise = lambda exchange: Say(exchange.body["model"], ["hm"])
+    async with RemoteRuntime(served.url, served.token) as remote:
+        chat = Chat(remote, (await remote.call(protocol.New())).id)
+        async with aclosing(chat.envelopes):
+            await chat.until(object)
+            await chat.do(protocol.Compare, ("a", "b"))
+            await chat.ask()
+    assert [run.messages[0].text for run in chat.state.runs] == ["a", "b"]
+    assert chat.state == (await served.runtime.conversation(chat.id)).view.state
+
+
+def test_attach_quits_while_its_server_is_frozen_and_prints_the_draft(flags, folder):
+    command = [*TETHER, *flags, "serve", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment(TETHER_TOKEN="t")) as process:
+        url = process.stdout.readline().split()[-1]
+        terminal = Terminal(["--home", str(folder), "attach", url], folder, TETHER_TOKEN="t")
+        try:
+            terminal.wait_for("○ ready")
+            terminal.send("hi")
+            terminal.wait_for("ok")
+            process.send_signal(signal.SIGSTOP)
+            terminal.send("sent into the void")
+            terminal.type("still typing")
+            terminal.wait_for("still typing")
+            terminal.process.terminate()
+            terminal.process.wait(20)  # well short of any time limit on a request
+            terminal.wait_for("sent into the void")
+            terminal.wait_for("still typing")
+        finally:
+            terminal.close()
+            process.kill()

@@ -40,7 +40,7 @@ def as_stored(db: Connection, record: conversations.Record) -> Stored:
 
 
 def failures_at(db: Connection, conversation: str, position: Position) -> tuple[TurnEnd | None, ...]:
-    """For each run, how its latest turn ended, if that was in failure."""
+    """For each run, how its latest turn ended, if that was badly."""
     if position.comparison is None or not position.comparison.prompt:
         return (log.last_failure(db, conversation, position.heads[0]),) * len(position.heads)
     query = """SELECT data FROM events WHERE conversation = ? AND message IS NULL AND type = ?
@@ -49,7 +49,7 @@ def failures_at(db: Connection, conversation: str, position: Position) -> tuple[
         db.execute(query, (conversation, TurnEnd.type, run)).fetchone() for run in position.comparison.runs
     )
     ends = (row and msgspec.json.decode(row[0], type=TurnEnd) for row in rows)
-    return tuple(end if end and end.error else None for end in ends)
+    return tuple(end if end and end.reason != "stop" else None for end in ends)
 
 
 def recorded(db: Connection, conversation: str) -> list[ComparisonStart]:
