@@ -241,7 +241,11 @@ def test_frozen_terminals_that_are_closed_lose_no_word(seed, server, open_termin
 
     def stored():
         with closing(sqlite3.connect(home / "tether.db")) as db:
-            return str(db.execute("SELECT text FROM drafts UNION SELECT text FROM messages WHERE role = 'user'").fetchall())
+            return str(
+                db.execute(
+                    "SELECT text FROM drafts UNION SELECT text FROM messages WHERE role = 'user'"
+                ).fetchall()
+            )
 
     def close(terminal):
         terminal.process.send_signal(rng.choice([signal.SIGTERM, signal.SIGHUP]))

@@ -1,10 +1,8 @@
 import asyncio
 import json
-from tests.support.chat import Chat
-from contextlib import aclosing
-import signal
 import random
 import shutil
+import signal
 import socket
 import subprocess
 from contextlib import aclosing, suppress
@@ -298,7 +296,9 @@ async def test_a_comparison_is_the_same_for_an_attached_viewer(served, server):
 
 def test_attach_quits_while_its_server_is_frozen_and_prints_the_draft(flags, folder):
     command = [*TETHER, *flags, "serve", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment(TETHER_TOKEN="t")) as process:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=environment(TETHER_TOKEN="t")
+    ) as process:
         url = process.stdout.readline().split()[-1]
         terminal = Terminal(["--home", str(folder), "attach", url], folder, TETHER_TOKEN="t")
         try:

@@ -29,10 +29,10 @@ class Cancellation:
             self.mark(name)
             task.cancel()
 
-    def mark(self, stage: str) -> None:
-        """Notes that the stop has reached `stage`."""
+    def mark(self, part: str) -> None:
+        """Notes that the stop has reached `part`."""
         if self.requested:
-            self.timeline.append((stage, time.monotonic()))
+            self.timeline.append((part, time.monotonic()))
 
     def check(self) -> None:
         if self.requested:

@@ -7,16 +7,24 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tether_tui.agent.warmup import warm_up
 from tether_tui.core import protocol as commands
 from tether_tui.core.cancellation import StoppedError
 from tether_tui.core.conversation import Prompt
-from tether_tui.core.errors import NotFoundError, TetherError, UsageError
-from tether_tui.core.events import HistoryPage, ModelLoading
+from tether_tui.core.errors import NotFoundError, UsageError
+from tether_tui.core.events import HistoryPage
 from tether_tui.core.questions import Approval, Form, FormAnswer, Trust, Verdict
 from tether_tui.core.request import TOUR, Options
 from tether_tui.core.text import one_line
-from tether_tui.runtime import branches, comparing, inspection, plans, playback, sending, tool_commands
+from tether_tui.runtime import (
+    branches,
+    comparing,
+    inspection,
+    plans,
+    playback,
+    readying,
+    sending,
+    tool_commands,
+)
 from tether_tui.runtime.audience import Audience
 from tether_tui.runtime.choices import Choices
 from tether_tui.runtime.conversation import Conversation
@@ -24,8 +32,6 @@ from tether_tui.runtime.details import differences
 from tether_tui.runtime.errands import Errands
 from tether_tui.sessions import tree
 from tether_tui.sessions.database import Database
-
-_FIRST_FRAMES_SECONDS = 0.15
 
 
 class ConversationCommands:
@@ -90,12 +96,16 @@ class ConversationCommands:
                 self._choices.remember(conversation.details.options.model)
             case commands.Rename(_, title):
                 async with conversation.lock:
-                    await conversation.rename(one_line(title) or conversation.details.title)
+                    conversation.details.rename(
+                        one_line(title) or conversation.details.title, conversation.journal
+                    )
+                    conversation.announce()
+                    await conversation.journal.commit()
             case commands.SaveDraft(_, text, window):
-                await conversation.save_draft(text, window)
+                await conversation.unsent.save_draft(text, window)
             case commands.Prepare():
                 if not (conversation.is_busy or conversation.comparison or conversation.is_warming_up):
-                    conversation.warming_up = self._errands.start(_warm_up(conversation))
+                    conversation.warming_up = self._errands.start(readying.warm_up(conversation))
             case commands.Tune():
                 _tune(conversation, command)
             case _ if isinstance(command, tool_commands.ToolCommand):
@@ -127,7 +137,7 @@ class ConversationCommands:
         self.get_ready(conversation)
 
     def get_ready(self, conversation: Conversation) -> None:
-        self._audience.while_waiting(lambda: self._errands.start(_get_ready(conversation)))
+        self._audience.while_waiting(lambda: self._errands.start(readying.get_ready(conversation)))
 
     async def close(self) -> None:
         await self._scratch.close()
@@ -158,7 +168,11 @@ async def _answer_query(conversation: Conversation, query: commands.Conversation
             raise NotFoundError("That message has no such attachment.")
         case commands.GetBriefing():
             details = conversation.details
-            first = (await read(tree.path, conversation.id, conversation.runs[0].head))[:1]
+            roots = await read(
+                tree.children, conversation.id, None
+            )  # with one, the branch need not be walked
+            end = roots[0] if len(roots) == 1 else conversation.runs[0].head
+            first = (await read(tree.path, conversation.id, end))[:1]
             has_tools = plans.has_tools(conversation, details.options.model)
             briefer = conversation.services.briefer
             return await briefer.status(first, details.options, details.folder, has_tools=has_tools)
@@ -180,24 +194,3 @@ def _tune(conversation: Conversation, command: commands.Tune) -> None:
     reader = conversation.run(command.run).lane if command.run else outlet.channel
     if reader is not None:
         reader.hold_back(command.pace or reader.pace, step=command.step)
-
-
-async def _get_ready(conversation: Conversation) -> None:
-    """Does the slow parts of a first request before it is asked for."""
-    await asyncio.sleep(_FIRST_FRAMES_SECONDS)
-    with suppress(TetherError):
-        if model := conversation.details.options.model:
-            await conversation.services.catalog.describe(model)
-            conversation.announce()
-        await conversation.services.toolbox.offered()
-
-
-async def _warm_up(conversation: Conversation) -> None:
-    if model := conversation.details.options.model:
-        path = await conversation.database.read(tree.path, conversation.id, conversation.runs[0].head)
-        turn = plans.turn_for(conversation, 0, model, path)
-        # It stands in for the message that is being typed, and brings the same briefing.
-        turn.path.append(
-            await plans.user_message(conversation, turn, plans.Assignment(turn.head), Prompt("."))
-        )
-        await warm_up(turn, lambda is_loading: conversation.outlet.put(ModelLoading(is_loading)))

@@ -10,7 +10,7 @@ from tether_tui.config.providers import CUSTOM
 from tether_tui.core.conversation import MOST_COMPARED, Contender, ConversationState
 from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import Branch, Message, new_id
-from tether_tui.core.request import Effort, Options
+from tether_tui.core.request import TOUR, Effort, Options
 from tether_tui.runtime import branches, turns, windows
 from tether_tui.runtime.choices import Choices
 from tether_tui.runtime.conversation import Conversation
@@ -101,6 +101,8 @@ async def show_again(conversation: Conversation, message: str | None) -> None:
 async def _options_named(conversation: Conversation, name: str, choices: Choices) -> Options:
     """What MODEL, MODEL@EFFORT, MODEL@PROFILE or PROFILE sets. A model's own name may hold an @ too."""
     profiles, present = conversation.services.settings.profiles, conversation.details.options.model
+    if present == TOUR:
+        raise UsageError("The tour is only a script.", "Choose a real model with /model first.")
     model, _, suffix = name.rpartition("@")
     if model and suffix in get_args(Effort):
         options = replace(Options(model), effort=suffix)

@@ -18,10 +18,10 @@ from tether_tui.core.request import Options, Refusals
 from tether_tui.runtime.details import Details
 from tether_tui.runtime.questions import Questions
 from tether_tui.runtime.run import Run
+from tether_tui.runtime.unsent import Unsent
 from tether_tui.runtime.view import View, showing, showing_column
-from tether_tui.sessions import comparisons, conversations, drafts
+from tether_tui.sessions import comparisons, conversations
 from tether_tui.sessions.comparisons import Pages, Position, Stored
-from tether_tui.sessions.conversations import DRAFT, QUEUE
 from tether_tui.sessions.database import Database
 from tether_tui.sessions.entries import ComparisonStart, TurnEnd
 from tether_tui.sessions.journal import Journal
@@ -46,6 +46,7 @@ class Conversation:
         self.details = details
         self.services = services
         self.comparison: ComparisonStart | None = stored.position.comparison
+        self.runs: list[Run] = []
         self.queue: list[Prompt] = []
         self.turn: asyncio.Task[None] | None = None  # lasts until every run has ended
         self.lock = asyncio.Lock()  # held by whoever starts or ends a turn, or moves a head
@@ -56,19 +57,18 @@ class Conversation:
         self.is_closing = False
         self._stop_signals: set[Cancellation] = set()
 
-        state = ConversationState(self.id, cost=stored.record.cost, **asdict(self._summary(())))
+        state = ConversationState(self.id, cost=stored.record.cost, **asdict(self._summary()))
         first_seq = stored.record.openings * conversations.ENVELOPES_PER_OPENING
         self.view = View(
             self._showing(stored.pages, stored.failures, state), services.settings.stream, first_seq
         )
         self.outlet = self.view.outlet
-        self.runs: list[Run] = []
         self.stand_at(stored.position, stored.failures)
         self.questions = Questions(self.outlet.put, can_ask=services.toolbox.can_ask)
         self.approvals = Approvals(services.toolbox, database)
         self.database = database
-        self.journal = self._drafts = Journal(database, self.id, self.notify)
-        self._home = database  # which keeps its drafts even if it is the tour
+        self.journal = Journal(database, self.id, self.notify)
+        self.unsent = Unsent(self.id, database, self.journal)  # stays in this database, even for the tour
 
     @property
     def is_busy(self) -> bool:
@@ -86,7 +86,7 @@ class Conversation:
     @property
     def is_in_use(self) -> bool:
         has_work = self.is_busy or self.lock.locked() or bool(self._stop_signals or self.queue)
-        return self.is_watched or has_work or self.journal.has_unsaved or self._drafts.has_unsaved
+        return self.is_watched or has_work or any(journal.has_unsaved for journal in self._journals)
 
     @property
     def is_warming_up(self) -> bool:
@@ -122,11 +122,8 @@ class Conversation:
             self.refusals.clear()
             self.stop_warming_up()
         self.details.configure(changes, self.journal)
-        await self._announce_and_save()
-
-    async def rename(self, title: str) -> None:
-        self.details.rename(title, self.journal)
-        await self._announce_and_save()
+        self.announce()
+        await self.journal.commit()
 
     async def move_to_folder(self, folder: str) -> None:
         self.details.move_to_folder(folder, self.journal)
@@ -172,35 +169,26 @@ class Conversation:
         return waiting
 
     def note_waiting(self) -> None:
-        """Announces and saves the waiting messages. If Tether ends first, they come back as a draft."""
         self.announce()
-        steering = (prompt for run in self.runs for prompt in run.inbox.prompts)
-        self._keep_words(QUEUE, "\n\n".join(prompt.text for prompt in (*steering, *self.queue)))
-
-    async def save_draft(self, text: str, window: str) -> None:
-        self._keep_words(DRAFT + window, text)
-        await self._drafts.commit()
-
-    async def take_draft(self, window: str) -> str:
-        await self._drafts.commit()
-        return await self._home.write(drafts.take, self.id, self._home.writers, DRAFT + window)
+        self.unsent.keep_waiting([*self._steering, *self.queue])
 
     def keep_in(self, database: Database) -> None:
         if database is not self.database:
-            self.database = database
-            self.journal = self._drafts if database is self._home else Journal(database, self.id, self.notify)
+            self.database, is_home = database, database is self.unsent.database
+            self.journal = self.unsent.journal if is_home else Journal(database, self.id, self.notify)
 
     def notify(self, text: str) -> None:
         self.outlet.put(Notice(text))
 
     def announce(self) -> None:
-        changed = self._summary(tuple(prompt.text for run in self.runs for prompt in run.inbox.prompts))
+        changed = self._summary()
         is_news = any(getattr(self.view.state, name) != value for name, value in asdict(changed).items())
         if is_news or self.outlet.is_backed_up:  # backed up, the view is behind what was put
             self.outlet.put(changed)
 
     def stand_at(self, position: Position, ends: tuple[TurnEnd | None, ...] | None = None) -> None:
         """Makes the runs match `position`. One that goes on keeps its trace."""
+        self.stop_warming_up()
         self.comparison = position.comparison
         known = {run.id: run for run in self.runs}
         ids = position.comparison.runs if position.comparison else (None,)
@@ -244,21 +232,18 @@ class Conversation:
 
     @property
     def _journals(self) -> list[Journal]:
-        return list(dict.fromkeys([self.journal, self._drafts]))
+        return list(dict.fromkeys([self.journal, self.unsent.journal]))
 
-    async def _announce_and_save(self) -> None:
-        self.announce()
-        await self.journal.commit()
-
-    def _keep_words(self, slot: str, text: str) -> None:
-        change = partial(drafts.save, conversation=self.id, text=text, writers=self._home.writers, slot=slot)
-        self._drafts.set(("draft", slot), change, words=text)
+    @property
+    def _steering(self) -> list[Prompt]:
+        return [prompt for run in self.runs for prompt in run.inbox.prompts]
 
     def _context_limit(self, options: Options) -> int | None:
         return self.services.catalog.known(options.model).context if options.model else None
 
-    def _summary(self, steering: tuple[str, ...]) -> ConversationChanged:
+    def _summary(self) -> ConversationChanged:
         details, queue = self.details, tuple(prompt.text for prompt in self.queue)
+        steering = tuple(prompt.text for prompt in self._steering)
         limit = self._context_limit(details.options)
         return ConversationChanged(details.title, details.options, limit, queue, steering, details.folder)
 

@@ -84,6 +84,8 @@ class LocalRuntime:
 
     async def subscribe(self, conversation: str) -> AsyncGenerator[Envelope]:
         watched = await self.conversation(conversation)
+        if not watched.is_watched:
+            self._commands.get_ready(watched)
         try:
             async with aclosing(watched.outlet.subscribe()) as envelopes:
                 async for envelope in envelopes:
@@ -186,8 +188,7 @@ class LocalRuntime:
 
     async def _opened(self, conversation: Conversation, window: str) -> OpenedConversation:
         self._launch.audience.while_waiting(self.services.toolbox.start)
-        self._commands.get_ready(conversation)
-        return OpenedConversation(conversation.id, await conversation.take_draft(window))
+        return OpenedConversation(conversation.id, await conversation.unsent.take_draft(window))
 
     async def _bring_to(self, conversation: Conversation, message: str | None) -> None:
         """To wherever another process has taken it meanwhile, or to the branch that holds `message`."""

@@ -1,6 +1,7 @@
 """Works out a turn before it starts: what each run will be given, and what must be saved first."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from tether_tui.agent import loop
 from tether_tui.agent.folder import FolderGuard
 from tether_tui.agent.turn import Turn
-from tether_tui.core.cancellation import Cancellation
+from tether_tui.core.cancellation import Cancellation, StoppedError
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import Branch, Message, Role, ToolCall, new_id
@@ -32,7 +33,7 @@ class Assignment:
 
 
 @dataclass(frozen=True)
-class Plan:
+class TurnPlan:
     turns: dict[int, Turn]  # by column
     prompts: dict[int, UserMessage]
     comparison: ComparisonStart | None
@@ -41,7 +42,7 @@ class Plan:
 
 async def plan_turn(
     conversation: Conversation, assignments: Mapping[int, Assignment], stop: Cancellation
-) -> Plan:
+) -> TurnPlan:
     read, comparison = conversation.database.read, conversation.comparison
     paths = {
         one: await read(tree.path, conversation.id, one) for one in {a.parent for a in assignments.values()}
@@ -54,7 +55,7 @@ async def plan_turn(
         if comparison and task.parent == comparison.prompt:
             turn.first_id = comparison.runs[column]
         if task.prompt:
-            prompts[column] = shared or await user_message(conversation, turn, task, task.prompt)
+            prompts[column] = shared or await user_message(conversation, turn, task, stop)
             turn.path.append(prompts[column])
             if comparison and not comparison.prompt:
                 shared, turn.first_id = prompts[column], comparison.runs[column]
@@ -63,8 +64,8 @@ async def plan_turn(
     entries: list[Entry] = [TurnStart(turn.id) for turn in turns.values()]
     if comparison and shared:
         comparison = replace(comparison, prompt=shared.id)
-        return Plan(turns, prompts, comparison, [*entries, shared, comparison])
-    return Plan(turns, prompts, comparison, [*entries, *prompts.values()])
+        return TurnPlan(turns, prompts, comparison, [*entries, shared, comparison])
+    return TurnPlan(turns, prompts, comparison, [*entries, *prompts.values()])
 
 
 def model_of(conversation: Conversation, column: int, prompt: Prompt | None, stop: Cancellation) -> str:
@@ -124,17 +125,20 @@ def _options(conversation: Conversation, column: int, prompt: Prompt | None) -> 
 
 
 async def user_message(
-    conversation: Conversation, turn: Turn, task: Assignment, prompt: Prompt
+    conversation: Conversation, turn: Turn, task: Assignment, stop: Cancellation
 ) -> UserMessage:
-    briefing = await conversation.services.briefer.next(
-        turn.path, turn.options, conversation.details.folder, has_tools=has_tools(conversation, turn.model)
-    )
+    assert task.prompt
+    briefing, briefer, folder = None, conversation.services.briefer, conversation.details.folder
+    with suppress(StoppedError), stop.scope("agent"):  # stopped, the message is still kept
+        briefing = await briefer.next(
+            turn.path, turn.options, folder, has_tools=has_tools(conversation, turn.model)
+        )
     return UserMessage(
         turn.next_id(),
         task.role,
-        prompt.text,
+        task.prompt.text,
         task.parent,
-        attachments=prompt.attachments,
+        attachments=task.prompt.attachments,
         calls=(task.own_call,) if task.own_call else (),
         briefing=briefing,
     )

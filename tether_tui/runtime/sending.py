@@ -29,6 +29,8 @@ async def send(
         async with conversation.lock:
             if not conversation.is_busy:
                 await turns.answer(conversation, prompt, signal)
+            elif signal.requested and not conversation.is_closing:  # the queue has been given back already
+                raise UsageError("The message was stopped before it was sent.")
             elif steers and prompt.options is None and conversation.comparison is None:
                 conversation.runs[0].inbox.put(prompt)
                 conversation.questions.deny_approvals("They have sent a new message instead.")

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from tether_tui.core.cancellation import Cancellation
 from tether_tui.core.conversation import Outcome, Prompt
-from tether_tui.core.errors import TetherError, failure_of
+from tether_tui.core.errors import failure_of
 from tether_tui.core.events import RunStarted, TurnCompleted, TurnStarted
 from tether_tui.core.messages import Message
 from tether_tui.runtime import branches, windows
 from tether_tui.runtime.conversation import Conversation
-from tether_tui.runtime.plans import Assignment, Plan, model_of, plan_turn
+from tether_tui.runtime.plans import Assignment, TurnPlan, model_of, plan_turn
 from tether_tui.runtime.prompts import refused_prompt, title_for
 from tether_tui.sessions import conversations, tree
 from tether_tui.sessions.comparisons import Position
@@ -74,7 +74,7 @@ async def start(
     conversation.turn = conversation.turn or asyncio.create_task(_see_through(conversation))
 
 
-async def _save(conversation: Conversation, plan: Plan) -> None:
+async def _save(conversation: Conversation, plan: TurnPlan) -> None:
     title = next((title_for(message) for message in plan.prompts.values() if not message.calls), "")
     is_one_shot = conversation.is_blank and not conversation.services.toolbox.can_ask
     store_details = conversation.details.first_use(title)
@@ -89,7 +89,7 @@ async def _save(conversation: Conversation, plan: Plan) -> None:
     conversation.others.own_turn = list(plan.turns.values())[-1].id
 
 
-async def _announce(conversation: Conversation, plan: Plan) -> None:
+async def _announce(conversation: Conversation, plan: TurnPlan) -> None:
     read, comparison = conversation.database.read, plan.comparison
     ids = {prompt.id for prompt in plan.prompts.values()}
     stored = {one: (await read(tree.page, conversation.id, one, 1))[0] for one in ids}
@@ -102,8 +102,9 @@ async def _announce(conversation: Conversation, plan: Plan) -> None:
     for remark in dict.fromkeys([*conversation.remarks, *conversation.database.take_damage()]):
         conversation.notify(remark)
     conversation.remarks.clear()
-    for column, turn in plan.turns.items() if comparison else ():
-        assert comparison
+    if comparison is None:
+        return
+    for column, turn in plan.turns.items():
         own = shown.get(column)
         own = replace(own, branch=None) if own and own.id != comparison.prompt else None
         turn.sink.put(RunStarted(comparison.contenders[column].label, turn.model, own))
@@ -134,9 +135,10 @@ async def _end(conversation: Conversation) -> None:
         outcome = Outcome("error", failure_of(error))
     for run in conversation.runs:
         run.task = None
-        if late := run.inbox.prompts:  # the turn had no further step for them
-            conversation.queue[:0] = late
-            run.inbox.prompts = ()
+        conversation.queue[:0], run.inbox.prompts = (
+            run.inbox.prompts,
+            (),
+        )  # there was no further step for them
     conversation.turn = None
     conversation.questions.end_turn()
     conversation.announce()
@@ -156,7 +158,7 @@ async def _start_queued(conversation: Conversation) -> None:
     try:
         with conversation.stop_signal() as stop:
             await answer(conversation, prompt, stop)
-    except TetherError as error:
+    except Exception as error:  # whatever it is, the words must not be lost
         conversation.queue.insert(0, prompt)
-        conversation.notify(f"A queued message was not sent: {error}")
+        conversation.notify(f"A queued message was not sent: {failure_of(error)}")
     conversation.note_waiting()

@@ -47,7 +47,8 @@ async def look_for_a_clash(conversation: Conversation) -> None:
     latest = await conversation.database.read(conversations.latest_turn, conversation.id)
     if latest and latest != conversation.others.own_turn:
         conversation.others.have_clashed = True
-        await conversation.show(conversation.position)  # with the new fork marked
+        if not conversation.journal.has_unsaved:
+            await conversation.show(conversation.position)  # with the new fork marked
         conversation.notify(_OVERLAPPED)
 
 
