@@ -64,6 +64,16 @@ async def test_the_time_window_flushes_without_waiting_for_another_delta():
     assert [(await sent.get()).content for _ in range(2)] == ["a", "bc"]
 
 
+async def test_deltas_that_arrive_together_after_a_pause_go_as_one_without_waiting_for_the_window():
+    aggregator = Aggregator(StreamSettings(window_ms=20), (sent := []).append)
+    aggregator.push(TextDelta("m", "a"))
+    await asyncio.sleep(0.03)
+    for text in "bcd":
+        aggregator.push(TextDelta("m", text))
+    await asyncio.sleep(0)
+    assert [one.content for one in sent] == ["a", "bcd"]
+
+
 def test_its_buffer_is_bounded():
     sent = aggregate([TextDelta("m", "x" * 64)] * 1000, strategy="tool")
     assert max(len(one.content) for one in sent) == BUFFER_CHARACTERS

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from msgspec.structs import replace
 
 from tether_tui.agent import loop
-from tether_tui.agent.history import unsupported
+from tether_tui.agent.media import unsupported
 from tether_tui.core import limits
 from tether_tui.core.cancellation import Cancellation, StoppedError
 from tether_tui.core.conversation import PAGE_SIZE, Prompt

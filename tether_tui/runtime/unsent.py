@@ -26,12 +26,14 @@ class Unsent:
         self._keep(DRAFT + window, text)
         await self.journal.commit()
 
-    async def take_draft(self, window: str) -> str:
+    async def take_draft(self, window: str, *, is_alone: bool) -> str:
         """That window's draft, joined with whatever closed windows have left."""
         slot, writers = DRAFT + window, self.database.writers
         with suppress(TetherError):  # on a full disk, what the others have left stays where it is
             await self.journal.commit()
-            self._latest[slot] = await self.database.write(drafts.take, self._conversation, writers, slot)
+            self._latest[slot] = await self.database.write(
+                drafts.take, self._conversation, writers, slot, is_alone=is_alone
+            )
         return self._latest.get(slot, "")
 
     def _keep(self, slot: str, text: str) -> None:

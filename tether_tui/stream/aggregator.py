@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Callable
 
 from tether_tui.core.events import Delta, Event, TextDelta, ThinkingDelta, ToolCallDelta
@@ -23,7 +24,8 @@ class Aggregator:
         self._series: tuple[type[Delta], str] | None = None
         self._held: list[str] = []
         self._size = 0
-        self._window: asyncio.TimerHandle | None = None
+        self._window: asyncio.Handle | None = None
+        self._last_arrival = 0.0
 
     def push(self, event: Event) -> None:
         if not isinstance(event, _DELTAS):
@@ -39,6 +41,8 @@ class Aggregator:
         if self._size >= BUFFER_CHARACTERS or self._is_due(content):
             self.flush()
             self._restart_window()
+        elif self.settings.strategy == "time":
+            self._send_soon_after_a_pause()
 
     def flush(self) -> None:
         if self._series and self._held:
@@ -50,14 +54,14 @@ class Aggregator:
 
     def _pass(self, event: Event, series: tuple[type[Delta], str] | None) -> None:
         self.flush()
-        self._series = series
+        self._series, self._last_arrival = series, time.monotonic()
         self._emit(event)
         self._restart_window()
 
     def _is_due(self, latest: str) -> bool:
         match self.settings.strategy:
             case "time":
-                return self._window is None
+                return not self.settings.window_ms
             case "length":
                 return self._size >= self.settings.length
             case "punctuation":
@@ -66,6 +70,15 @@ class Aggregator:
                 return "\n" in latest and bool(_BLOCK_END.search("".join(self._held[-5:])))
             case "tool":
                 return False
+
+    def _send_soon_after_a_pause(self) -> None:
+        """Such a delta waits only for the others that were read with it, so that they go as one."""
+        now = time.monotonic()
+        pause, self._last_arrival = now - self._last_arrival, now
+        if self._window is None or pause * 1000 >= self.settings.window_ms:
+            if self._window:
+                self._window.cancel()
+            self._window = asyncio.get_running_loop().call_soon(self._end_window)
 
     def _restart_window(self) -> None:
         if self._window:
