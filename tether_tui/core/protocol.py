@@ -125,6 +125,7 @@ class Edit(ConversationCommand[None], frozen=True):
     message: str
     text: str
     attachments: tuple[Attachment, ...] = ()
+    keep: tuple[str, ...] | None = None  # which of the earlier attachments stay, by name; None is all
 
 
 class Regenerate(ConversationCommand[None], frozen=True):

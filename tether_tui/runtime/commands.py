@@ -51,8 +51,8 @@ class ConversationCommands:
         match command:
             case commands.Send() | commands.Steer():
                 await self._send(conversation, command)
-            case commands.Edit(_, message, text, attachments):
-                await sending.edit(conversation, message, Prompt(text, attachments))
+            case commands.Edit(_, message, text, attachments, keep):
+                await sending.edit(conversation, message, Prompt(text, attachments), keep)
             case commands.Regenerate(_, message):
                 await sending.regenerate(conversation, message)
             case commands.Continue(_, run):

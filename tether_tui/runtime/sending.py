@@ -39,12 +39,15 @@ async def send(
                 conversation.note_waiting()
 
 
-async def edit(conversation: Conversation, message: str, prompt: Prompt) -> None:
+async def edit(
+    conversation: Conversation, message: str, prompt: Prompt, keep: tuple[str, ...] | None
+) -> None:
     with conversation.stop_signal() as stop:
         original = await conversation.database.read(tree.get, conversation.id, message)
         if original.role != "user" or original.calls:
             raise UsageError("Only your own messages can be edited.")
-        prompt = replace(prompt, attachments=still_attached(original, prompt) + prompt.attachments)
+        kept = (one for one in still_attached(original, prompt) if keep is None or one.name in keep)
+        prompt = replace(prompt, attachments=(*kept, *prompt.attachments))
         prompt = await _checked(conversation, prompt, stop)
         async with _when_idle(conversation, stop):
             if conversation.comparison and not _columns_with(conversation, message):
@@ -150,7 +153,8 @@ async def _checked(conversation: Conversation, prompt: Prompt, stop: Cancellatio
         if all(unsupported(attachment, catalog.known(model)) for model in models):
             problem = f"{min(models)} does not take images"
             if not attachment.is_image:
-                problem = f"{attachment.name} has no text in it, and {min(models)} is not known to take PDFs"
+                problem = f"{attachment.name} is scanned, with no text in it"
+                problem += f", and {min(models)} is not known to take PDFs"
             raise UsageError(
                 f"{problem}, so nothing was sent.", f"Remove {attachment.name}, or choose another model."
             )
