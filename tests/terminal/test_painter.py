@@ -116,3 +116,10 @@ def test_each_glyph_whose_width_is_called_certain_has_that_width_for_textual_too
         piece = cells_of([Segment(f"{chr(code)}|")], 3, ColorSystem.TRUECOLOR)
         if piece[0].glyph == chr(code) and not piece[0].has_doubtful_width:
             assert piece[cell_len(chr(code))].glyph == "|", hex(code)
+
+
+def test_the_cursor_is_not_lost_when_one_wide_glyph_replaces_another():
+    painter, terminal = Painter(), Emulator(80, 1)
+    for text in ("a 背 b", "a 压 b"):
+        terminal.feed(painter.paint(_frame([text]), (2, 0)))
+    assert (terminal.text, terminal.cursor.x) == ("a 压 b", 2)

@@ -19,7 +19,7 @@ from tether_tui.ui.terminal.output import Output
 from tether_tui.ui.terminal.reader import KeyReader
 
 _STDIN, _STDOUT = 0, 1
-_DRAIN_SECONDS = 0.25
+_DRAIN_SECONDS = 0.1
 _CANCEL_SEQUENCE = "\x18"
 _SYNC_QUERY = "\x1b[?2026$p"
 
