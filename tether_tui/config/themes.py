@@ -49,7 +49,7 @@ def theme_for_terminal(background: Rgb | None) -> Theme:
     theme = replace(theme, description="Dark or light, to match the terminal.")
     if background is None:
         return theme
-    step = -12 if is_light else 14
+    step = -12 if is_light else max(14, 26 - max(background))  # near black, small steps cannot be seen
     red, green, blue = (channel + step for channel in background)
     surface = (max(0, min(red, 255)), max(0, min(green, 255)), max(0, min(blue, 255)))
     inks = (ink for name, ink in asdict(theme).items() if name not in ("description", "faint", *_GROUNDS))

@@ -71,6 +71,7 @@ class Transcript(RowsWidget, can_focus=True):
         self.viewport = Viewport()
         self._keymap = keymap
         self._generation = 0
+        self._height = 0
         self._framed: dict[tuple[Row, bool, bool, int], Row] = {}
         self._asked_before: str | None = None  # the message that older ones were last asked for from
         self._pressed: Point | None = None  # None if the press was on the scrollbar
@@ -95,7 +96,7 @@ class Transcript(RowsWidget, can_focus=True):
             if self.is_column:
                 parts[:0] = plain_pieces("Its answer will be here.", roles="muted", gap="")
             else:
-                parts[:0] = welcome(state, self.recent, self._keymap, self.viewport.width)
+                parts[:0] = welcome(state, self.recent, self._keymap, self.viewport.width, self._height)
         self.viewport.update(state, parts)
 
     def watch_cursor(self, cursor: Stop | None) -> None:
@@ -120,9 +121,10 @@ class Transcript(RowsWidget, can_focus=True):
             return []
         viewport = self.viewport
         viewport.allow_parsing()
-        if viewport.width != (text_width := width - 3):
-            viewport.width = text_width
-            self.set_reactive(Transcript.marked, None)
+        if (viewport.width, self._height) != (text_width := width - 3, height):
+            if viewport.width != text_width:
+                self.set_reactive(Transcript.marked, None)
+            viewport.width, self._height = text_width, height
             self._update_viewport()
         lines = viewport.lay_out(height)
         self._ask_for_what_is_missing()
