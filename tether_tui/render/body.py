@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from tether_tui.render.document import Document
-from tether_tui.render.inline import summary_spans
+from tether_tui.render.markdown.inline import summary_spans
 from tether_tui.render.parts import Diagram, Label, Part
 
 _MOST_FOLDS = 200  # each costs a little in every frame; later ones are drawn, but do not fold

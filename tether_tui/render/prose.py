@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from tether_tui.render import maths
-from tether_tui.render.inline import inline_spans, summary_spans
-from tether_tui.render.mend import mended
+from tether_tui.render.markdown.inline import inline_spans, summary_spans
+from tether_tui.render.markdown.mend import mended
 from tether_tui.render.pieces import Piece
 from tether_tui.render.rows import Clickable, Row, Span, cut, roles_of, width_of, wrap
 from tether_tui.render.targets import Formula

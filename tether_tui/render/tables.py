@@ -1,33 +1,14 @@
 """Tables, fitted to a width."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import zip_longest
 
-from tether_tui.render.inline import inline_spans
+from tether_tui.render.markdown.inline import inline_spans
 from tether_tui.render.pieces import Cells, Column, Piece, References
-from tether_tui.render.rows import DENSE, Row, Span, fair_shares, width_of, width_of_spans, wrap
+from tether_tui.render.rows import Row, Span, fair_shares, width_of_spans, wrap
 
 _DIVIDER = (" │ ", "faint")
-_WIDEST = 400  # no screen gives a column more, and each change of width touches the whole table
-_WIDEST_WORD = 24  # a longer one is an address or a hash, which may be broken
-_WORD = re.compile(rf"[{DENSE}]|[^\s{DENSE}]+")
-
-
-def widened(columns: tuple[Column, ...], rows: Sequence[Cells]) -> tuple[Column, ...]:
-    """Columns that fit these rows too."""
-    needs = [tuple(map(_needs, cells)) for cells in rows]
-    by_column = zip(*needs, *([columns] if columns else []), strict=True)
-    return tuple(Column(max(line for line, _ in one), max(word for _, word in one)) for one in by_column)
-
-
-@lru_cache(maxsize=4096)
-def _needs(cell: str) -> Column:
-    text = "".join(text for text, _ in inline_spans(cell))
-    line = max(map(width_of, text.split("\n")))
-    word = max(map(width_of, _WORD.findall(text)), default=1)
-    return Column(min(max(line, 1), _WIDEST), min(max(word, 1), _WIDEST_WORD))
 
 
 def table_rows(piece: Piece, width: int) -> Iterator[Row]:

@@ -142,7 +142,7 @@ class Viewport:
 
     async def links(self, entry: int) -> list[OpenLink | OpenImage]:
         """All that can be opened from a message, in order."""
-        from tether_tui.render.inline import inline_spans
+        from tether_tui.render.markdown.inline import inline_spans
 
         spans: list[Span] = []
         for part in await self.all_parts(entry):

@@ -1,1 +1,1 @@
-"""The block structure of Markdown as models write it. `render.document` is the way in."""
+"""Reads Markdown as models write it. `render.document` is the way in."""

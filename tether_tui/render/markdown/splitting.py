@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from tether_tui.render.markdown import unfenced
 from tether_tui.render.markdown.blocks import Leaf, ParsedBlocks
+from tether_tui.render.markdown.columns import widened
 from tether_tui.render.markdown.feed import BREAK_END, BREAK_START, STAND_IN, without_forced_breaks
-from tether_tui.render.mend import mended
+from tether_tui.render.markdown.mend import mended
 from tether_tui.render.pieces import Cells, Piece
-from tether_tui.render.tables import widened
 
 SETTLED_LINE = 1000  # characters, after which an unfinished line will not turn into another block
 _TABLE_ROWS = 20

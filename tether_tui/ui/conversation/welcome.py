@@ -8,9 +8,9 @@ from msgspec import Struct
 from tether_tui.core.conversation import ConversationState
 from tether_tui.core.protocol import ConversationSummary
 from tether_tui.core.text import one_line
+from tether_tui.render.dates import when
 from tether_tui.render.parts import Label, Part
 from tether_tui.render.rows import BLANK, Row, Span, spread, with_target, wrap
-from tether_tui.ui.conversation.dates import when
 from tether_tui.ui.conversation.header import short_folder
 from tether_tui.ui.keymap import Keymap
 

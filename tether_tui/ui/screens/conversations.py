@@ -14,9 +14,9 @@ from tether_tui.core import protocol
 from tether_tui.core.messages import Message
 from tether_tui.core.protocol import ConversationSummary
 from tether_tui.core.text import home_relative, one_line
+from tether_tui.render.dates import when
 from tether_tui.render.layout import rows_of
 from tether_tui.render.rows import Row, clipped
-from tether_tui.ui.conversation.dates import when
 from tether_tui.ui.screens.picker import Picker, Preview
 from tether_tui.ui.session import Session
 from tether_tui.ui.widgets.choices import Choice
@@ -121,4 +121,4 @@ def _preview_rows(messages: Sequence[Message], width: int) -> Iterator[Row]:
     document = Document()
     document.update(answer[:_PREVIEWED_CHARACTERS], is_finished=len(answer) <= _PREVIEWED_CHARACTERS)
     for piece in document.pieces:
-        yield from (Row(row.spans) for row in rows_of(piece, width) if row.text.strip())
+        yield from (row for row in rows_of(piece, width) if row.text.strip())
