@@ -9,6 +9,7 @@ from tether_tui.ui.actions import inspecting, tools
 from tether_tui.ui.actions.commands import command_in
 from tether_tui.ui.actions.table import action, perform
 from tether_tui.ui.chat import ChatScreen
+from tether_tui.ui.composer.draft import is_stored
 from tether_tui.ui.keymap import Scope
 from tether_tui.ui.widgets.field import TextField
 
@@ -52,7 +53,9 @@ async def _deliver(chat: ChatScreen, prompt: Prompt, in_place_of: str | None, wa
             full = await chat.composer.with_mentions(prompt, in_place_of)
             text = slash.unescaped(full.text)
             if in_place_of:
-                await session.call(protocol.Edit(session.id, in_place_of, text, full.attachments))
+                new = tuple(one for one in full.attachments if not is_stored(one))
+                keep = tuple(one.name for one in full.attachments if is_stored(one))
+                await session.call(protocol.Edit(session.id, in_place_of, text, new, keep))
             else:
                 command = protocol.Send if waits else protocol.Steer
                 await session.call(command(session.id, text, full.attachments, prompt.options))
@@ -142,7 +145,7 @@ def edit(chat: ChatScreen, message_id: str | None = None) -> None:
         raise UsageError("Only your own messages can be edited.")
     if message is None:
         raise UsageError("There is no message to edit yet.")
-    chat.draft.edit(message.id, Prompt(message.text))
+    chat.draft.edit(message.id, Prompt(message.text, message.attachments))
     chat.focus_composer()
 
 
