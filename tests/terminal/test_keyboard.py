@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from textual import events
 
 from tether_tui.ui.terminal.keyboard import Keyboard, escape_seconds
-from tether_tui.ui.terminal.reports import BackgroundReported
+from tether_tui.ui.terminal.reports import BackgroundReported, VersionReported
 
 
 def _describe(event):
@@ -15,6 +15,8 @@ def _describe(event):
             return event.character if event.is_printable else event.key
         case BackgroundReported():
             return bytes(event.colour).hex()
+        case VersionReported():
+            return event.version
     return type(event).__name__
 
 
@@ -39,6 +41,7 @@ def typed(*reads):
         ("\x1b[<0;3;4M\x1b[I", ["MouseDown", "AppFocus"]),
         ("a\x1b]11;rgb:ffff/ffff/dddd\x1b\\b", ["a", "ffffdd", "b"]),
         ("\x1b]11;rgba:1e/1e/2e/ff\x07\x1b]11;rgb:f/f/f\x07\x1b]11;\x07", ["1e1e2e", "ffffff"]),
+        ("\x1bP>|kitty(0.26.5)\x1b\\a\x1bPb\x1bP", ["kitty(0.26.5)", "a", "alt+shift+p", "b", "alt+shift+p"]),
         ("\x1b]x\x1b]", ["alt+right_square_bracket", "x", "alt+right_square_bracket"]),
     ],
 )
@@ -82,7 +85,7 @@ def test_lines_that_arrive_at_once_are_a_paste_even_unmarked():
     assert typed("a\r") == ["a", "enter"]
 
 
-@given(st.lists(st.text("\x1b[]O;:0129~uAM<\r a你", max_size=12)))
+@given(st.lists(st.text("\x1b[]OP>|;:0129~uAM<\r a你", max_size=12)))
 @example(["\x1b[:A", "\x1b[9999999u", "\x1b[99999999999999999999u", "\x1b]11;"])
 def test_no_input_can_wedge_the_keyboard(reads):
     keyboard = Keyboard(0.01)

@@ -28,7 +28,7 @@ _LONGEST_UNSYNCHRONIZED_FRAME = 256
 
 
 class TerminalApp(App[T]):
-    """Is sent `reports.BackgroundReported` when the terminal says what colour it is."""
+    """Is sent `BackgroundReported` and `VersionReported` when the terminal answers."""
 
     CRASH_ADVICE = "This is a bug in Tether. Your conversation is saved."
 
@@ -44,6 +44,11 @@ class TerminalApp(App[T]):
     def terminal_background(self) -> reports.Rgb | None:
         """The terminal's own answer, or COLORFGBG's hint until there is one."""
         return getattr(self._driver, "background", None) or reports.hinted_background(os.environ)
+
+    @property
+    def terminal_version(self) -> str:
+        """Empty until the terminal answers. Only kitty and Ghostty are asked."""
+        return getattr(self._driver, "version", "")
 
     def paint_now(self) -> None:
         """Shows every `refresh()` so far, after any layout that is due.

@@ -21,7 +21,6 @@ from tether_tui.ui.terminal.reader import KeyReader
 _STDIN, _STDOUT = 0, 1
 _DRAIN_SECONDS = 0.1
 _CANCEL_SEQUENCE = "\x18"
-_SYNC_QUERY = "\x1b[?2026$p"
 
 # Each mode as the sequences that enter and leave it. They are left in the opposite order.
 _SCREEN_MODES = [
@@ -51,6 +50,7 @@ class TerminalDriver(Driver):
         """`on_disturbed` is called when what the terminal shows can no longer be known."""
         super().__init__(app, mouse=mouse, size=_terminal_size())
         self.background: reports.Rgb | None = None
+        self.version = ""
         self._on_disturbed = on_disturbed
         self._output = Output(_STDOUT, on_caught_up)
         self._reader: KeyReader | None = None
@@ -85,8 +85,11 @@ class TerminalDriver(Driver):
             self._output.write(data)
 
     def send_message(self, message: Message) -> None:
+        # Answers are noted at once, since an app that is still starting handles no messages.
         if isinstance(message, reports.BackgroundReported):
-            self.background = message.colour  # at once, in case the app is still starting
+            self.background = message.colour
+        elif isinstance(message, reports.VersionReported):
+            self.version = message.version
         self._loop.call_soon_threadsafe(self._app.post_message, message)
 
     def start_application_mode(self) -> None:
@@ -98,9 +101,7 @@ class TerminalDriver(Driver):
         self._is_active = True
         self._enter_modes()
         self._reader = KeyReader(_STDIN, self.process_message)
-        # Apple's Terminal prints part of the query about synchronized output.
-        is_apple = os.environ.get("TERM_PROGRAM") == "Apple_Terminal"
-        self.write(reports.BACKGROUND_QUERY + ("" if is_apple else _SYNC_QUERY))
+        self.write(reports.queries(os.environ))
 
     def disable_input(self) -> None:
         if self._reader:

@@ -14,10 +14,6 @@ _TOKEN = re.compile(
     r"(?s)[^\x1b]+|\x1b\[\[[A-E]|\x1b\[(?!\[)[0-?]*[ -/]*[@-~]|\x1bO.|\x1b[^\x1b\[O]|\x1b(?=\x1b)"
 )
 _UNFINISHED = re.compile(r"\x1b(O|\[\[|\[[0-?]*[ -/]*)?\Z")
-# The answer about the background. A slow link can part it from its Esc for longer than we wait.
-_REPORT = re.compile(r"\x1b?\]11;([\w:/#]{0,40})(?:\x07|\x1b\\)")
-_UNFINISHED_REPORT = re.compile(r"\x1b\](11?|11;[\w:/#]{0,40}\x1b?)?\Z")
-_COLOUR = re.compile(r"(?i)rgba?:([0-9a-f]{1,4})/([0-9a-f]{1,4})/([0-9a-f]{1,4})")
 # Text from an input method under the kitty protocol: no key of its own, or several characters at once.
 _COMMITTED_TEXT = re.compile(r"\x1b\[(?:0;[\d:]*;([\d:]+)|[\d:]*;[\d:]*;(\d+:[\d:]+))u")
 # Lines that arrive faster than anyone types, from a terminal that does not mark its pastes.
@@ -25,7 +21,7 @@ _UNMARKED_PASTE = re.compile(
     r"[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f\r]*\r[\r\n\t]*[^\x00-\x1f\x7f][^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]*"
 )
 _SEQUENCE_SECONDS = 0.5
-_PASTE_SECONDS = 5
+_PASTE_SECONDS = 5  # and for the rest of an answer from the terminal
 
 
 def escape_seconds(environ: Mapping[str, str]) -> float:
@@ -45,7 +41,7 @@ class Keyboard:
     @property
     def patience(self) -> float | None:
         """How long to wait for more before calling `give_up`. None if nothing is unfinished."""
-        if self._paste is not None or self._held.startswith("\x1b]1"):
+        if self._paste is not None or self._held.startswith(("\x1b]1", "\x1bP>")):
             return _PASTE_SECONDS
         if self._held == "\x1b":
             return self._escape_seconds
@@ -55,7 +51,7 @@ class Keyboard:
         if self._paste is not None:
             return self.feed(_PASTE_END)
         held, self._held = self._held, ""
-        return list(self._events(held)) if held in ("\x1b", "\x1b]") else []
+        return list(self._events(held)) if held in ("\x1b", "\x1b]", "\x1bP") else []
 
     def feed(self, data: str) -> list[Message]:
         text, self._held = self._held + data, ""
@@ -72,11 +68,10 @@ class Keyboard:
                 found.append(events.Paste("".join([*self._paste, text[at:end]])))
                 self._paste = None
                 at = end + len(_PASTE_END)
-            elif report := _REPORT.match(text, at):
-                if colour := _COLOUR.match(report[1]):
-                    found.append(reports.BackgroundReported(reports.reported_colour(*colour.groups())))
-                at = report.end()
-            elif _UNFINISHED_REPORT.match(text, at) or _UNFINISHED.match(text, at):
+            elif answer := reports.ANSWER.match(text, at):
+                found += reports.events_for(answer)
+                at = answer.end()
+            elif reports.UNFINISHED_ANSWER.match(text, at) or _UNFINISHED.match(text, at):
                 self._held = text[at:]
                 break
             elif token := _TOKEN.match(text, at):
