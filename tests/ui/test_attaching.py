@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import documents
 from tests.support.chat import eventually
+from tether_tui.core.conversation import Prompt
+from tether_tui.core.messages import Attachment
 from tether_tui.core.request import Options
 from tether_tui.ui.composer.tray import Tray
 
@@ -137,3 +139,19 @@ async def test_the_preamble_is_seen_and_switched_off_and_web_search_is_switched(
         for is_on in (True, False):
             await user.send("/web")
             await user.see("· web", present=is_on)
+
+
+async def test_an_edit_shows_the_earlier_attachments_and_sends_only_those_that_are_left(
+    open_app, server, folder
+):
+    (folder / "named.txt").write_text("inside named")
+    files = [Attachment(name, "text/plain", 11, f"inside {name}".encode()) for name in ("kept", "gone")]
+    async with open_app() as user:
+        user.chat.draft.put_back(Prompt("", tuple(files)))
+        await user.ask("see @named.txt")
+        await user.send("/edit")
+        await user.see("✕")
+        await user.pilot.click(user.chat.query_one(Tray), (78, 1))
+        await user.press("ctrl+w")
+        await user.ask("this")
+    assert prompt_sent(server) == '<file name="kept">\ninside kept\n</file>\n\nsee this'
