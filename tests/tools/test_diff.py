@@ -1,5 +1,6 @@
 import difflib
 import re
+import threading
 from unittest.mock import patch
 
 import pytest
@@ -51,3 +52,12 @@ def test_a_large_repetitive_file_gives_an_exact_diff_and_little_work_for_difflib
         result = diff(before, before.replace("false", "true"))
     assert (result.added, result.removed) == (20_000, 20_000)
     assert sum(len(call.args[1]) * len(call.args[2]) for call in matcher.call_args_list) <= 250_000
+
+
+def test_a_large_diff_is_made_by_a_process_that_a_stop_kills():
+    before = "".join(f"line é {number}\n" for number in range(30_000))
+    after, abandoned = before.replace("99\n", "changed\n"), threading.Event()
+    assert diff(before, after, abandoned) == diff(before, after)
+    abandoned.set()
+    with pytest.raises(OSError, match="status -9"):
+        diff(before * 50, after * 50, abandoned)

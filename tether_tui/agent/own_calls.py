@@ -9,7 +9,7 @@ from tether_tui.core.conversation import Outcome
 from tether_tui.core.text import counted
 from tether_tui.core.threads import stoppable
 from tether_tui.sessions import edits
-from tether_tui.tools.changes import Reversal, change_for_log, name_of, take_back
+from tether_tui.tools.changes import Reversal, changes_for_log, name_of, take_back
 from tether_tui.tools.files import finish_if_begun
 from tether_tui.tools.process import run_in_shell
 from tether_tui.tools.tool import FileEdit, Output, Progress
@@ -32,7 +32,7 @@ async def undo(edited_in: str, turn: Turn) -> Outcome:
         settled = {edit.path for edit in stored} - to_retry
         await turn.database.write(edits.mark_undone, turn.conversation, edited_in, settled)
         workspace = turn.services.toolbox.workspace
-        changes = await stoppable(lambda _: tuple(change_for_log(edit, workspace) for edit in reversal.made))
+        changes = await stoppable(partial(changes_for_log, reversal.made, workspace))
         summary = f"{counted(len(reversal.made), 'file')} restored"
         return Output(
             _report(reversal, workspace.root), bool(reversal.refused), summary=summary, changes=changes

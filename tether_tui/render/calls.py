@@ -193,8 +193,8 @@ def _in_brief(placed: _Placed) -> Iterator[Part]:
     filled = [number for number, line in enumerate(lines) if line.strip()]
     shown = filled[-count:] if is_command else filled[:count]
     hidden = len(lines) - len(shown) if len(shown) < len(filled) else 0
-    if hidden and is_command:
-        yield _more(f"… {counted(hidden, 'more line')}", placed.fold)
+    if hidden and is_command:  # while it runs, only the end of its output is here to be counted
+        yield _more(f"… {counted(hidden, 'more line')}" if result else "…", placed.fold)
     if shown:
         text = "\n".join(shortened(_PADDING.sub(r"\1\2" * 3, lines[number])) for number in shown)
         yield from plain_pieces(text, _INDENT, roles="" if has_failed or placed.is_own else "muted")

@@ -52,4 +52,4 @@ async def _changes(
     database = conversation.database
     turn = None if whole_conversation else await database.read(edits.last_turn, conversation.id)
     stored = await database.read(edits.of_conversation, conversation.id, turn)
-    return await stoppable(lambda _: net_changes(map(file_edit, stored), toolbox.folder))
+    return await stoppable(partial(net_changes, map(file_edit, stored), toolbox.folder))

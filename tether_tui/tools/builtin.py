@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import ClassVar, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tether_tui.core import jsontext
@@ -21,6 +22,7 @@ Arguments = TypeVar("Arguments", bound=BaseModel)
 class ToolContext(Struct, frozen=True):
     workspace: Workspace
     secrets: Secrets
+    abandoned: threading.Event | None = None  # set once nobody is waiting for the plan
 
 
 class Builtin(BaseModel):
@@ -35,7 +37,10 @@ class Builtin(BaseModel):
     @classmethod
     def as_tool(cls, context: ToolContext) -> Tool:
         async def prepare(arguments: str) -> Plan:
-            return await stoppable(lambda _: validated(cls, arguments).plan(context))
+            def plan(abandoned: threading.Event) -> Plan:
+                return validated(cls, arguments).plan(replace(context, abandoned=abandoned))
+
+            return await stoppable(plan)
 
         return Tool(spec_of(cls.name, cls), prepare, cls.is_read_only)
 

@@ -1,5 +1,6 @@
 """Says how a file changed, and takes changes back."""
 
+import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -23,19 +24,27 @@ class Reversal(Struct):
     refused: dict[Path, str] = {}  # the files that were left as they are, and why
 
 
-def net_changes(edits: Iterable[FileEdit], folder: Path) -> tuple[FileChange, ...]:
-    return tuple(_change_of(edit, folder) for edit in _merged(edits) if edit.before != edit.after)
+def net_changes(
+    edits: Iterable[FileEdit], folder: Path, abandoned: threading.Event
+) -> tuple[FileChange, ...]:
+    return tuple(_change_of(edit, folder, abandoned) for edit in _merged(edits) if edit.before != edit.after)
 
 
-def change_for_log(edit: FileEdit, workspace: Workspace) -> FileChange:
+def changes_for_log(
+    edits: Iterable[FileEdit], workspace: Workspace, abandoned: threading.Event
+) -> tuple[FileChange, ...]:
+    changes = net_changes(edits, workspace.root, abandoned)
+    return tuple(for_log(change, is_sensitive=workspace.is_sensitive(change.path)) for change in changes)
+
+
+def for_log(change: FileChange, *, is_sensitive: bool) -> FileChange:
     """The log is exported, and the diff of a sensitive file could hold secrets of any shape."""
-    change = _change_of(edit, workspace.root)
-    return replace(change, diff="") if workspace.is_sensitive_path(edit.path) else change
+    return replace(change, diff="") if is_sensitive else change
 
 
-def _change_of(edit: FileEdit, folder: Path) -> FileChange:
+def _change_of(edit: FileEdit, folder: Path, abandoned: threading.Event) -> FileChange:
     name = name_of(edit.path, folder)
-    return FileChange(name, *diff(_text(edit.before, name), _text(edit.after, name)))
+    return FileChange(name, *diff(_text(edit.before, name), _text(edit.after, name), abandoned))
 
 
 def name_of(path: Path, folder: Path) -> str:

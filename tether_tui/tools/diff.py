@@ -4,13 +4,18 @@ difflib alone takes minutes on half a megabyte of JSON. Here, as in a patience d
 once on each side pin the two texts together, and difflib sees only small gaps between them.
 """
 
+import marshal
+import sys
+import threading
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from subprocess import DEVNULL, PIPE, Popen
 from typing import NamedTuple
 
 _CONTEXT_LINES = 3
+_MOST_LINES_ON_A_THREAD = 40_000  # of both texts together; about a tenth of a second
 _DEEPEST_PINNING = 4
 _DIFFLIB_BUDGET = 250_000  # pairs of lines, over the whole diff
 
@@ -28,7 +33,27 @@ class _Gap(NamedTuple):
     new: range
 
 
-def diff(before: str, after: str) -> Diff:
+def diff(before: str, after: str, abandoned: threading.Event | None = None) -> Diff:
+    """A large one is made by a process of its own, which is killed once `abandoned` is set.
+
+    On a thread it would starve the event loop for seconds, and could not be stopped.
+    """
+    if abandoned is None or before.count("\n") + after.count("\n") <= _MOST_LINES_ON_A_THREAD:
+        return _diff(before, after)
+    with Popen([sys.executable, "-I", "-S", __file__], stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as child:
+
+        def kill_once_abandoned() -> None:
+            abandoned.wait()
+            child.kill()
+
+        threading.Thread(target=kill_once_abandoned, daemon=True).start()
+        answer, _ = child.communicate(marshal.dumps((before, after)))
+    if child.returncode:
+        raise OSError(f"Comparing the two texts failed with status {child.returncode}.")
+    return Diff(*marshal.loads(answer))
+
+
+def _diff(before: str, after: str) -> Diff:
     ending = "\r\n" if all(uses_crlf(text) or "\n" not in text for text in (before, after)) else "\n"
     old, new = _lines(before, ending), _lines(after, ending)
     gaps = list(_gaps(matching_lines(old, new), _Gap(range(len(old)), range(len(new)))))
@@ -139,3 +164,7 @@ def _hunk(gaps: list[_Gap], old: list[str], new: list[str]) -> Iterator[str]:
 
 def _span(lines: range) -> str:
     return str(lines.stop) if len(lines) == 1 else f"{lines.start + bool(lines)},{len(lines)}"
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(marshal.dumps(tuple(_diff(*marshal.loads(sys.stdin.buffer.read())))))

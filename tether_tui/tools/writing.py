@@ -4,7 +4,6 @@ import stat
 from collections.abc import Callable
 from typing import ClassVar
 
-from msgspec.structs import replace
 from pydantic import Field
 
 from tether_tui.core import limits
@@ -13,6 +12,7 @@ from tether_tui.core.text import counted, encodable
 from tether_tui.sources.decoding import decode_text
 from tether_tui.tools import files
 from tether_tui.tools.builtin import Builtin, ToolContext
+from tether_tui.tools.changes import for_log
 from tether_tui.tools.diff import diff, matching_lines, uses_crlf
 from tether_tui.tools.secrets import Secrets
 from tether_tui.tools.tool import FileEdit, Output, Plan, StaleError, ToolError
@@ -73,7 +73,7 @@ def _plan_change(context: ToolContext, path: str, rewrite: Callable[[str | None]
     if context.secrets.would_overwrite(decoded.text, text):
         raise ToolError(_HIDDEN)
     edit = FileEdit(location.path, before, decoded.encode(text))
-    change = FileChange(encodable(location.name), *diff(decoded.text, text))
+    change = FileChange(encodable(location.name), *diff(decoded.text, text, context.abandoned))
 
     def write() -> Output:
         context.workspace.confirm(location)
@@ -82,8 +82,7 @@ def _plan_change(context: ToolContext, path: str, rewrite: Callable[[str | None]
         if edit.after == before:
             return Output(f"{location.name} already held this.", summary="no change")
         files.put(location.path, edit.after)
-        # The diff is logged and exported, and its context lines could hold secrets of any shape.
-        shown = replace(change, diff="") if location.is_sensitive else change
+        shown = for_log(change, is_sensitive=location.is_sensitive)
         verb = "Created" if before is None else "Changed"
         return Output(f"{verb} {location.name}.", changes=(shown,), edits=(edit,))
 

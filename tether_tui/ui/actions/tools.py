@@ -27,7 +27,8 @@ _LASTS = {
 def answers_question(chat: ChatScreen) -> bool:
     """What Enter does while a call waits for approval. False if the draft is not an answer."""
     prompt, draft = chat.approval, chat.draft
-    if prompt.approval is None or (not prompt.selected and (draft.attachments or draft.editing)):
+    is_more_than_words = draft.attachments or draft.editing or draft.text.startswith("!")
+    if prompt.approval is None or (is_more_than_words and not prompt.selected):
         return False
     if prompt.selected or not draft.text.strip():
         prompt.answer(prompt.selected or "once")

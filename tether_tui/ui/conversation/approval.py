@@ -13,7 +13,7 @@ from textual.message import Message
 from textual.reactive import reactive
 
 from tether_tui.core.questions import Approval, Decision
-from tether_tui.core.text import counted, revealed
+from tether_tui.core.text import revealed
 from tether_tui.render import assets
 from tether_tui.render.lazy import LazyRows
 from tether_tui.render.previews import preview_rows
@@ -113,8 +113,7 @@ class ApprovalPrompt(RowsWidget):
         title = wrap([(f"{revealed(approval.title)}?", "strong")], width - 2)
         answers = [*wrap(list(self._button_spans()), width - 2), *wrap([self._note(approval)], width - 2)]
         preview = self._preview.window(width - 2, max(1, height - len(title) - len(answers) - _ROWS_AROUND))
-        lines = counted(approval.preview.count("\n") + 1, "line")
-        more = Row(((f"↓ {lines} in all: pgdn shows more", "warning"),)) if self._preview.has_more else BLANK
+        more = Row((("↓ There is more: pgdn shows it.", "warning"),)) if self._preview.has_more else BLANK
         heading = rule([("? ", "warning"), (approval.name, "warning strong")], width, self._hint())
         return [heading, *indented([*title, *preview, more, *answers])]
 
