@@ -61,9 +61,9 @@ def call_parts(replies: Sequence[Message], index: int, folds: Mapping[str, bool]
     return parts
 
 
-def turn_ending(replies: Sequence[Message]) -> list[Part]:
+def turn_ending(replies: Sequence[Message], *, is_over: bool = False) -> list[Part]:
     """Says which files a turn changed, once it is over."""
-    if not replies or replies[-1].role != "assistant" or not _is_last(replies[-1]):
+    if not replies or replies[-1].role != "assistant" or not (is_over or _is_last(replies[-1])):
         return []
     results = (call.result for reply in replies for call in reply.calls if call.result)
     paths = list(dict.fromkeys(change.path for result in results for change in result.changes))

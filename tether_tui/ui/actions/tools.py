@@ -42,11 +42,8 @@ def answers_question(chat: ChatScreen) -> bool:
 def runs_own_command(chat: ChatScreen) -> bool:
     """Runs the draft in the shell if it starts with `!`. A Markdown image or pasted lines stay a message."""
     draft = chat.draft
-    if not draft.text.startswith("!") or draft.text.startswith(("![", "!!")):
-        return False
-    if any(
-        paste.startswith("!") and draft.text.startswith(paste) for paste in chat.composer.field.pasted_lines
-    ):
+    typed = chat.composer.field.mentions_in(draft.text)
+    if not typed.startswith("!") or typed.startswith(("![", "!!")):
         return False
     taken = draft.take()
     draft.put_back(Prompt("", taken.attachments))
