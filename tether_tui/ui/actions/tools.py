@@ -40,10 +40,9 @@ def answers_question(chat: ChatScreen) -> bool:
 
 
 def runs_own_command(chat: ChatScreen) -> bool:
-    """Runs the draft in the shell if it starts with `!`. A Markdown image or pasted lines stay a message."""
+    """Runs a one-line draft that starts with `!`. More lines are usually a paste, and `![` is an image."""
     draft = chat.draft
-    typed = chat.composer.field.mentions_in(draft.text)
-    if not typed.startswith("!") or typed.startswith(("![", "!!")):
+    if not draft.text.startswith("!") or draft.text.startswith(("![", "!!")) or "\n" in draft.text.strip():
         return False
     taken = draft.take()
     draft.put_back(Prompt("", taken.attachments))
