@@ -109,7 +109,7 @@ async def test_ollama_gets_a_context_that_doubles_up_to_the_models_own(start_cha
 
 async def test_ollama_gets_more_context_if_the_estimate_was_too_low(start_chat, server):
     server.plan(refusal(400, "the input length exceeds the context length"))
-    assert (await (await start_chat("ollama")).ask("1 " * 5000)).reason == "stop"
+    assert (await (await start_chat("ollama", is_attended=False)).ask("1 " * 5000)).reason == "stop"
     assert [one.body["options"]["num_ctx"] for one in server.exchanges] == [8192, 32768]
 
 
