@@ -6,7 +6,6 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from tether_tui.agent.media import unsupported as unsupported
 from tether_tui.agent.media import with_readable_files, with_result_images_apart
 from tether_tui.core.messages import CONTINUATION, Message, ToolCall, ToolResult
 from tether_tui.core.request import ModelInfo

@@ -23,6 +23,7 @@ from tether_tui.ui.widgets.choices import Choice
 
 _DEFAULT = "default"
 _KEPT = "and kept in a file that only you can read"
+_NO_MODELS = "No models were found. Start a local server, or add a key with /login."
 _ASKING = "Asking the providers…"
 
 
@@ -36,10 +37,11 @@ async def pick_model(
     chat: ChatScreen, title: str, text: str = "", first: Sequence[Choice[str]] = ()
 ) -> str | None:
     """Asks for one of the models that the providers offer now, or one of the choices in `first`."""
-    listed: dict[str, ModelInfo] = {}
+    offers: dict[str, tuple[ModelInfo, ...]] = {}  # in the providers' order, whichever answers first
     recent: tuple[str, ...] = ()
 
     def show(note: str) -> None:
+        listed = {model.id: model for models in offers.values() for model in models}
         ids = dict.fromkeys([*filter(listed.get, recent), *listed])
         choices = [*first, *(_model_choice(listed[one]) for one in ids)]
         moved_to = picker.list.current if picker.list.highlighted else None
@@ -51,7 +53,7 @@ async def pick_model(
         """Each provider's models appear as they arrive, so a slow one holds up no other."""
         (status,) = await chat.session.call(protocol.ListProviders(only=provider))
         if status.models:
-            listed.update((model.id, model) for model in status.models)
+            offers[provider] = status.models
             show(_ASKING)
         return f"{status.name}: {status.problem}" if status.problem and not status.is_local else ""
 
@@ -59,8 +61,9 @@ async def pick_model(
         nonlocal recent
         recent = await chat.session.call(protocol.ListRecentModels())
         providers = await chat.session.call(protocol.ListProviders(with_models=False))
+        offers.update((provider.name, ()) for provider in providers)
         problems = await asyncio.gather(*(add_from(provider.name) for provider in providers))
-        nothing = "" if listed else "No models were found. Start a local server, or add a key with /login."
+        nothing = "" if any(offers.values()) else _NO_MODELS
         show("\n".join(filter(None, [nothing, *problems])))
 
     picker = Picker(title, first, text=text, note=_ASKING)
@@ -78,11 +81,10 @@ def _model_choice(model: ModelInfo) -> Choice[str]:
     }
     price = ""
     if model.price:
-        price = f"${model.price.input:.3g} / ${model.price.output:.3g}" if model.price.output else "free"
+        price = f"${model.price.input:.2f} / ${model.price.output:.2f}" if model.price.output else "free"
     context = quantity(model.context) if model.context else ""
-    return Choice(
-        model.id, model.id, " ".join(filter(abilities.get, abilities)), f"{price} {context:>6}".strip()
-    )
+    aside = f"{price} {context:>6}" if price or context else ""
+    return Choice(model.id, model.id, " ".join(filter(abilities.get, abilities)), aside)
 
 
 async def adopt(chat: ChatScreen, options: Options) -> None:
