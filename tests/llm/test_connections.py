@@ -133,11 +133,12 @@ async def test_a_dense_stream_is_read_in_batches_after_its_first_tokens():
 async def test_a_local_model_reads_the_history_once_while_the_user_types(start_chat, server, wire):
     server.pages = {"/v1/models": LLAMA_CPP, "/api/show": {"details": {"format": "gguf"}}}
     chat = await start_chat(wire, options=Options("m", "Be brief.", max_tokens=9000))
-    await prepare(chat)
-    await chat.ask("first")
-    await prepare(chat)
-    await prepare(chat)
-    await chat.ask("second")
+    for text in ("first", "second"):
+        asked = len(server.exchanges)
+        await chat.do(Prepare)
+        await eventually(lambda: len(server.exchanges) > asked)  # noqa: B023
+        await chat.do(Prepare)
+        await chat.ask(text)
     bodies = [one.body for one in server.exchanges]
     limits = [body.pop("max_tokens", None) or body["options"].pop("num_predict") for body in bodies]
     assert limits == [1, 9000, 1, 9000]

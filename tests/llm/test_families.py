@@ -58,6 +58,7 @@ SAMPLING = {"temperature": 0.5, "top_p": 0.9}
     ("model", "options", "fields"),
     [
         ("anthropic/claude-sonnet-5", {}, {"thinking": SUMMARIZED, "max_tokens": 64000}),
+        ("anthropic/claude-haiku-4-5", {"max_tokens": 100_000}, {"max_tokens": 64000}),
         ("anthropic/claude-opus-4-8", {}, {"thinking": None}),
         ("anthropic/claude-sonnet-5-5", {"effort": "none"}, {"thinking": {"type": "between_tools"}}),
         ("anthropic/claude-haiku-4-5", {"effort": "medium"}, {"thinking": {"type": "enabled", "budget_tokens": 8192}, "output_config": None}),

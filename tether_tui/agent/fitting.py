@@ -15,6 +15,9 @@ def fit_options(asked: Options, model: ModelInfo) -> tuple[Options, list[str]]:
     if "sampling" in lacks or only_while_thinking:
         lacks |= {"temperature", "top_p"}
     options, blank = replace(asked, effort=effort), Options()
+    if asked.max_tokens and model.max_output and asked.max_tokens > model.max_output:
+        options = replace(options, max_tokens=model.max_output)
+        changes.append(f"{model.id} writes at most {model.max_output:,} tokens, so that is the limit.")
     sampling = " while it thinks" if only_while_thinking else ""
     has_temperature = asked.temperature is not None and "temperature" not in lacks
     for name, is_lacking, words in (

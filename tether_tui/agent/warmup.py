@@ -1,7 +1,6 @@
 """Does the slow parts of the next request while its message is still being typed."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from contextlib import aclosing, suppress
 
@@ -14,7 +13,6 @@ from tether_tui.core.errors import TetherError
 from tether_tui.core.inspection import Trace
 from tether_tui.core.request import ModelInfo, Request
 
-_STAYS_LOADED_SECONDS = 240  # Ollama unloads a model after five idle minutes
 _WORTH_SHOWING_SECONDS = 0.2
 
 
@@ -24,7 +22,7 @@ async def warm_up(turn: Turn, on_loading: Callable[[bool], None]) -> None:
     `on_loading` is told when a local model starts and stops reading that history.
     """
     catalog = turn.services.catalog
-    if not turn.services.settings.warm_up or turn.model in catalog.scripted:
+    if turn.model in catalog.scripted:
         return
     with suppress(TetherError):  # the real request will report it
         await catalog.connect_ahead(turn.model)
@@ -41,12 +39,7 @@ async def _next_request(turn: Turn, model: ModelInfo) -> Request:
 
 
 async def _load(turn: Turn, request: Request, on_loading: Callable[[bool], None]) -> None:
-    catalog = turn.services.catalog
-    contents = hash((request.options, request.tools, tuple(one.id for one in request.messages[:-1])))
-    last_contents, when = catalog.warmed_up.get(turn.model, (0, 0))
-    if contents == last_contents and time.monotonic() - when < _STAYS_LOADED_SECONDS:
-        return
-    client = await catalog.client(turn.model, Trace())
+    client = await turn.services.catalog.client(turn.model, Trace())
     showing = asyncio.get_running_loop().call_later(_WORTH_SHOWING_SECONDS, on_loading, True)
     try:
         async with aclosing(client(request)) as updates:
@@ -55,4 +48,3 @@ async def _load(turn: Turn, request: Request, on_loading: Callable[[bool], None]
     finally:
         showing.cancel()
         on_loading(False)
-    catalog.warmed_up[turn.model] = (contents, time.monotonic())

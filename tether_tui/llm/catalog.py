@@ -43,7 +43,6 @@ class Catalog:
         self.keyring = keyring
         self.inquiries = Inquiries(keyring, settings)
         self.scripted: dict[str, ReplayClient] = {}  # by model id
-        self.warmed_up: dict[str, tuple[int, float]] = {}  # by model id: a hash of what it read, and when
         self._saves = saves
         self._images = paths.data / "images" if saves else None
         self._memory = Memory(paths, writes=saves)

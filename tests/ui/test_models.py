@@ -1,0 +1,50 @@
+import re
+
+from tests.support.chat import eventually
+from tether_tui.core.request import Options
+
+PRICE = {"prompt": "0.000002", "completion": "0.00001"}
+LISTING = {
+    "data": [
+        {"id": "old", "created": 1},
+        {
+            "id": "new",
+            "created": 2,
+            "context_length": 200_000,
+            "pricing": PRICE,
+            "input_modalities": ["image"],
+        },
+    ]
+}
+
+
+async def test_the_picker_shows_what_each_model_offers_with_recent_choices_on_top(
+    open_app, server, configure
+):
+    configure(f'[providers.mine]\nurl = "{server.url()}"')
+    server.pages["/v1/models"] = LISTING
+    async with open_app(base_url=None, options=Options("mine/new")) as user:
+        await user.press("ctrl+l")
+        await user.see("mine/old")
+        assert re.search(r"mine/new +images +\$2.00 / \$10.00 +200k *\n +mine/old", user.screen)
+        await user.press("down", "enter")
+        await eventually(lambda: user.state.options.model == "mine/old")
+        await user.press("ctrl+l")
+        await user.see("mine/new")
+        assert re.search(r"mine/old *\n +mine/new", user.screen)
+
+
+async def test_login_adds_a_server_and_leads_to_its_models(open_app, server, configure):
+    configure()
+    server.pages["/v1/models"] = LISTING
+    async with open_app(base_url=None, options=Options("ollama/m")) as user:
+        await user.send(f"/login {server.origin}")
+        await user.see("A name for it")
+        await user.send("box")
+        await user.see("Its API key")
+        await user.press("enter")
+        await user.see("› box/new")
+        await user.press("enter")
+        await eventually(lambda: user.state.options.model == "box/new")
+        await user.ask()
+    assert server.exchanges[0].body["model"] == "new"
