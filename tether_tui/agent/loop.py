@@ -1,6 +1,8 @@
 """The agent loop: ask, run the tools, ask again, until the model finishes or the steps run out."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -14,12 +16,13 @@ from tether_tui.core.cancellation import StoppedError
 from tether_tui.core.conversation import Outcome
 from tether_tui.core.errors import Failure, failure_of
 from tether_tui.core.events import MessageAdded, Notice
-from tether_tui.core.request import ModelInfo, Request, ToolSpec
+from tether_tui.core.request import ModelInfo, ToolSpec
 from tether_tui.core.text import counted
 from tether_tui.core.threads import stoppable
 from tether_tui.sessions.entries import UserMessage
 from tether_tui.tools.tool import Tool
 
+T = TypeVar("T")
 Work = Callable[[Turn], Awaitable[Outcome]]
 
 _SHORT_CONVERSATION = 8  # messages; too few for the context limit to be worth a request of its own
@@ -97,17 +100,19 @@ def _was_stopped_when_recorded(reply: Reply) -> bool:
 
 
 async def _ask(turn: Turn, model: ModelInfo, tools: tuple[ToolSpec, ...]) -> Reply:
-    async def request() -> Request:
+    async def on_a_thread(work: Callable[[], T]) -> T:
         with turn.cancellation.scope("agent"):
-            return await stoppable(lambda _: make_request(turn, model, tools))
+            return await stoppable(lambda _: work())
 
     async def attempt() -> Reply:
-        return await Reply(turn, await request()).receive()
+        """Each makes its request afresh, since a refusal or a summary changes what is sent."""
+        request = ready.pop() if ready else await on_a_thread(build)
+        return await Reply(turn, request).receive()
 
-    if model.context:
-        planned = await request()
-        if await stoppable(lambda _: is_nearly_full(planned)):
-            await compact(turn, model)
+    build = partial(make_request, turn, model, tools)
+    ready = [await on_a_thread(build)]
+    if model.context and await on_a_thread(partial(is_nearly_full, ready[0])) and await compact(turn, model):
+        ready.clear()
     reply = await with_retries(turn, attempt)
     for keeps_results in (True, False):  # the newest results are summarised only if they alone are too long
         is_too_long = reply.error and reply.error.kind == "context" and not reply.has_output

@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from tether_tui.core.errors import Failure
 from tether_tui.core.messages import UNFINISHED, Attachment, FinishReason, Message
-from tether_tui.core.questions import Approval as Approval
-from tether_tui.core.questions import Form, Trust
+from tether_tui.core.questions import Approval, Form, Trust
 from tether_tui.core.request import Options
 
 PAGE_SIZE = 50

@@ -12,8 +12,7 @@ from tether_tui.core.conversation import PAGE_SIZE, Prompt
 from tether_tui.core.events import Envelope, HistoryPage
 from tether_tui.core.inspection import Pace, Report, StreamSettings
 from tether_tui.core.messages import Attachment, FileChange, Message
-from tether_tui.core.questions import Decision as Decision
-from tether_tui.core.questions import FormAction
+from tether_tui.core.questions import Decision, FormAction
 from tether_tui.core.request import ModelInfo, Options
 
 Answer = TypeVar("Answer")
