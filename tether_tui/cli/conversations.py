@@ -21,12 +21,12 @@ from tether_tui.core.text import encodable, one_line
 from tether_tui.sessions import catalogue, deletion, exporting, log, recovery
 from tether_tui.sessions import search as index
 from tether_tui.sessions.catalogue import Listing
+from tether_tui.sessions.damage import at_most
 from tether_tui.sessions.database import Database
 
 T = TypeVar("T")
 
 _FORMATS: dict[str, exporting.Format] = {".json": "json", ".html": "html", ".htm": "html"}
-_MOST_NAMED = 20
 
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 
@@ -179,12 +179,7 @@ def import_files(invocation: Invocation, paths: tuple[Path, ...]) -> None:
         summary = _with_database(invocation, lambda database: import_paths(database, paths, show))
     output.write("".join(f"{line}\n" for line in summary.lines()))
     if problems := summary.findings.problems:
-        raise UsageError("\n".join(_at_most(problems)))
-
-
-def _at_most(lines: list[str]) -> list[str]:
-    more = len(lines) - _MOST_NAMED
-    return [*lines[:_MOST_NAMED], f"… and {more:,} more."] if more > 0 else lines
+        raise UsageError("\n".join(at_most(problems)))
 
 
 @click.command("delete")
@@ -226,7 +221,7 @@ def _with_database(invocation: Invocation, work: Callable[[Database], Awaitable[
         finally:
             await database.close()
             if notes := database.take_damage():
-                output.complain("\n".join([f"{database.path} is damaged:", *_at_most(notes)]))
+                output.complain("\n".join([f"{database.path} is damaged:", *at_most(notes)]))
 
     return event_loop.run(run())
 

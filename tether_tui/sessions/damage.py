@@ -33,6 +33,11 @@ def note(sentence: str) -> None:
     _notes.get([]).append(sentence)
 
 
+def at_most(lines: list[str], count: int = 20) -> list[str]:
+    """A list of problems, cut to a length that someone would read."""
+    return [*lines[:count], f"… and {len(lines) - count:,} more."] if len(lines) > count else lines
+
+
 def result_code(error: Exception) -> int:
     """SQLite's primary result code, or 0 for an error from elsewhere."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF

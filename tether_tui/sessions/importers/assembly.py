@@ -1,6 +1,7 @@
 """From the neutral form to the entries of a log."""
 
 import hashlib
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -28,6 +29,7 @@ from tether_tui.sessions.importers.chat import (
 
 HIDDEN = "hidden note"
 _TITLE_LENGTH = 60
+_POOR_TITLE = re.compile(r"/[\w-]+\Z|\[Not imported")  # a bare command, or a placeholder
 
 
 @dataclass(slots=True, eq=False)
@@ -55,7 +57,13 @@ def assemble(chat: Chat, left_out: Counter[str]) -> Restorable:
     ]
     times = [at for _, at in entries if at] or [0]
     head = tree.reached.get(chat.current) or (tree.drafts[-1] if tree.drafts else None)
-    prompts = (text for draft in tree.drafts if draft.speaker == "user" for text in draft.texts)
+    prompts = (
+        text
+        for draft in tree.drafts
+        if draft.speaker == "user"
+        for text in draft.texts
+        if not _POOR_TITLE.match(text)
+    )
     listing = Listing(
         id=_short_id(chat.id),
         title=one_line(chat.title) or one_line(next(prompts, ""), _TITLE_LENGTH) or "Untitled",

@@ -4,13 +4,26 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from sqlite3 import Connection, Row
 from typing import Any
 
 from tether_tui.core import jsontext
 from tether_tui.sessions.importers import content
-from tether_tui.sessions.importers.chat import Call, Chat, Node, Part, Result, Speaker, Thinking, seconds
+from tether_tui.sessions.importers.chat import (
+    Call,
+    Chat,
+    Missing,
+    Node,
+    Part,
+    Result,
+    Speaker,
+    Thinking,
+    seconds,
+)
+
+_Row = dict[str, Any]
 
 _SPEAKERS: dict[str, Speaker] = {"user": "user", "system": "system"}
 
@@ -22,18 +35,15 @@ def recognises(path: Path) -> bool:
 
 def read(path: Path) -> Iterator[Chat]:
     with closing(_Logs(path)) as logs:
-        turns, responses = logs.grouped("turns", "thread_id"), logs.grouped("responses", "conversation_id")
-        titles = {
-            row["id"]: row["name"] for table in ("conversations", "threads") for row in logs.rows(table)
-        }
-        tips = {row["id"]: row["tip_message_hash"] for row in logs.rows("threads")}
-        for name in dict.fromkeys([*responses, *tips]):
-            # A conversation that was continued after an upgrade is in both, and its thread has all of it.
-            if tips.get(name):
-                nodes = _thread(logs, tips[name], turns[name])
-            else:
-                nodes = list(_exchanges(logs, responses[name]))
-            yield Chat("llm", name, nodes, titles.get(name) or "", current=tips.get(name))
+        for name in logs.grouped("responses", "conversation_id") | logs.grouped("threads", "id"):
+            nodes = list(_exchanges(logs, logs.linked("responses", "conversation_id", name)))
+            threads = logs.linked("threads", "id", name)
+            tip = threads[0]["tip_message_hash"] if threads else None
+            nodes += _thread(
+                logs, tip, logs.linked("turns", "thread_id", name), nodes[-1].id if nodes else None
+            )
+            titles = (row["name"] for row in (*logs.linked("conversations", "id", name), *threads))
+            yield Chat("llm", name, nodes, next(titles, "") or "", current=tip)
 
 
 class _Logs:
@@ -52,9 +62,6 @@ class _Logs:
     def close(self) -> None:
         self._db.close()
 
-    def rows(self, table: str) -> Iterator[Row]:
-        return self._db.execute(f"SELECT * FROM {table}") if table in self.tables else iter(())
-
     def grouped(self, table: str, column: str) -> dict[str, list[int]]:
         """The rowids for each value of a column. llm has no index on most of those that link its tables."""
         if (table, column) not in self._indexes:
@@ -64,12 +71,11 @@ class _Logs:
                     groups[str(value or rowid)].append(rowid)
         return self._indexes[table, column]
 
-    def row(self, table: str, rowid: int) -> dict[str, Any]:
-        found = self._db.execute(f"SELECT * FROM {table} WHERE rowid = ?", (rowid,)).fetchone()
-        return defaultdict(lambda: None, found)
-
-    def linked(self, table: str, column: str, value: object) -> list[dict[str, Any]]:
-        return [self.row(table, rowid) for rowid in self.grouped(table, column).get(str(value), ())]
+    def linked(self, table: str, column: str, value: object) -> list[_Row]:
+        """The rows with this value. A column that they lack reads as None."""
+        query = f"SELECT * FROM {table} WHERE rowid = ?"
+        rowids = self.grouped(table, column).get(str(value), ())
+        return [defaultdict(lambda: None, self._db.execute(query, (rowid,)).fetchone()) for rowid in rowids]
 
     def fragment(self, fragment_id: object) -> str:
         return "".join(row["content"] or "" for row in self.linked("fragments", "id", fragment_id))
@@ -81,30 +87,32 @@ class _Logs:
             yield content.binary_file(row["path"] or row["url"] or "", row["content"], kind)
 
 
-def _thread(logs: _Logs, tip: str, turn_rowids: list[int]) -> list[Node]:
-    """Threads share messages, so a thread is whatever leads to its tip, or to the end of one of its turns."""
-    turns = [logs.row("turns", rowid) for rowid in turn_rowids]
+def _thread(logs: _Logs, tip: str | None, turns: list[_Row], last_response: str | None) -> list[Node]:
+    """Threads share messages, so a thread is whatever leads to its tip, or to the end of one of its turns.
+
+    One that goes on from `last_response` starts with a copy of the older conversation, which is skipped.
+    """
+    first_new = turns[0]["parent_message_hash"] if turns and last_response else None
+    own_turns = {turn["tip_message_hash"]: turn for turn in turns}
     nodes: dict[str, Node] = {}
-    for end in [*(turn["tip_message_hash"] for turn in turns), tip]:
-        name = end
-        turn: dict[str, Any] = defaultdict(lambda: None)
+    for name in [*own_turns, tip]:
+        turn: _Row = {}
         while name and name not in nodes and (found := logs.linked("messages", "hash", name)):
-            ending_here = logs.linked("turns", "tip_message_hash", name)
-            turn = next((one for one in ending_here if one in turns), ending_here[0] if ending_here else turn)
+            turn = own_turns.get(name) or next(iter(logs.linked("turns", "tip_message_hash", name)), turn)
             rows = sorted(logs.linked("parts", "message_hash", name), key=lambda row: row["position"])
-            nodes[name] = Node(
+            node = nodes[name] = Node(
                 id=name,
-                parent=found[0]["parent_hash"],
+                parent=last_response if name == first_new else found[0]["parent_hash"],
                 speaker=_SPEAKERS.get(found[0]["role"], "assistant"),
                 parts=[part for row in rows for part in _parts(logs, row)],
-                time=seconds(turn["datetime_utc"]),
-                model=turn["resolved_model"] or turn["model"] or "",
+                time=seconds(turn.get("datetime_utc")),
+                model=turn.get("resolved_model") or turn.get("model") or "",
             )
-            name = found[0]["parent_hash"]
+            name = node.parent
     return sorted(nodes.values(), key=lambda node: node.time)
 
 
-def _parts(logs: _Logs, row: dict[str, Any]) -> Iterator[Part]:
+def _parts(logs: _Logs, row: _Row) -> Iterator[Part]:
     payload = jsontext.parse(row["payload"] or "{}")
     pieces = (one.get("literal") or logs.fragment(one.get("fragment")) for one in payload.get("text_ref", ()))
     text, call_id = row["text"] or "".join(pieces), payload.get("tool_call_id") or ""
@@ -119,18 +127,17 @@ def _parts(logs: _Logs, row: dict[str, Any]) -> Iterator[Part]:
             yield Result(call_id, output, bool(payload.get("exception")), payload["name"])
         case "attachment":
             yield from logs.attachments(payload.get("attachment", {}).get("id"))
+        case "text":
+            yield text
         case kind:
-            yield from content.parts_of({"type": kind, "text": text or None} if kind != "text" else text)
+            yield Missing("unknown part", kind)
 
 
-def _exchanges(logs: _Logs, rowids: list[int]) -> Iterator[Node]:
+def _exchanges(logs: _Logs, responses: list[_Row]) -> Iterator[Node]:
     parent = None
-    for response in (logs.row("responses", rowid) for rowid in rowids):
+    for response in responses:
         name, at = str(response["id"]), seconds(response["datetime_utc"])
-
-        def linked(table: str, name: str = name) -> list[dict[str, Any]]:
-            return logs.linked(table, "response_id", name)
-
+        linked = partial(logs.linked, column="response_id", value=name)
         system: list[Part] = [logs.fragment(row["fragment_id"]) for row in linked("system_fragments")]
         yield Node(f"{name} system", parent, "system", [*system, response["system"] or ""])
         prompt: list[Part] = [

@@ -10,9 +10,10 @@ from sqlite3 import Connection
 
 from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import Message
-from tether_tui.core.text import counted, one_line
+from tether_tui.core.text import counted, encodable, one_line
 from tether_tui.sessions import archive, deletion, search, upkeep
 from tether_tui.sessions.archive import Restorable
+from tether_tui.sessions.damage import at_most
 from tether_tui.sessions.database import Database
 from tether_tui.sessions.importers.assembly import HIDDEN
 from tether_tui.sessions.importers.finding import Collection
@@ -21,7 +22,6 @@ from tether_tui.sessions.importers.formats import FORMATS, Findings, Reader
 # A batch's weight is its characters of text, plus this much for each entry. One takes about 0.2 s to write.
 _BATCH_WEIGHT = 3_000_000
 _ENTRY_WEIGHT = 300
-_MOST_NAMED = 10
 
 _Batch = list[tuple[Restorable, Counter[str]]]
 
@@ -49,9 +49,7 @@ class Summary:
             yield f"Left out {counted(left_out[HIDDEN], HIDDEN)} between the other program and its model."
         if unknown := sorted(self.findings.unknown, key=lambda name: ".json" not in name):
             yield f"Skipped {counted(len(unknown), 'file')} in no format that Tether knows:"
-            yield from (f"  {one_line(name, 1000)}" for name in unknown[:_MOST_NAMED])
-            if len(unknown) > _MOST_NAMED:
-                yield f"  … and {len(unknown) - _MOST_NAMED:,} more."
+            yield from (f"  {one_line(name, 1000)}" for name in at_most(unknown))
             yield FORMATS
 
 
@@ -70,9 +68,11 @@ async def import_paths(
         while batch:
             batch = await _store_and_read_on(database, batch, batches, summary)
             on_progress(summary.findings.bytes_read / max(total, 1))
-    if not (summary.findings.recognised or summary.findings.problems):
-        names = ", ".join(map(str, paths))
-        raise UsageError(f"Tether finds no conversations in {names}: it does not know the format.", FORMATS)
+    if not summary.findings.recognised:
+        if problems := summary.findings.problems:
+            raise UsageError("\n".join(at_most(problems)))
+        names = encodable(", ".join(map(str, paths)))
+        raise UsageError(f"Nothing in {names} is in a format that Tether knows.", FORMATS)
     return summary
 
 
