@@ -64,15 +64,19 @@ class LocalRuntime:
         if self._is_closed:
             return
         self._is_closed = True
-        self.database.stop_waiting()
-        for conversation in self._open.values():
-            conversation.begin_closing()
+        self.begin_closing()
         await asyncio.gather(self._errands.end(), self._under_way.end(_QUITTING_SECONDS))
         closing = asyncio.gather(*(conversation.close() for conversation in self._open.values()))
         unsaved, _none = await asyncio.gather(closing, self.services.toolbox.close())
         await asyncio.gather(self.services.catalog.close(), self.database.close(), self._commands.close())
         if words := "\n\n".join(chain.from_iterable(unsaved)):
             self._launch.audience.hand_over(words, self.database.path)
+
+    def begin_closing(self) -> None:
+        """Stops every reply at once, for a caller that has more to do before it leaves the block."""
+        self.database.stop_waiting()
+        for conversation in self._open.values():
+            conversation.begin_closing()
 
     async def call(self, command: Command[Answer]) -> Answer:
         if not isinstance(command, ConversationCommand):
