@@ -67,6 +67,7 @@ async def test_only_what_was_refused_is_left_out_from_then_on(start_chat, server
         (404, "Unknown model kimi-k2-thinking"),
         (503, "reasoning_effort is not supported right now"),
         (500, "Cannot load the tool calling parser"),
+        (400, "Tool call validation failed: parameters for tool t did not match schema: missing a"),
         (429, "Rate limit for thinking tokens"),
         (400, "The input image is invalid, and vision failed"),  # the request has none
     ],

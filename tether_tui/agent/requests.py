@@ -10,6 +10,7 @@ from tether_tui.agent.turn import Turn
 from tether_tui.core.errors import Feature, TetherError
 from tether_tui.core.request import ModelInfo, Refusals, Request, ToolSpec, files_in
 from tether_tui.llm.failures import FEWER_TOOLS
+from tether_tui.llm.wires.tool_schema import without_patterns
 
 _OTHER_WIRE = {"openai-chat": "openai-responses", "openai-responses": "openai-chat"}
 
@@ -69,6 +70,8 @@ def _fit_tools(
         is_news = "tools" in refused.features or turn.services.settings.allow
         return (), [f"{model.id} does not take tools, so Tether goes without."] if is_news else []
     taken = tuple(tool for tool in tools if tool.name not in refused.tools)
+    if "tool_patterns" in model.lacks:
+        taken = tuple(map(without_patterns, taken))
     if model.max_tools and len(taken) > model.max_tools:
         message = f"{len(taken)} tools are on, but {model.provider} takes at most {model.max_tools}."
         raise TetherError("limit", message, FEWER_TOOLS)

@@ -17,6 +17,7 @@ _LONGEST_BACKOFF_SECONDS = 20
 # These leave no mark on the options, so `make_request` has nothing to say of them.
 _EXPLANATIONS: dict[Feature, str] = {
     "default_limit": "{} refuses the usual output limit, so long replies may be cut short. Set max_tokens.",
+    "tool_patterns": "{} refuses a pattern in a tool's schema, so patterns are given to it in words.",
     "signatures": "{} no longer accepts its earlier thinking, so that is left out.",
 }
 

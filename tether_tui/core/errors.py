@@ -13,6 +13,7 @@ FailureKind = Literal[
 Feature = Literal[
     "tools",
     "tool_schema",  # of one tool
+    "tool_patterns",  # in any tool's schema
     "images",
     "documents",
     "result_images",  # inside a tool's result: they follow it in a message of their own

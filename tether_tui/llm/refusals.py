@@ -5,14 +5,15 @@ import re
 from tether_tui.core.errors import Feature
 from tether_tui.core.request import EFFORTS, Effort, Request, files_in
 
-_OUTAGE = r"temporar|overloaded|over capacity|try again later|timed? ?out"
+# An outage, or a mistake of the model's. Neither says anything about the request.
+_PASSING = r"temporar|overloaded|over capacity|try again later|timed? ?out|tool call validation"
 # llama.cpp answers 500 when the model or its chat template cannot take a request.
-_REFUSED_WITH_500 = r"jinja|template|must alternate|is not supported|unsupported param"
+_REFUSED_WITH_500 = r"jinja|template|must alternate|is not supported|unsupported param|schema conversion"
 _COMPLAINT = (
     r"support|not (allowed|permitted|enabled|available|valid|a multimodal)|requires|unrecognized|unknown"
     r"|extra.(inputs|forb)|invalid|deprecated|unavailable|(must|should) (be|alternate|have)|may only|cannot"
     r"|only \S+ is allowed|could not be verified|does not match|too (complex|large)|corrupted|between_tools"
-    r"|unexpected|mandatory|maximum|unpermitted|missing|limit"
+    r"|unexpected|mandatory|maximum|unpermitted|missing|limit|conversion"
 )
 _PARAMETERS: dict[str, Feature] = {
     "temperature": "temperature",
@@ -45,6 +46,7 @@ _WORDS: dict[Feature, str] = {
         r"response_?format|json_?schema|json mode|output_config\.format|text\.format|response.mime.type"
         r"|schema is too complex|structured outputs"
     ),
+    "tool_patterns": r"\bpattern|regex|grammar|schema conversion",
     "web_search": r"web.?search|enable_search|google.?search|tool call context circulation",
     "tools": (
         r"support (tool|function)|tools param|auto.{0,3}tool.choice|(tool|function) calling"
@@ -76,7 +78,7 @@ def refused_feature(status: int, message: str, parameter: str, code: str, reques
     # The model's own name may hold a word such as "thinking" or "vision".
     said = re.sub(rf"(?<!\w){re.escape(request.model.name)}(?!\w)", "", message)
     is_refusal = status in (400, 404, 413, 422) or (status == 500 and _mentions(_REFUSED_WITH_500, said))
-    if not is_refusal or _mentions(_OUTAGE, said) or not (parameter or _mentions(_COMPLAINT, said)):
+    if not is_refusal or _mentions(_PASSING, said) or not (parameter or _mentions(_COMPLAINT, said)):
         return None
     if parameter in ("reasoning_effort", "reasoning.effort") and code in _EFFORT_CODES:
         return _if_used(_EFFORT_CODES[code], request)
@@ -122,6 +124,7 @@ def _if_used(feature: Feature | None, request: Request) -> Feature | None:
     is_signed = any(message.native for message in messages)
     used: dict[Feature | None, object] = {
         "tools": request.tools,
+        "tool_patterns": any('"pattern"' in tool.parameters for tool in request.tools),
         "images": any(file.is_image for file in files),
         "documents": any(not file.is_image for file in files),
         "web_search": options.web_search,

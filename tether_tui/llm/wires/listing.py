@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tether_tui.core.request import EFFORTS, Effort, ModelInfo, Price
 from tether_tui.llm.wires.decoder import Json
-from tether_tui.llm.wires.wire import whole_number
+from tether_tui.llm.wires.wire import as_object, whole_number
 
 _CONTEXT_FIELDS = ("context_length", "context_window", "max_context_length", "max_model_len")
 _LAST_DAY_FIELDS = ("shutdown_date", "expiration_date", "deprecation")
@@ -36,39 +36,35 @@ def _model(provider: str, entry: Json) -> ModelInfo:
     # Hugging Face lists the hosts of each model, and routes to the first.
     hosts = entry.get("providers")
     entry = (
-        _table(hosts[0] if hosts and isinstance(hosts, list) else None)
-        | _table(entry.get("architecture"))
+        as_object(hosts[0] if hosts and isinstance(hosts, list) else None)
+        | as_object(entry.get("architecture"))
         | entry
     )
-    can, inputs = _table(entry.get("capabilities")), entry.get("input_modalities")
+    can, inputs = as_object(entry.get("capabilities")), entry.get("input_modalities")
     features = entry.get("supported_parameters") or entry.get("supported_features")
     has_tools = can.get("function_calling", entry.get("supports_tools"))
     return ModelInfo(
         provider,
         entry["id"],
-        context=whole_number(*map(entry.get, _CONTEXT_FIELDS), _table(entry.get("meta")).get("n_ctx")),
+        context=whole_number(*map(entry.get, _CONTEXT_FIELDS), as_object(entry.get("meta")).get("n_ctx")),
         max_output=whole_number(entry.get("max_completion_tokens")),
         tools="tools" in features if features else has_tools,
         thinking="reasoning" in features if features else can.get("reasoning"),
         images="image" in inputs if inputs else can.get("vision"),
         documents=True if inputs and "file" in inputs else None,
         chats=_is_live_chat_model(entry),
-        efforts=_efforts(_table(entry.get("reasoning"))),
-        price=_price(_table(entry.get("pricing"))),
+        efforts=_efforts(as_object(entry.get("reasoning"))),
+        price=_price(as_object(entry.get("pricing"))),
         created=whole_number(entry.get("released"), entry.get("created")),
         runs_here=True if entry.get("owned_by") in _ENGINES else None,
     )
-
-
-def _table(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
 
 
 def _is_live_chat_model(entry: Json) -> bool:
     last_days = filter(None, (timestamp(entry.get(field)) for field in _LAST_DAY_FIELDS))
     return bool(
         entry.get("type", "chat") in _CHAT_TYPES
-        and _table(entry.get("capabilities")).get("completion_chat", True)
+        and as_object(entry.get("capabilities")).get("completion_chat", True)
         and entry.get("supports_chat", True)
         and entry.get("active", True)
         and "text" in (entry.get("output_modalities") or ["text"])

@@ -139,7 +139,9 @@ def _messages(message: Message) -> Iterator[Json]:
 
 def _tool(tool: ToolSpec) -> Any:
     declared = function_tool(tool)
-    return with_refs_inlined(declared, declared["function"]["parameters"])  # Ollama discards `$ref`
+    function = declared["function"]
+    function["parameters"] = with_refs_inlined(function["parameters"])  # Ollama discards `$ref`
+    return declared
 
 
 WIRE = Ollama

@@ -4,57 +4,70 @@ What the schema can no longer say is still enforced, since a tool checks its own
 """
 
 import re
+from itertools import count
 from typing import Any
+
+from msgspec.structs import replace
 
 from tether_tui.core import jsontext
 from tether_tui.core.request import ToolSpec
 from tether_tui.llm.wires.decoder import Json
+from tether_tui.llm.wires.wire import as_object
 
 _REFUSED_AT_ROOT = ("oneOf", "anyOf", "allOf", "$ref", "enum", "const", "not")
 _UNPORTABLE_REGEX = re.compile(r"\(\?<?[=!]|\\[1-9pP]")  # lookaround, backreferences and Unicode classes
+_MOST_EXPANSIONS = 500  # definitions that each use the next twice would never finish
 _HOLD_DATA = ("default", "const", "enum", "examples")
 _HOLD_NAMED_SCHEMAS = ("properties", "$defs", "definitions")
 
 
-def tool_schema(tool: ToolSpec) -> Json:
-    schema = jsontext.parse(tool.parameters)
-    properties, required = _fields(schema, schema)
+def tool_schema(tool: ToolSpec, refused_patterns: re.Pattern[str] = _UNPORTABLE_REGEX) -> Json:
+    schema = as_object(jsontext.parse(tool.parameters))
+    properties, required = _fields(schema, schema, set())
     root = {key: value for key, value in schema.items() if key not in (*_REFUSED_AT_ROOT, "required")}
     root |= {"type": "object", "properties": properties} | ({"required": required} if required else {})
-    return dict(_portable(root))
+    return dict(_portable(root, refused_patterns))
 
 
-def with_refs_inlined(node: Any, root: Json, open_refs: tuple[str, ...] = ()) -> Any:
-    match node:
-        case {"$ref": str(ref), **siblings}:
-            target = {"type": "object"} if ref in open_refs else _definition(ref, root)
-            return with_refs_inlined(target | siblings, root, (*open_refs, ref))
-        case dict():
-            fields = (item for item in node.items() if item[0] != "$defs")
-            return {key: with_refs_inlined(value, root, open_refs) for key, value in fields}
-        case list():
-            return [with_refs_inlined(item, root, open_refs) for item in node]
-    return node
+def without_patterns(tool: ToolSpec) -> ToolSpec:
+    return replace(tool, parameters=jsontext.dump(tool_schema(tool, re.compile("."))))
+
+
+def with_refs_inlined(schema: Json) -> Any:
+    expansions = count()
+
+    def inlined(node: Any, open_refs: tuple[str, ...]) -> Any:
+        match node:
+            case {"$ref": str(ref), **siblings}:
+                is_endless = ref in open_refs or next(expansions) > _MOST_EXPANSIONS
+                target = {"type": "object"} if is_endless else _definition(ref, schema)
+                return inlined(target | siblings, (*open_refs, ref))
+            case dict():
+                return {key: inlined(value, open_refs) for key, value in node.items() if key != "$defs"}
+            case list():
+                return [inlined(item, open_refs) for item in node]
+        return node
+
+    return inlined(schema, ())
 
 
 def _definition(ref: str, root: Json) -> Json:
-    found = (root.get("$defs") or root.get("definitions") or {}).get(ref.rpartition("/")[2])
-    return found if isinstance(found, dict) else {}
+    return as_object(as_object(root.get("$defs") or root.get("definitions")).get(ref.rpartition("/")[2]))
 
 
-def _fields(node: Any, root: Json, open_refs: tuple[str, ...] = ()) -> tuple[Json, list[str]]:
+def _fields(written: Any, root: Json, seen_refs: set[str]) -> tuple[Json, list[str]]:
     """The properties of all of an object's parts and choices, and those that every choice requires."""
-    if not isinstance(node, dict):
-        return {}, []
-    properties, required = dict(node.get("properties") or {}), list(_listed(node.get("required")))
+    node = as_object(written)
+    properties = dict(as_object(node.get("properties")))
+    required = [name for name in _listed(node.get("required")) if isinstance(name, str)]
     parts = list(_listed(node.get("allOf")))
-    if (ref := node.get("$ref")) and ref not in open_refs:
+    if isinstance(ref := node.get("$ref"), str) and ref not in seen_refs:
         parts.append(_definition(ref, root))
-        open_refs = (*open_refs, ref)
-    for part_properties, part_required in (_fields(part, root, open_refs) for part in parts):
+        seen_refs.add(ref)
+    for part_properties, part_required in (_fields(part, root, seen_refs) for part in parts):
         properties = part_properties | properties
         required += part_required
-    choices = [_fields(one, root, open_refs) for key in ("oneOf", "anyOf") for one in _listed(node.get(key))]
+    choices = [_fields(one, root, seen_refs) for key in ("oneOf", "anyOf") for one in _listed(node.get(key))]
     for name in dict.fromkeys(name for named, _ in choices for name in named):
         forms = list(
             {jsontext.dump(named[name]): named[name] for named, _ in choices if name in named}.values()
@@ -68,18 +81,18 @@ def _listed(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def _portable(node: Any) -> Any:
+def _portable(node: Any, refused_patterns: re.Pattern[str]) -> Any:
     if isinstance(node, list):
-        return list(map(_portable, node))
+        return [_portable(item, refused_patterns) for item in node]
     if not isinstance(node, dict):
         return node
     result: Json = {}
     for key, value in node.items():
         if key in _HOLD_NAMED_SCHEMAS and isinstance(value, dict):
-            result[key] = {name: _portable(child) for name, child in value.items()}
+            result[key] = {name: _portable(child, refused_patterns) for name, child in value.items()}
         else:
-            result[key] = value if key in _HOLD_DATA else _portable(value)
-    if _UNPORTABLE_REGEX.search(str(result.get("pattern", ""))):
+            result[key] = value if key in _HOLD_DATA else _portable(value, refused_patterns)
+    if refused_patterns.search(str(result.get("pattern", ""))):
         result["description"] = f"{result.get('description', '')} Must match {result.pop('pattern')}".strip()
     if result.get("type") == "array":
         result.setdefault("items", {})  # OpenAI refuses an array without it

@@ -131,5 +131,9 @@ def has_failed(call: ToolCall) -> bool:
     return call.result is None or call.result.outcome != "ok"
 
 
+def as_object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
 def whole_number(*candidates: object) -> int | None:
     return next((value for value in candidates if isinstance(value, int) and value > 0), None)
