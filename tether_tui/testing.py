@@ -16,7 +16,15 @@ from tether_tui.config.paths import Paths
 from tether_tui.config.settings import Settings
 from tether_tui.core.conversation import ConversationState, Prompt
 from tether_tui.core.events import ConversationReset, Envelope, Event, TextDelta, ThinkingDelta
-from tether_tui.core.protocol import Answer, Command, ListPrompts, OpenedConversation, Runtime
+from tether_tui.core.protocol import (
+    Answer,
+    Command,
+    ListConversations,
+    ListProfiles,
+    ListPrompts,
+    OpenedConversation,
+    Runtime,
+)
 from tether_tui.core.request import Options
 from tether_tui.runtime import Launch, LocalRuntime
 from tether_tui.state.store import Store
@@ -133,7 +141,7 @@ def _letter_by_letter(envelope: Envelope) -> list[Envelope]:
 class _Canned:
     def __init__(self, events: Sequence[Event | Envelope], answers: dict[type, Any]) -> None:
         self._events = [ConversationReset("shown", options=Options("replay/events")), *events]
-        self._answers = {ListPrompts: ()} | answers
+        self._answers = {ListPrompts: (), ListProfiles: {}, ListConversations: ()} | answers
 
     async def call(self, command: Command[Answer]) -> Answer:
         return cast(Answer, self._answers.get(type(command)))

@@ -81,7 +81,7 @@ def test_what_is_painted_bit_by_bit_equals_a_full_repaint(open_terminal, server,
             interval=0.001,
         )
     )
-    terminal = open_terminal(columns=100, rows=30)
+    terminal = open_terminal(columns=120, rows=30)
     terminal.type(f"\x0fgo\ra draft{keys}")
     terminal.wait_for(awaited if keys != "\x06你" else "Find")
     wait_until(lambda: server.exchanges and "tok/s" in terminal.text, lambda: terminal.text)

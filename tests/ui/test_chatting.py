@@ -267,7 +267,7 @@ async def test_a_theme_is_previewed_live_and_kept_only_if_chosen(open_app, home)
     Paths.under(home).themes.mkdir(parents=True)
     (Paths.under(home).themes / "mine.toml").write_text('background = "#102030"')
     async with open_app() as user:
-        for key, kept in (("escape", "dark"), ("enter", "mine")):
+        for key, kept in (("escape", "auto"), ("enter", "mine")):
             await user.send("/theme min")
             await eventually(lambda: user.app.current_theme.colours.background == "#102030")
             await user.press(key)

@@ -9,7 +9,7 @@ from tests.ui.conftest import User
 from tether_tui.core.errors import UsageError
 from tether_tui.core.events import ConversationReset
 from tether_tui.core.messages import Citation, Message
-from tether_tui.core.protocol import History, Open
+from tether_tui.core.protocol import History, ListProfiles, Open
 from tether_tui.render import layout, viewport
 from tether_tui.testing import app_showing, settled
 from tether_tui.ui.actions import perform
@@ -205,7 +205,7 @@ async def test_older_messages_that_cannot_be_had_are_asked_for_again_only_on_scr
         if isinstance(command, History):
             asked.append(command)
             raise UsageError("The server has gone.")
-        return ()
+        return {} if isinstance(command, ListProfiles) else ()
 
     app = app_showing([ConversationReset("shown", messages=(Message("1", "user", "hi"),), has_older=True)])
     app.chat.session.call = call

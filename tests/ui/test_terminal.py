@@ -41,7 +41,7 @@ def test_a_megabyte_paste_loses_no_character_and_never_sends_by_itself(open_term
     terminal.type("\r")
     terminal.wait_for("characters in all")
     wait_until(lambda: server.exchanges)
-    assert server.exchanges[0].body["messages"][0]["content"] == f"{text}end"
+    assert server.exchanges[0].body["messages"][-1]["content"] == f"{text}end"
 
 
 def test_an_input_methods_text_arrives_whole_with_the_cursor_after_it(open_terminal):

@@ -87,6 +87,9 @@ class TetherApp(TerminalApp[str | None], inherit_bindings=False):
     def on_background_reported(self) -> None:
         follow_terminal(self, self.terminal_background, self.chat.preferences.memory)
 
+    def on_version_reported(self) -> None:
+        self.chat.images.terminal_version = self.terminal_version
+
     def _take_screen_back(self) -> None:
         self.chat.show_title()
         assets.forget_pictures()
