@@ -21,6 +21,7 @@ async def test_an_edit_keeps_the_files_line_ends_mark_and_mode(use, folder):
         (b"\xef\xbb\xbfone\r\ntwo\r\n", "one\n2\n", b"\xef\xbb\xbfone\r\n2\r\n"),
         (b"\xef\xbb\xbfone\n", "\ufeff1\n", b"\xef\xbb\xbf1\n"),
         (b"a\r\nb\nc\r\nd\r\n", "a\nb\nnew\nd\nend", b"a\r\nb\nnew\r\nd\r\nend"),
+        (b"one\rtwo\r", "one\n2\n", b"one\r2\r"),
         (b"one\n", "one\r\n", b"one\r\n"),
         ("\ufeffé\r\n".encode("utf-16-be"), "è\n", "\ufeffè\r\n".encode("utf-16-be")),
     ],

@@ -50,8 +50,9 @@ class EditFile(Builtin):
         if text is None:
             raise ToolError(f"There is no file {self.path}.")
         old, new = self.old_text, self.new_text
-        if "\r" not in old + new and "\r\n" in text and (uses_crlf(text) or old not in text):
-            old, new = old.replace("\n", "\r\n"), new.replace("\n", "\r\n")  # read_file shows LF
+        if "\r" not in old + new:  # read_file shows every line end as LF
+            ending = _only_line_end(text) or ("\n" if old in text else "\r\n")
+            old, new = old.replace("\n", ending), new.replace("\n", ending)
         count = text.count(old)
         if count == 0 and old in secrets.redact(text):
             raise ToolError(_HIDDEN)
@@ -96,12 +97,21 @@ def _plan_change(context: ToolContext, path: str, rewrite: Callable[[str | None]
     )
 
 
+def _only_line_end(text: str) -> str | None:
+    """None if the text has more than one kind."""
+    if uses_crlf(text):
+        return "\r\n"
+    if "\r\n" in text:
+        return None
+    return "\r" if "\r" in text and "\n" not in text else "\n"
+
+
 def _with_line_ends_of(before: str, after: str) -> str:
     """A model sees and writes LF. Lines that stay keep their ends, and new ones get the file's usual end."""
-    if "\r" in after or "\r\n" not in before:
+    if "\r" in after:
         return after
-    if uses_crlf(before):
-        return after.replace("\n", "\r\n")
+    if ending := _only_line_end(before):
+        return after.replace("\n", ending)
     old, (*new, rest) = before.split("\n")[:-1], after.split("\n")
     usual = "\r" if 2 * before.count("\r\n") > len(old) else ""
     kept = {j: old[i] for i, j in matching_lines([line.removesuffix("\r") for line in old], new)}
