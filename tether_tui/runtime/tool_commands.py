@@ -8,6 +8,7 @@ from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import FileChange, ToolCall, new_id
 from tether_tui.core.protocol import Grant, ListChanges, ListGrants, Shell, Undo, Withdraw
 from tether_tui.core.threads import stoppable
+from tether_tui.runtime import sending
 from tether_tui.runtime.conversation import Conversation
 from tether_tui.sessions import edits
 from tether_tui.tools.toolbox import Toolbox
@@ -29,12 +30,12 @@ async def run(
             if not line.strip() or "\0" in line:
                 raise UsageError("That is not a command.", "Write one after the !, such as !git status.")
             call = ToolCall(new_id(), "run_command", jsontext.dump({"command": line}))
-            await conversation.start_own_call(f"!{line}", call, partial(own_calls.run_command, line))
+            await sending.start_own_call(conversation, f"!{line}", call, partial(own_calls.run_command, line))
         case Undo():
             if (turn := await conversation.database.read(edits.last_turn, conversation.id)) is None:
                 raise UsageError("There are no file edits to undo.", "What commands did cannot be undone.")
-            await conversation.start_own_call(
-                "/undo", ToolCall(new_id(), "undo"), partial(own_calls.undo, turn)
+            await sending.start_own_call(
+                conversation, "/undo", ToolCall(new_id(), "undo"), partial(own_calls.undo, turn)
             )
         case ListChanges(_, whole_conversation):
             return await _changes(conversation, toolbox, whole_conversation=whole_conversation)
