@@ -34,7 +34,7 @@ _MARKUP = [
         r"^(?:#{2,6}(?: |$)|#$|(?<=\A)# |(?<=\n\n)# )([^\n]*?)(?: #+)? *$",
         r"^# ([A-Z\d*][^\n]*)",
         r"\\?`+",
-        r"\[([^\]\n]*)\]\((?:[^()\s]|\([^()\s]*\))*\)",
+        r"!?\[([^\]\n]*)\]\((?:[^()\s]|\([^()\s]*\))*\)",
         r"<((?:https?://|mailto:|[\w.+-]+@)[^\s>]+)>",
         r"<br ?/?>|</?(?:kbd|details|summary)>|<su[bp]>[^<]*</su[bp]>|\[\^\w+\]:?|\[![A-Z]+\]",
         r"\\([*_`|#\[\]<>~$!])|(?<=\d)\\(?=[.)] )|^\\(?=[-+])|(?<=[.,!?*])\\$",
@@ -129,9 +129,9 @@ def main() -> None:
             faults: dict[str, Sequence[object]] = {
                 "answers with lost characters": [lost] if (lost := lost_characters(answer, rows)) else [],
                 "formulas left as source": left_as_source(rows),
-                "answers changed by streaming": [""]
-                * (bool(options.deltas) and drawn(answer, options.deltas) != rows),
             }
+            if options.deltas:
+                faults["answers changed by streaming"] = [answer] * (drawn(answer, options.deltas) != rows)
             totals.update({"answers": 1} | {name: len(found) for name, found in faults.items()})
             for name, found in faults.items() if options.verbose else ():
                 for one in found:

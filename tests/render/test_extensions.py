@@ -1,7 +1,9 @@
 import pytest
+from msgspec.structs import replace
 
 from tests.support.drawing import drawn, rows, screen, viewing, with_role
-from tether_tui.core.messages import Message
+from tether_tui.core.conversation import Activity, ConversationState
+from tether_tui.core.messages import FileChange, Message, ToolCall, ToolResult
 from tether_tui.render.cursor import Stop
 from tether_tui.render.finder import Finder
 from tether_tui.render.layout import MEASURE
@@ -78,3 +80,14 @@ def test_every_row_of_a_prompt_is_on_a_band_with_a_bar():
     viewport = viewing(Message("u", "user", "one\ntwo"), "reply")
     assert screen(viewport) == "▌ one\n▌ two\n\nreply"
     assert [row.text for _, row in viewport.lines if row.fill] == ["one", "two"]
+
+
+def test_a_turn_that_is_stopped_between_steps_still_says_what_it_changed():
+    change = FileChange("a.py", added=1, removed=0, diff="@@ -0,0 +1 @@\n+x")
+    call = ToolCall("c", "write_file", result=ToolResult("ok", "ok", changes=(change,)))
+    state = ConversationState(messages=(Message("m", "assistant", "", calls=(call,), finish="tool_calls"),))
+    viewport = viewing()
+    viewport.update(replace(state, activity=Activity("waiting")), [])
+    assert "Changed" not in screen(viewport)
+    viewport.update(state, [])
+    assert "Changed a.py" in screen(viewport)

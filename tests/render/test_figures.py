@@ -10,7 +10,7 @@ from PIL import Image
 from tests.support.drawing import screen, screen_with_assets, viewing
 from tether_tui.config.themes import theme_for_terminal
 from tether_tui.core.messages import Attachment, Message
-from tether_tui.render import assets
+from tether_tui.render import assets, kitty
 from tether_tui.render.colours import Colours
 from tether_tui.render.targets import OpenImage
 from tether_tui.render.workers import run_worker
@@ -114,6 +114,11 @@ async def test_a_terminal_with_graphics_is_sent_the_image_and_given_cells_that_s
     assert Image.open(io.BytesIO(png)).size == (400, 200)
     assert "c=64,r=16" in written[0]
     assert text.count("\U0010eeee") == 64 * 16
+
+
+def test_only_terminals_that_know_the_placeholders_are_sent_images():
+    versions = ["", "tmux 3.4", "kitty(0.26.5)", "kitty(0.28.0)", "kitty(1.0.0)", "ghostty 1.1.3"]
+    assert list(filter(kitty.has_placeholders, versions)) == versions[3:]
 
 
 async def test_a_damaged_image_keeps_its_name():

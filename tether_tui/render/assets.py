@@ -22,7 +22,9 @@ _MOST_KEPT = 256
 
 
 class ImageSource(Protocol):
-    send_graphics: Callable[[str], None] | None  # writes to a terminal that speaks kitty's protocol
+    @property
+    def send_graphics(self) -> Callable[[str], None] | None:
+        """Writes to a terminal that speaks kitty's protocol."""
 
     async def read(self, image: OpenImage) -> bytes: ...
 

@@ -15,7 +15,7 @@ from tether_tui.render.rows import Row
 from tether_tui.render.viewport import Place, Point, Viewport
 
 _MARKUP = str.maketrans("", "", "*`\\")
-_BATCH = 500  # messages searched before other tasks get a turn
+_BATCH = 500  # messages or parts searched before other tasks get a turn
 
 
 class _Stretch(NamedTuple):
@@ -27,7 +27,7 @@ class _Stretch(NamedTuple):
 
 
 class Finder:
-    """Layout is dear, so it looks at the source first, and lays out only what may hold a match."""
+    """Layout is slow, so it looks at the source first, and lays out only what may hold a match."""
 
     def __init__(self, query: str) -> None:
         self.query = query
@@ -78,7 +78,11 @@ class Finder:
         return self._needle in _bare(text)
 
     async def _first_in(self, viewport: Viewport, entry: int, step: int, past: Point | None) -> Point | None:
-        for number, part in list(enumerate(await viewport.all_parts(entry)))[::step]:
+        parts = await viewport.all_parts(entry)
+        for number in range(len(parts))[::step]:
+            if number % _BATCH == 0:
+                await asyncio.sleep(0)
+            part = parts[number]
             is_behind = past and (number - past.place.part) * step < 0
             if is_behind or not self._may_be_in(part):
                 continue

@@ -3,7 +3,7 @@
 The image is sent once. Ordinary cells then stand for it, so it scrolls and is covered like any text.
 """
 
-from collections.abc import Mapping
+import re
 from itertools import cycle
 
 from tether_tui.render.rows import Row
@@ -18,9 +18,11 @@ _CHUNK = 4096
 _ids = cycle(range(16, 256))
 
 
-def is_spoken(environ: Mapping[str, str]) -> bool:
-    """Inside tmux or screen TERM is theirs, which is right: they do not pass images on by default."""
-    return environ.get("TERM") in ("xterm-kitty", "xterm-ghostty") and not environ.get("NO_COLOR")
+def has_placeholders(terminal_version: str) -> bool:
+    """From the terminal's answer to XTVERSION. tmux answers for itself, and passes no images on."""
+    if found := re.match(r"kitty\((\d+)\.(\d+)", terminal_version):
+        return (int(found[1]), int(found[2])) >= (0, 28)
+    return terminal_version.startswith("ghostty")
 
 
 def placed(png_in_base64: str, columns: int, rows: int) -> tuple[str, tuple[Row, ...]]:

@@ -33,6 +33,7 @@ class Turn(NamedTuple):
 
     replies: tuple[Message, ...]
     position: int = 0
+    is_over: bool = False
 
     @property
     def message(self) -> Message:
@@ -78,7 +79,7 @@ class MessageView:
         match message.role:
             case "user":
                 yield prompt_parts(message, self._folds)
-                yield calls.call_parts(*turn, self._folds)
+                yield calls.call_parts(turn.replies, turn.position, self._folds)
             case "continuation":
                 if message.text:  # it has none where the two replies are drawn as one
                     yield [Label((("↳ continued", "muted"),))]
@@ -94,9 +95,13 @@ class MessageView:
                 is_finished = bool(message.finish or message.calls)
                 yield from self._parsed(message.id, "text", message.text, is_finished=is_finished)
                 yield _saved_images(message) if message.finish else ()
-                yield calls.call_parts(*turn, self._folds)
+                yield calls.call_parts(turn.replies, turn.position, self._folds)
                 yield _ending(message)
-                yield calls.turn_ending(turn.replies) if message is turn.replies[-1] else ()
+                yield (
+                    calls.turn_ending(turn.replies, is_over=turn.is_over)
+                    if message is turn.replies[-1]
+                    else ()
+                )
             case _:
                 assert_never(message.role)
 
@@ -126,7 +131,9 @@ def folded_texts(turn: Turn) -> dict[str, str]:
     """What each of the message's panes and calls holds, by the name of its fold."""
     message = turn.message
     texts = {"thinking": message.thinking, "summary": message.text, "prompt": message.text}
-    return {f"{message.id}:{name}": text for name, text in texts.items()} | calls.call_folds(*turn)
+    return {f"{message.id}:{name}": text for name, text in texts.items()} | calls.call_folds(
+        turn.replies, turn.position
+    )
 
 
 def opened_where(turn: Turn, folds: Mapping[str, bool], has_match: Callable[[str], bool]) -> dict[str, bool]:

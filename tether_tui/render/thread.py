@@ -17,6 +17,7 @@ class Thread:
     def __init__(self) -> None:
         self.messages: list[Message] = []  # the last may still be arriving
         self._stored: tuple[Message, ...] = ()
+        self._is_busy = False
         self._weights = [0]  # of all the stored messages before each
         self._turns: dict[int, Turn] = {}  # by index, for those that have been asked for
 
@@ -33,7 +34,8 @@ class Thread:
             self._turns = {}
         elif state.streaming:
             self.messages.append(state.streaming)
-        if state.streaming or was_streaming:
+        was_busy, self._is_busy = self._is_busy, state.is_busy
+        if state.streaming or was_streaming or was_busy != state.is_busy:
             start = self._start_of_turn(len(self.messages) - 1)
             self._turns = {index: turn for index, turn in self._turns.items() if index < start}
 
@@ -43,7 +45,9 @@ class Thread:
             start = stop = self._start_of_turn(index)
             while stop < len(self.messages) - 1 and self._follows_a_reply(stop + 1):
                 stop += 1
-            self._turns[index] = Turn(tuple(self.messages[start : stop + 1]), index - start)
+            following = self.messages[stop + 1 : stop + 2]
+            is_over = following[0].role == "user" if following else not self._is_busy
+            self._turns[index] = Turn(tuple(self.messages[start : stop + 1]), index - start, is_over)
         return self._turns[index]
 
     def fraction(self, index: int, within: float) -> float:

@@ -25,7 +25,13 @@ class Images:
         """`generated` is the folder where the images that models make are saved."""
         self._session = session
         self._generated = generated
-        self.send_graphics = write_control if kitty.is_spoken(os.environ) else None
+        self._write_control = write_control
+        self.terminal_version = ""
+
+    @property
+    def send_graphics(self) -> Callable[[str], None] | None:
+        is_able = kitty.has_placeholders(self.terminal_version) and not os.environ.get("NO_COLOR")
+        return self._write_control if is_able else None
 
     async def read(self, image: OpenImage) -> bytes:
         if image.path:

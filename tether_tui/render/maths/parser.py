@@ -20,13 +20,12 @@ from tether_tui.render.maths.nodes import (
     Stack,
     UnsupportedError,
 )
+from tether_tui.render.maths.scanner import Scanner
 from tether_tui.render.maths.symbols import CHARACTERS, COMMANDS, in_alphabet
 
 _DEEPEST = 24
 _MOST_CELLS = 1000
-_TOKEN = re.compile(r"\s*(\\[A-Za-z]+|\\.|\d+(?:(?:\.|\{,\}|,\\!\s*|,(?=\d{3}(?!\d)))\d+)*|\.\d+|\S|)", re.S)
 _SPACE_IN_WORDS = re.compile(r"(?<=[^\W_])\s+(?=[^\W\d_]{2})|(?<=[^\W\d_]{2})\s+(?=[^\W_])|(?<=\d)\s+(?=\d)")
-_BRACE = re.compile(r"\\.|[{}]", re.S)
 _IN_TEXT = re.compile(
     r"\$([^$]+)\$|\\\((.+?)\\\)|(\\[A-Za-z]+(?:\{[^{}]*\})?|\\.)|([^\\${}]+)|[{}]|(\$)", re.S
 )
@@ -46,29 +45,24 @@ def parse(latex: str, depth: int = 0) -> Nodes:
     return grid.rows[0][0] if len(grid.rows) == 1 else (grid,)
 
 
-class _Parser:
+class _Parser(Scanner):
     def __init__(self, latex: str, depth: int) -> None:
-        self._latex = latex
-        self._position = 0
+        super().__init__(latex)
         self._depth = depth
         self._alphabet = ""
-
-    def expect(self, token: str) -> None:
-        if self._take() != token:
-            raise UnsupportedError
 
     def grid(self, columns: str) -> Grid:
         rows: list[list[Nodes]] = [[]]
         rules = []
         while True:
-            while self._peek() == r"\hline":
-                self._take()
+            while self.peek() == r"\hline":
+                self.take()
                 rules.append(len(rows) - 1)
             rows[-1].append(self._sequence())
-            if self._peek() not in ("&", "\\\\", r"\cr", r"\newline"):
+            if self.peek() not in ("&", "\\\\", r"\cr", r"\newline"):
                 break
-            if self._take() != "&":
-                self._skip(_ROW_SPACING)
+            if self.take() != "&":
+                self.skip(_ROW_SPACING)
                 rows.append([])
         if len(rows) > 1 and rows[-1] == [()]:
             rows.pop()
@@ -76,30 +70,18 @@ class _Parser:
             raise UnsupportedError
         return Grid(tuple(map(tuple, rows)), columns, tuple(rules), columns == commands.EQUATIONS)
 
-    def _peek(self) -> str:
-        found = _TOKEN.match(self._latex, self._position)
-        return found[1] if found else ""
-
-    def _take(self) -> str:
-        return self._skip(_TOKEN).lstrip()
-
-    def _skip(self, pattern: re.Pattern[str]) -> str:
-        found = pattern.match(self._latex, self._position)
-        self._position = found.end() if found else self._position
-        return found[0] if found else ""
-
     def _sequence(self, closer: str = "") -> Nodes:
         nodes: list[Node] = []
-        while (token := self._peek()) not in _ENDS and token != closer:
+        while (token := self.peek()) not in _ENDS and token != closer:
             if token in commands.INFIXES:
-                self._take()
+                self.take()
                 return (commands.INFIXES[token](tuple(nodes), self._nested_sequence()),)
             if token in ("^", "_", "'"):
                 nodes.append(self._script(nodes.pop() if nodes else Atom("")))
                 continue
             nodes += self._item()
             _close_bracket(nodes)
-            if token[0] != "\\" and self._skip(_SPACE_IN_WORDS):  # TeX would run `3 mod 4` together
+            if token[0] != "\\" and self.skip(_SPACE_IN_WORDS):  # TeX would run `3 mod 4` together
                 nodes.append(SPACE)
         return tuple(nodes)
 
@@ -115,7 +97,7 @@ class _Parser:
             raise UnsupportedError
 
     def _script(self, base: Node) -> Node:
-        sign = self._take()
+        sign = self.take()
         script = (Atom("′"),) if sign == "'" else self._argument()
         if isinstance(base, Stack) and base.brace:
             return replace(base, below=script) if sign == "_" else replace(base, above=script)
@@ -127,40 +109,29 @@ class _Parser:
         )
 
     def _argument(self) -> Nodes:
-        token = self._peek()
+        token = self.peek()
         if token == "{":
-            self._take()
+            self.take()
             nodes = self._nested_sequence()
             self.expect("}")
             return nodes
         if token[:1].isdigit():  # an argument without braces is one digit, as in `\frac12`
-            self._position = self._latex.index(token, self._position) + 1
-            return (Atom(token[0], "number"),)
+            return (Atom(self.take_digit(), "number"),)
         return self._item()
 
     def _optional_argument(self) -> Nodes:
-        if self._peek() != "[":
+        if self.peek() != "[":
             return ()
-        self._take()
+        self.take()
         nodes = self._sequence(closer="]")
         self.expect("]")
         return nodes
 
-    def _verbatim_argument(self) -> str:
-        self.expect("{")
-        start, depth = self._position, 1
-        for found in _BRACE.finditer(self._latex, start):
-            depth += {"{": 1, "}": -1}.get(found[0], 0)
-            if not depth:
-                self._position = found.end()
-                return self._latex[start : found.start()]
-        raise UnsupportedError
-
     def _item(self) -> Nodes:
-        if self._peek() == "{":
+        if self.peek() == "{":
             return _group(self._argument())
-        token = self._take()
-        if token in _ENDS or token in ("^", "_", "\\") or (token == "$" and not self._peek()[:1].isdigit()):
+        token = self.take()
+        if token in _ENDS or token in ("^", "_", "\\") or (token == "$" and not self.peek()[:1].isdigit()):
             raise UnsupportedError
         if token[0] == "\\":
             self._descend()
@@ -184,7 +155,7 @@ class _Parser:
         if name in commands.MARKS:
             return (Marked(self._argument(), commands.MARKS[name]),)
         if name in commands.TEXTS:
-            return _group(self._text(self._verbatim_argument()))
+            return _group(self._text(self.verbatim_argument()))
         if name in commands.ALPHABETS:
             outer, self._alphabet = self._alphabet, commands.ALPHABETS[name]
             nodes = self._argument()
@@ -197,7 +168,7 @@ class _Parser:
             bracket = self._bracket()
             return (CHARACTERS.get(bracket) or Atom(bracket),)
         if name in commands.IGNORED_WITH_ARGUMENT or name in commands.BLANK_WITH_ARGUMENT:
-            self._verbatim_argument()
+            self.verbatim_argument()
             return (SPACE,) if name in commands.BLANK_WITH_ARGUMENT else ()
         return () if name in commands.IGNORED else (self._construct(name),)
 
@@ -211,19 +182,19 @@ class _Parser:
                 self.expect(r"\right")
                 return Fenced(left, body, self._bracket())
             case "begin":
-                return self._environment(self._verbatim_argument())
+                return self._environment(self.verbatim_argument())
             case "substack":
                 self.expect("{")
                 grid = self.grid("c")
                 self.expect("}")
                 return grid
             case "operatorname":
-                self._skip(_STAR)
-                words = self._text(self._verbatim_argument())
+                self.skip(_STAR)
+                words = self._text(self.verbatim_argument())
                 if all(isinstance(word, Atom) for word in words):
                     return Atom("".join(word.text for word in words if isinstance(word, Atom)), "function")
             case "fbox":
-                return Boxed(self._text(self._verbatim_argument()))
+                return Boxed(self._text(self.verbatim_argument()))
             case "mod" | "bmod":
                 return Atom(" mod ", "text")
             case "not":
@@ -244,14 +215,14 @@ class _Parser:
             raise UnsupportedError
         left, columns, right = known
         if not columns:
-            columns = re.sub(r"@\{[^{}]*\}|\s", "", self._verbatim_argument())
+            columns = re.sub(r"@\{[^{}]*\}|\s", "", self.verbatim_argument())
         elif name.startswith(("alignat", "alignedat")):
-            self._verbatim_argument()  # the number of columns
+            self.verbatim_argument()  # the number of columns
         if not re.fullmatch(r"\|*[lcr][lcr|]*", columns):
             raise UnsupportedError
         grid = self.grid(columns)
         self.expect(r"\end")
-        if self._verbatim_argument() != name:
+        if self.verbatim_argument() != name:
             raise UnsupportedError
         return Fenced(left, (grid,), right) if left or right else grid
 

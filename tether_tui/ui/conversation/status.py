@@ -65,7 +65,8 @@ class StatusLine(RowsWidget):
     def _activity(self) -> list[Span]:
         activity, now = self.state.activity, self._clock()
         if activity is None:
-            return [("○ ", "muted"), ("ready", "muted")]
+            loading = " · loading the model" if self.state.is_loading_model else ""
+            return [("○ ", "muted"), ("ready", "muted"), (loading, "muted")]
         seconds = int(now - self._activity_began)
         if (runs := self.state.runs) and activity.kind != "approval":
             return [("● ", "accent"), (f"{_busy_runs(self.state)} of {len(runs)} answering", "")]
@@ -79,8 +80,6 @@ class StatusLine(RowsWidget):
         if activity.kind in _ARRIVING and (silence := int(now - self._last_growth)) >= _STALL_SECONDS:
             return [("◌ ", "warning"), (f"nothing has arrived for {duration(silence)}", "warning")]
         words = _WAITING_FOR[activity.kind].format(one_line(activity.detail) or "tools")
-        if self.state.is_loading_model and activity.kind in ("connecting", "waiting"):
-            words = "loading the model"
         return [("● ", "accent"), (words, ""), (f" {duration(seconds)}" if seconds else "", "muted")]
 
     def _last_reply(self) -> Message | None:

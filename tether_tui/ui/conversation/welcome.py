@@ -63,5 +63,5 @@ def _recent(summaries: Sequence[ConversationSummary], keymap: Keymap, width: int
 
 
 def _line(name: str, spans: Sequence[Span], aside: str, width: int, target: RunAction | None = None) -> Row:
-    row = spread([(name.ljust(_NAME_COLUMN), "muted"), *spans], [(aside, "muted")], width)
+    row = spread([(name.ljust(_NAME_COLUMN), "muted"), *spans], [(aside, "muted")] if aside else [], width)
     return Row(with_target(row.spans, target)) if target else row
