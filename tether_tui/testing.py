@@ -15,7 +15,16 @@ from tether_tui.config.memory import Memory
 from tether_tui.config.paths import Paths
 from tether_tui.config.settings import Settings
 from tether_tui.core.conversation import ConversationState, Prompt
-from tether_tui.core.events import ConversationReset, Envelope, Event, TextDelta, ThinkingDelta
+from tether_tui.core.events import (
+    ConversationChanged,
+    ConversationReset,
+    Envelope,
+    Event,
+    TextDelta,
+    ThinkingDelta,
+    ToolCallResult,
+    ToolCallRunning,
+)
 from tether_tui.core.protocol import (
     Answer,
     Command,
@@ -122,8 +131,9 @@ class _Playback:
     async def subscribe(self, conversation: str) -> AsyncGenerator[Envelope]:
         store = Store()
         async with aclosing(self._runtime.subscribe(conversation)) as envelopes:
-            async for whole in envelopes:
-                for envelope in _letter_by_letter(whole) if self.until else [whole]:
+            async for original in envelopes:
+                whole = _without_folder(original)
+                for envelope in _every_moment_in(whole) if self.until else [whole]:
                     yield envelope
                     store.apply(envelope)
                     if self.until and self.until(store.state):
@@ -131,11 +141,24 @@ class _Playback:
                         await asyncio.Event().wait()
 
 
-def _letter_by_letter(envelope: Envelope) -> list[Envelope]:
-    """How deltas are merged depends on timing, and the moment must not."""
-    if not isinstance(delta := envelope.data, TextDelta | ThinkingDelta):
-        return [envelope]
-    return [replace(envelope, data=replace(delta, content=character)) for character in delta.content]
+def _without_folder(envelope: Envelope) -> Envelope:
+    """The temporary folder has another name each time, and the header would show it."""
+    if isinstance(event := envelope.data, ConversationReset | ConversationChanged):
+        return replace(envelope, data=replace(event, folder=""))
+    return envelope
+
+
+def _every_moment_in(envelope: Envelope) -> list[Envelope]:
+    """Deltas are merged by timing, which a moment must not depend on, and a recorded call is never run."""
+    events: list[Event]
+    match event := envelope.data:
+        case TextDelta() | ThinkingDelta():
+            events = [replace(event, content=character) for character in event.content]
+        case ToolCallResult(id=call, outcome="ok" | "error"):
+            events = [ToolCallRunning(call), event]
+        case _:
+            events = [event]
+    return [Envelope.around(one, envelope.seq, envelope.run) for one in events]
 
 
 class _Canned:

@@ -282,7 +282,7 @@ async def test_the_inspector_pauses_a_real_stream_and_shows_where_each_thing_cam
     server.plan(Say(["alpha ", "omega"]))
     async with open_app(size=(120, 40)) as user:
         await user.press("f3")
-        await user.see("consumer is paused")
+        await user.see("the screen is paused")
         await user.send("hi")
         await user.see("turn/end")
         assert user.state.messages == ()

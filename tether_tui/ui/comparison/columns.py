@@ -84,6 +84,9 @@ class Comparison(Vertical):
         self._tabs.chosen = run
         self._fit()
 
+    def on_mount(self) -> None:
+        self._fit()
+
     def on_resize(self) -> None:
         self._fit()
 
@@ -91,6 +94,7 @@ class Comparison(Vertical):
         self.chosen_run = event.run
 
     def _fit(self) -> None:
-        do_all_fit = self.size.width >= _NARROWEST_COLUMN * len(self.columns)
+        """It goes by the screen's width, since Textual may lay a new widget out and send it no Resize."""
+        do_all_fit = self.app.size.width >= _NARROWEST_COLUMN * len(self.columns)
         for run, column in self.columns.items():
             column.display = do_all_fit or run == self.chosen_run
