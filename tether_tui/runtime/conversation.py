@@ -1,7 +1,7 @@
 """An open conversation: its runs, its queue and its options, and what its viewers are shown of them."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -39,8 +39,6 @@ class OtherWindows:
 
 
 class Conversation:
-    start_own_call: Callable[..., Awaitable[None]]
-
     def __init__(self, stored: Stored, details: Details, services: Services, database: Database) -> None:
         self.id = stored.record.id
         self.details = details

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
-from functools import partial
 from itertools import chain, islice
 from typing import Any, Self, cast
 
@@ -20,7 +19,7 @@ from tether_tui.core.protocol import (
     OpenedConversation,
 )
 from tether_tui.core.text import encodable
-from tether_tui.runtime import branches, sending, windows
+from tether_tui.runtime import branches, windows
 from tether_tui.runtime.choices import Choices
 from tether_tui.runtime.commands import ConversationCommands
 from tether_tui.runtime.conversation import Conversation
@@ -183,7 +182,6 @@ class LocalRuntime:
         for conversation in idle[:-_IDLE_CONVERSATIONS]:
             del self._open[conversation.id]
         self._open[record.id] = conversation = Conversation(stored, details, self.services, self.database)
-        conversation.start_own_call = partial(sending.start_own_call, conversation)
         self._has_opened_one = True
         for damage in self.database.take_damage():
             conversation.notify(damage)
