@@ -12,13 +12,14 @@ from pathlib import Path
 import pytest
 
 from tests.support.terminal import environment
+from scripts.keys_page import with_current_tables
 from tether_tui.cli.root import tether as command_line
 from tether_tui.config.providers import load_providers
 from tether_tui.config.settings import Settings, load_settings
 from tether_tui.config.themes import load_theme
 from tether_tui.core.events import EVENT_TYPES
 from tether_tui.sessions.entries import ENTRY_TYPES
-from tether_tui.ui.actions import ACTIONS, keymap_with
+from tether_tui.ui.actions import keymap_with
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
@@ -116,11 +117,7 @@ def test_the_architecture_names_files_that_exist():
 
 
 def test_every_action_is_listed_with_its_keys():
-    def row(action):
-        ways = [way.replace("|", "\\|") for way in (*action.keys, action.usage) if way]
-        return f"| {', '.join(f'`{way}`' for way in ways)} | {action.description} | `{action.name}` |"
-
-    assert [row(action) for action in ACTIONS.values() if row(action) not in text_of("keys.md")] == []
+    assert with_current_tables(text_of("keys.md")) == text_of("keys.md"), "run `make docs`"
 
 
 def test_every_preset_and_type_of_event_is_listed():
