@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.terminal import environment
 from scripts.keys_page import with_current_tables
+from tests.support.terminal import environment
 from tether_tui.cli.root import tether as command_line
 from tether_tui.config.providers import load_providers
 from tether_tui.config.settings import Settings, load_settings

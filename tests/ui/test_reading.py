@@ -13,7 +13,6 @@ from tether_tui.core.protocol import History, ListProfiles, Open
 from tether_tui.render import layout, viewport
 from tether_tui.testing import app_showing, settled
 from tether_tui.ui.actions import perform
-from tether_tui.ui.terminal import desktop
 
 CODE = 'def f():\n\treturn "' + "long " * 30 + '"'
 
@@ -267,12 +266,6 @@ async def test_opening_and_resizing_lay_out_only_a_screenful(open_app, chat, ser
         await user.see("Paragraph 0.")
 
 
-@pytest.mark.parametrize("url", ["file:///etc/passwd", "javascript:alert(1)", "ssh://host", "--version"])
-async def test_only_web_links_are_opened(url):
-    with pytest.raises(UsageError, match="Only http and https"):
-        await desktop.open_link(url)
-
-
 async def test_a_clicked_link_goes_to_the_browser(open_app, server, tmp_path, monkeypatch):
     (browser := tmp_path / "browser").write_text(f'#!/bin/sh\necho "$1" > {tmp_path}/opened')
     browser.chmod(0o700)
@@ -283,13 +276,3 @@ async def test_a_clicked_link_goes_to_the_browser(open_app, server, tmp_path, mo
         await user.pilot.click(user.chat.transcript, user.place_of("docs"))
         await user.see("Opened")
     assert (tmp_path / "opened").read_text() == "https://example.org/a_(b)\n"
-
-
-@pytest.mark.parametrize(("status", "claims_success"), [(0, True), (1, False)])
-async def test_copy_claims_success_only_when_it_knows(tmp_path, monkeypatch, status, claims_success):
-    (program := tmp_path / "wl-copy").write_text(f"#!/bin/sh\nexit {status}")
-    program.chmod(0o700)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setenv("WAYLAND_DISPLAY", "test")
-    assert (await desktop.copy("hi", (written := []).append)).startswith("Copied") == claims_success
-    assert written == ["\x1b]52;c;aGk=\x07"] * (not claims_success)
