@@ -1,5 +1,6 @@
 """`--plain` and `--inline`."""
 
+import select
 import signal
 import subprocess
 import termios
@@ -132,6 +133,23 @@ def test_a_stop_closes_the_socket_while_the_terminal_is_frozen(start, server, ke
     wait_until(server.exchanges[0].hung_up.is_set)
     freeze(chat.terminal, False)
     chat.at_prompt(after="stopped" if start.kind == "inline" else "cancelled")
+
+
+def test_ctrl_s_holds_the_screen_until_ctrl_q_but_not_the_reply(start, server, tether):
+    is_held = threading.Event()
+    server.plan(Say(text for text in ["first", " last"] if text == "first" or is_held.wait(PATIENCE)))
+    chat = start()
+    chat.type("hi\r")
+    chat.wait_for("first")
+    chat.type("\x13")
+    wait_until(lambda: not select.select([], [chat.terminal.child_fd], [], 0)[1])
+    is_held.set()
+    wait_until(lambda: "turn/end" in tether("log").stdout)
+    assert "first last" in tether("export").stdout and "last" not in chat.terminal.text
+    chat.type("\x11")
+    chat.at_prompt(after="first last")
+    chat.type("\x11\x04")
+    finished(chat.terminal)
 
 
 def test_a_message_typed_during_a_reply_is_sent_after_it(start, server):

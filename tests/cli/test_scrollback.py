@@ -145,11 +145,14 @@ def test_drawing_does_not_import_textual(flags, folder):
 
 @pytest.mark.parametrize("arguments", [["-q"], ["--raw"], ["--plain"], ["--inline"]])
 def test_a_frozen_terminal_holds_up_neither_reading_nor_saving_and_then_catches_up(
-    run, server, tether, arguments
+    run, server, tether, configure, arguments
 ):
+    configure("[stream]\ncapacity = 2")  # so that a consumer which waited would soon hold up the reply
     is_frozen = threading.Event()
     words = [f"w{n}\n\n" for n in range(1500)]
-    server.plan(Say(word for word in words if word != words[1] or is_frozen.wait(PATIENCE)))
+    server.plan(
+        Say((word for word in words if word != words[1] or is_frozen.wait(PATIENCE)), interval=0.0005)
+    )
     terminal = run(*arguments, "hi")
     terminal.wait_for("w0")
     freeze(terminal)

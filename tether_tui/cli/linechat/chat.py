@@ -100,6 +100,8 @@ class LineChat:
                 raise
             self._view.say(f"Error: {error}", "error")
         await self._view.settle()
+        if self._reader.is_interactive and not self._is_stopping:
+            await self._interruptibly(self._writer.drain())  # the prompt's modes would undo a Ctrl+S
 
     async def _follow(self, *, expects_turn: bool) -> None:
         session = self._session

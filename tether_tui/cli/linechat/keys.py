@@ -4,7 +4,7 @@ import select
 import sys
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.filters import has_completions, has_focus
+from prompt_toolkit.filters import has_completions, has_focus, is_searching
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
@@ -12,7 +12,7 @@ ENTER = (Keys.ControlM, Keys.ControlJ)
 
 
 def bind_keys(session: PromptSession[str]) -> None:
-    session.key_bindings = bindings = KeyBindings()
+    session.key_bindings = bindings = _without_flow_control()
     buffer, paste = session.default_buffer, _UnmarkedPaste(session)
     is_writing = has_focus(buffer)
 
@@ -46,12 +46,20 @@ def bind_keys(session: PromptSession[str]) -> None:
 
 
 def answer_keys() -> KeyBindings:
-    bindings = KeyBindings()
+    bindings = _without_flow_control()
 
     @bindings.add("escape", eager=True)
     def stop(event: KeyPressEvent) -> None:
         event.app.exit(exception=EOFError)
 
+    return bindings
+
+
+def _without_flow_control() -> KeyBindings:
+    """A Ctrl+S or Ctrl+Q that was meant for the reply before must not swallow the next key."""
+    bindings = KeyBindings()
+    for key in ("c-s", "c-q"):
+        bindings.add(key, filter=~is_searching)(lambda _: None)
     return bindings
 
 

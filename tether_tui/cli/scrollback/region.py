@@ -35,7 +35,7 @@ class LiveRegion:
 
     def forget(self) -> None:
         """For when something else has written below the live rows, as the shell does after Ctrl+Z."""
-        self._shown = [""]
+        self._shown = ["\0"]  # like no row, so the one that the cursor is on gets erased
 
 
 def _rest_of(row: str, written: int) -> str:
