@@ -196,3 +196,12 @@ def test_piped_input_opens_the_app_and_quitting_leaves_the_last_exchange(flags, 
     assert server.exchanges[0].mentions("from the pipe") and server.exchanges[0].mentions("review this")
     left = all_rows(terminal.output.rpartition(b"\x1b[?1049l")[2])
     assert re.search(r"and now\?\n\nTitle\n\nbold\n\nTo go on: tether ", left) and "An old" not in left
+
+
+def test_quitting_does_not_draw_all_of_a_huge_reply(open_terminal, server):
+    server.plan(Say("The start.\n\n" + "More words.\n\n" * 5000 + "The end."))
+    terminal = open_terminal("hi", ready="The end.")
+    terminal.type("\x11")
+    finished(terminal)
+    left = terminal.output.rpartition(b"\x1b[?1049l")[2].decode()
+    assert "The start." in left and "The rest is saved" in left and "The end." not in left

@@ -88,6 +88,8 @@ def open_viewer(
                 conversation = await chat.run(opened, prompt)
             else:
                 conversation = await _run_app(runtime, opened, invocation, prompt, guide)
+                if isinstance(runtime, LocalRuntime):  # a remote one's replies go on without their viewer
+                    runtime.begin_closing()
                 if conversation:
                     await _leave_last_exchange(runtime, conversation, invocation, writer)
             if conversation and resume_as:

@@ -77,8 +77,10 @@ class LineChat:
             self._drafts.take_up()
             self._is_stopping = False
             if session.is_leaving or (read := await self._interruptibly(reader.read_message())) is None:
-                return
+                break
             line = read.strip()
+        if not reader.is_interactive and not self._is_stopping:  # nobody has asked to quit in a hurry
+            await self._interruptibly(self._writer.drain())
 
     async def _act_on(self, line: str) -> None:
         """A line that fails, or is stopped before it leaves, comes back to be put right."""

@@ -23,8 +23,8 @@ _FRAME_SECONDS = 1 / 40
 _SLICE_SECONDS = 0.01  # of drawing, before the event loop gets its turn
 _CLOCK_SECONDS = 0.25  # between frames while only the status line's clock moves
 _HEAD_START_SECONDS = 0.15  # for the request, before the renderer is imported
-_SLICES_AFTER_A_STOP = 20
-_CUT_SHORT = "… The rest is saved, but was not drawn."
+_SECONDS_AFTER_A_STOP = 0.15  # of processor time, for drawing what is left
+CUT_SHORT = "… The rest is saved, but was not drawn."
 _OPENING_WORDS = re.compile(r"\s*(?:```.*\n|[#>*-]+ )*[*_]*([^\W_](?:[^\W_]|[ ,.'’-])*)")
 
 
@@ -54,7 +54,7 @@ class ScrollbackPrinter:
         self._painter: asyncio.Task[None] | None = None
         self._is_settling = False
         self._hurried = asyncio.Event()
-        self._slices_left = _SLICES_AFTER_A_STOP
+        self._cut_short_at = 0.0
 
     def show(self, envelope: events.Envelope) -> None:
         self._status.observe(event := envelope.data)
@@ -91,13 +91,14 @@ class ScrollbackPrinter:
         try:
             await self._painter
         finally:
-            self._painter, self._is_settling, self._slices_left = None, False, _SLICES_AFTER_A_STOP
+            self._painter, self._is_settling = None, False
             self._hurried.clear()
 
     def hurry(self) -> None:
         """A stop must not wait for a frozen terminal, or for a huge reply to be drawn."""
-        if self._painter:
+        if self._painter and not self._hurried.is_set():
             self._hurried.set()
+            self._cut_short_at = time.thread_time() + _SECONDS_AFTER_A_STOP
 
     def resume(self) -> None:
         """After the process was suspended, the shell has written below the live rows."""
@@ -136,7 +137,9 @@ class ScrollbackPrinter:
             if frame.missing:
                 await self._unless_hurried(transcript.prepare(frame.missing))
             elif frame.is_behind:
-                self._spend_a_slice(transcript)
+                if self._hurried.is_set() and time.thread_time() > self._cut_short_at:
+                    transcript.drop_unprinted()
+                    transcript.add_note(CUT_SHORT, "muted")
                 await asyncio.sleep(0)
             else:
                 await asyncio.sleep(_FRAME_SECONDS)
@@ -184,13 +187,6 @@ class ScrollbackPrinter:
             async with asyncio.timeout(seconds):
                 await self._changed.wait()
         self._changed.clear()
-
-    def _spend_a_slice(self, transcript: "Transcript") -> None:
-        if self._hurried.is_set():
-            self._slices_left -= 1
-            if self._slices_left <= 0:
-                transcript.drop_unprinted()
-                transcript.add_note(_CUT_SHORT, "muted")
 
     def _footer(self, transcript: "Transcript", width: int) -> list[str]:
         doing, latest = self._status.describe()

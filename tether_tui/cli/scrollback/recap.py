@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from tether_tui.cli.scrollback.printer import ScrollbackPrinter
+from msgspec.structs import replace
+
+from tether_tui.cli.scrollback.printer import CUT_SHORT, ScrollbackPrinter
 from tether_tui.cli.writer import Writer
 from tether_tui.config.themes import Theme
 from tether_tui.core.conversation import ConversationState
@@ -10,20 +12,29 @@ from tether_tui.core.messages import Message
 from tether_tui.core.text import one_line
 from tether_tui.render.continuation import rejoined
 
+_MOST_CHARACTERS = 20_000  # of one reply, so that quitting stays quick
+
 
 async def print_last_exchange(state: ConversationState, writer: Writer, theme: Callable[[], Theme]) -> None:
     printer = ScrollbackPrinter(writer, theme)
-    shared = _from_last_prompt(state.recent())
-    for message in rejoined(shared):
-        printer.show_message(message)
+    _show(_from_last_prompt(state.recent()), printer)
     for run in state.runs:
         if messages := _from_last_prompt(run.recent()):
             printer.show_note(one_line(run.label), "heading")
-        for message in rejoined(messages):
-            printer.show_message(message)
+            _show(messages, printer)
     printer.hurry()
     await printer.settle()
     writer.write("\n")
+
+
+def _show(messages: list[Message], printer: ScrollbackPrinter) -> None:
+    for message in rejoined(messages):
+        is_too_long = message.role == "assistant" and len(message.text) > _MOST_CHARACTERS
+        printer.show_message(
+            replace(message, text=message.text[:_MOST_CHARACTERS]) if is_too_long else message
+        )
+        if is_too_long:
+            printer.show_note(CUT_SHORT)
 
 
 def _from_last_prompt(messages: Sequence[Message]) -> list[Message]:
