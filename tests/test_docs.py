@@ -103,7 +103,8 @@ def test_each_config_and_theme_loads(page, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_each_link_leads_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text_of(page)):
+    prose = re.sub(r"`[^`]*`", "", _BLOCK.sub("", text_of(page)))
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
         path = PAGES[page].parent / target if target else PAGES[page]
         assert path.exists()
         if anchor:
