@@ -94,7 +94,7 @@ def test_all_works_while_the_older_rows_are_still_waiting_their_turn(home, monke
 
     with_database(home, delete)
     assert "背压".encode() not in (home / "tether.db").read_bytes()
-    assert import_into(home, HERE / "busy-2.json").conversations == 1
+    assert import_into(home, HERE / "busy-2.json").messages == 6
     assert len(read(home, search.search, "背压", 9)) == 1
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.stored import branch, import_into, read
-from tether_tui.sessions import catalogue, grants, search
+from tether_tui.sessions import catalogue, exporting, grants, search
 from tether_tui.sessions.database import Database
 from tether_tui.sessions.importers import records, storing
 from tether_tui.sessions.importers.assembly import assemble
@@ -77,10 +77,27 @@ def test_a_line_that_was_cut_short_costs_only_itself(home, folder):
     assert problem.startswith(f"{path}, line 6: not JSON.") and branch(home)[1][-1].text == "Renamed."
 
 
+@pytest.mark.parametrize("name", ["claude-code.jsonl", "pi.jsonl"])
+def test_a_line_in_a_new_shape_leaves_a_placeholder(home, folder, name):
+    lines = [json.loads(line) for line in (SAMPLES / name).read_text().splitlines()]
+    lines[1]["message"] = ["new"]
+    (folder / name).write_text("\n".join(map(json.dumps, lines)))
+    assert import_into(home, folder / name).left_out["unknown part"] == 1
+    first, *_, last = branch(home)[1]
+    assert (first.text.startswith("[Not imported"), last.role) == (True, "summary")
+
+
+def test_a_role_is_never_guessed(home, folder):
+    (path := folder / "chat.json").write_text(
+        '[{"role": " User", "content": "hi"}, {"role": "Ann", "content": "?"}]'
+    )
+    assert "The role 'ann' is none of" in import_into(home, path).findings.problems[0]
+
+
 def test_a_download_that_was_cut_short_gives_its_whole_conversations(home, folder):
     (path := folder / "conversations.json").write_text(json.dumps([CONVERSATION, CONVERSATION])[:-200])
     summary = import_into(home, path)
-    assert (summary.conversations, len(summary.findings.problems)) == (1, 1)
+    assert (len(summary.changed), len(summary.findings.problems)) == (1, 1)
 
 
 def test_an_archive_that_claims_too_much_is_refused_without_unpacking(tether, folder):
@@ -164,6 +181,17 @@ async def test_another_window_saves_between_the_batches_of_an_import(home, folde
         seen.add(await window.write(lambda db: grants.add(db, "/", "read") or len(catalogue.listings(db))))
     await asyncio.gather(importer.close(), window.close())
     assert len(seen - {0, 40}) > 3 and shares == sorted(shares) and shares[-1] == 1
+
+
+@pytest.mark.parametrize("path", [SAMPLES, SAMPLES.parents[1] / "busy-2.json"])
+def test_where_the_batches_are_cut_never_changes_what_is_stored(tmp_path, monkeypatch, path):
+    def stored(home):
+        lines = list(import_into(home, path).lines())
+        return lines, read(home, lambda db: "".join(exporting.pieces(db, catalogue.listings(db), "json")))
+
+    whole = stored(tmp_path / "whole")
+    monkeypatch.setattr(storing, "_BATCH_WEIGHT", 1)
+    assert stored(tmp_path / "cut") == whole
 
 
 def test_what_is_imported_can_be_searched_at_once(home):

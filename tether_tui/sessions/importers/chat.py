@@ -9,6 +9,12 @@ from tether_tui.core.messages import Attachment, Citation, FinishReason
 
 Speaker = Literal["user", "assistant", "summary", "system"]
 
+_SPEAKERS: dict[str, Speaker] = {
+    "user": "user", "human": "user", "system": "system", "developer": "system",
+    "assistant": "assistant", "ai": "assistant", "model": "assistant", "bot": "assistant",
+    "tool": "assistant", "function": "assistant", "critic": "assistant",
+}  # fmt: skip
+
 
 class Thinking(Struct):
     text: str
@@ -66,6 +72,14 @@ class Chat(Struct):
     folder: str | None = None
     is_pinned: bool = False
     is_minor: bool = False  # such as a subagent's; it is listed as a one-shot question is
+
+
+def speaker_of(role: str) -> Speaker:
+    """Raises ValueError for an unknown role, since a guess would put words in the wrong mouth."""
+    try:
+        return _SPEAKERS[role.strip().lower()]
+    except KeyError:
+        raise ValueError(f"The role {role[:40]!r} is none of {', '.join(_SPEAKERS)}") from None
 
 
 def seconds(value: float | str | None) -> float:

@@ -17,15 +17,14 @@ from tether_tui.sessions.importers.chat import (
     Node,
     Part,
     Result,
-    Speaker,
     Thinking,
     seconds,
+    speaker_of,
 )
 
 FindFile = Callable[[str], bytes | None]  # the export's file whose name starts with this id
 
 _CANVAS = "canmore"
-_SPEAKERS: dict[str, Speaker] = {"user": "user", "system": "system"}
 
 
 class _Author(Struct):
@@ -77,14 +76,14 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 def read(record: object, find_file: FindFile) -> Chat:
-    source = msgspec.convert(record, _Conversation)
+    source = msgspec.convert(record, _Conversation, strict=False)
     nodes = []
     for name, node in source.mapping.items():
         if (message := node.message) is None:
             nodes.append(Node(name, node.parent))
             continue
         metadata = message.metadata or _Metadata()
-        speaker = _SPEAKERS.get(message.author.role, "assistant")
+        speaker = speaker_of(message.author.role)
         parts = _parts(message, metadata, find_file)
         model = metadata.model_slug or source.default_model_slug or ""
         nodes.append(Node(name, node.parent, speaker, parts, seconds(message.create_time), model))
@@ -102,7 +101,7 @@ def read(record: object, find_file: FindFile) -> Chat:
 
 
 def _parts(message: _Message, metadata: _Metadata, find_file: FindFile) -> list[Part]:
-    role, body = message.author.role, message.content or {}
+    role, body = message.author.role.strip().lower(), message.content or {}
     if metadata.is_visually_hidden_from_conversation or role == "system":
         return [Hidden()] if any(_content(body, lambda _: None)) else []
     parts = list(_content(body, find_file))

@@ -8,7 +8,7 @@ from msgspec import Struct
 from tether_tui.core.messages import Citation
 from tether_tui.render.fencing import fenced
 from tether_tui.sessions.importers import content
-from tether_tui.sessions.importers.chat import Call, Chat, Missing, Node, Part, Speaker, seconds
+from tether_tui.sessions.importers.chat import Call, Chat, Missing, Node, Part, seconds, speaker_of
 
 
 class _File(Struct):
@@ -43,11 +43,11 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 def read(record: object) -> Chat:
-    source = msgspec.convert(record, _Conversation)
+    source = msgspec.convert(record, _Conversation, strict=False)
     nodes: list[Node] = []
     for number, message in enumerate(filter(None, source.chat_messages or ())):
         parent = message.parent_message_uuid or (nodes[-1].id if nodes else None)
-        speaker: Speaker = "user" if message.sender == "human" else "assistant"
+        speaker = speaker_of(message.sender)
         at, model = seconds(message.created_at), source.model or "claude"
         nodes.append(Node(message.uuid or str(number), parent, speaker, _parts(message), at, model))
     return Chat(

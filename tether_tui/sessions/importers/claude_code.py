@@ -51,7 +51,7 @@ def read(records: Iterable[dict[str, Any]]) -> Iterator[Chat]:
     chat_of: dict[str | None, Chat] = {}
     summaries: dict[str | None, str] = {}
     given_title = ""
-    for line in (msgspec.convert(record, _Line) for record in records):
+    for line in map(_line, records):
         given_title = line.custom_title or given_title
         main.title = line.ai_title or main.title
         if line.type == "summary":
@@ -72,6 +72,15 @@ def read(records: Iterable[dict[str, Any]]) -> Iterator[Chat]:
     own_summaries = (summary for leaf, summary in reversed(summaries.items()) if leaf in chat_of)
     main.title = given_title or main.title or next(own_summaries, "")
     yield from (chat for chat in chats.values() if chat.nodes)
+
+
+def _line(record: dict[str, Any]) -> _Line:
+    try:
+        return msgspec.convert(record, _Line, strict=False)
+    except msgspec.ValidationError:  # one line in a new shape must not cost the whole session
+        keys = {"uuid", "parentUuid", "sessionId", "isSidechain"} & record.keys()
+        place = msgspec.convert({key: record[key] for key in keys}, _Line, strict=False)
+        return msgspec.structs.replace(place, message=_Message(content={"type": str(record.get("type"))}))
 
 
 def _node(line: _Line, name: str, parent: str | None) -> Node:

@@ -18,14 +18,12 @@ from tether_tui.sessions.importers.chat import (
     Node,
     Part,
     Result,
-    Speaker,
     Thinking,
     seconds,
+    speaker_of,
 )
 
 _Row = dict[str, Any]
-
-_SPEAKERS: dict[str, Speaker] = {"user": "user", "system": "system"}
 
 
 def recognises(path: Path) -> bool:
@@ -103,7 +101,7 @@ def _thread(logs: _Logs, tip: str | None, turns: list[_Row], last_response: str 
             node = nodes[name] = Node(
                 id=name,
                 parent=last_response if name == first_new else found[0]["parent_hash"],
-                speaker=_SPEAKERS.get(found[0]["role"], "assistant"),
+                speaker=speaker_of(found[0]["role"]),
                 parts=[part for row in rows for part in _parts(logs, row)],
                 time=seconds(turn.get("datetime_utc")),
                 model=turn.get("resolved_model") or turn.get("model") or "",

@@ -17,9 +17,9 @@ from tether_tui.sessions.importers.chat import (
     Node,
     Part,
     Result,
-    Speaker,
     Thinking,
     seconds,
+    speaker_of,
 )
 
 _DETAILS = re.compile(
@@ -28,7 +28,6 @@ _DETAILS = re.compile(
     re.S,
 )
 _ATTRIBUTE = re.compile(r'(\w+)="([^"]*)"')
-_SPEAKERS: dict[str, Speaker] = {"user": "user", "system": "system"}
 
 
 class _Message(Struct, rename={"parent_id": "parentId"}):
@@ -69,7 +68,7 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 def read(record: object) -> Chat:
-    source = msgspec.convert(record, _Conversation)
+    source = msgspec.convert(record, _Conversation, strict=False)
     history = source.chat.history
     nodes = [_node(name, message) for name, message in history.messages.items() if message]
     system = (source.chat.params or {}).get("system") or source.chat.system
@@ -89,7 +88,7 @@ def read(record: object) -> Chat:
 
 
 def _node(name: str, message: _Message) -> Node:
-    speaker = _SPEAKERS.get(message.role, "assistant")
+    speaker = speaker_of(message.role)
     if message.output:  # newer versions keep the reply's structure beside the HTML that is made from it
         parts = [part for item in message.output for part in responses.parts_of(item)]
     elif speaker == "assistant" and isinstance(message.content, str):

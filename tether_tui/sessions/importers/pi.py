@@ -24,7 +24,7 @@ class _Message(Struct, rename="camel"):
     is_error: bool | None = None
     command: str = ""
     output: str = ""
-    exit_code: int | None = None
+    exit_code: Any = None
     exclude_from_context: bool | None = None
     summary: str = ""
     display: bool = True
@@ -50,7 +50,7 @@ def recognises(record: dict[str, Any]) -> bool:
 def read(records: Iterable[dict[str, Any]]) -> Iterator[Chat]:
     chat = Chat("pi", "", [])
     for number, record in enumerate(records):
-        entry = msgspec.convert(record, _Entry)
+        entry = _entry(record)
         if entry.type == "session":
             chat.id, chat.folder, chat.created = entry.id or "", entry.cwd, seconds(entry.timestamp)
             continue
@@ -63,12 +63,20 @@ def read(records: Iterable[dict[str, Any]]) -> Iterator[Chat]:
             index = entry.first_kept_entry_index
             node.first_kept = entry.first_kept_entry_id or (str(index) if index else None)
         elif entry.type in ("branch_summary", "custom_message"):
-            _fill(node, msgspec.convert(record, _Message))
+            _fill(node, msgspec.convert(record, _Message, strict=False))
         elif entry.message:
             _fill(node, entry.message)
         chat.nodes.append(node)
     chat.current = chat.nodes[-1].id if chat.nodes else None
     yield chat
+
+
+def _entry(record: dict[str, Any]) -> _Entry:
+    try:
+        return msgspec.convert(record, _Entry, strict=False)
+    except msgspec.ValidationError:  # one line in a new shape must not cost the whole session
+        place = msgspec.convert({key: record.get(key) for key in ("id", "parentId")}, _Entry)
+        return msgspec.structs.replace(place, message=_Message(content={"type": str(record.get("type"))}))
 
 
 def _fill(node: Node, message: _Message) -> None:
@@ -83,6 +91,10 @@ def _fill(node: Node, message: _Message) -> None:
     elif message.role == "bashExecution":
         call = Call("", "run_command", {"command": message.command})
         node.speaker = "user"
-        node.parts = [f"!{message.command}", call, Result("", [message.output], bool(message.exit_code))]
+        node.parts = [
+            f"!{message.command}",
+            call,
+            Result("", [message.output], message.exit_code not in (None, 0, "0")),
+        ]
     else:
         node.speaker, node.parts = "user", parts or [message.summary]

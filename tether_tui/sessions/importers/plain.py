@@ -8,14 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from tether_tui.sessions.importers import content
-from tether_tui.sessions.importers.chat import Chat, Node, Result, Speaker, Thinking, seconds
+from tether_tui.sessions.importers.chat import Chat, Node, Result, Thinking, seconds, speaker_of
 
-_SPEAKERS: dict[str, Speaker] = {
-    "user": "user",
-    "human": "user",
-    "system": "system",
-    "developer": "system",
-}
 _TOOL_ROLES = {"tool", "function"}
 
 
@@ -55,11 +49,11 @@ def read(records: Iterable[dict[str, Any]]) -> Iterator[Chat]:
 
 
 def read_request(record: object) -> Chat:
-    request = msgspec.convert(record, _Request)
+    request = msgspec.convert(record, _Request, strict=False)
     nodes = [Node("", None, "system", content.parts_of(request.system))]
     # With no ids to go by, a message is named after all that leads up to it.
     so_far = hashlib.sha256(msgspec.json.encode(request.system))
-    for message in msgspec.convert(request.messages, list[_Message]):
+    for message in msgspec.convert(request.messages, list[_Message], strict=False):
         so_far.update(
             msgspec.json.encode([message.role, message.content, message.tool_calls], order="sorted")
         )
@@ -76,5 +70,5 @@ def _node(message: _Message, name: str, parent: str, model: str) -> Node:
     elif isinstance(thinking := message.reasoning_content or message.reasoning or message.thinking, str):
         parts.insert(0, Thinking(thinking))
     parts += content.parts_of(message.tool_calls)
-    speaker = _SPEAKERS.get(role, "assistant")
+    speaker = speaker_of(role)
     return Node(name, parent, speaker, parts, seconds(message.timestamp), message.model or model)

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from sqlite3 import Connection
 
+from msgspec.structs import replace
+
 from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import Message
 from tether_tui.core.text import counted, encodable, one_line
@@ -15,6 +17,7 @@ from tether_tui.sessions import archive, deletion, search, upkeep
 from tether_tui.sessions.archive import Restorable
 from tether_tui.sessions.damage import at_most
 from tether_tui.sessions.database import Database
+from tether_tui.sessions.entries import Entry, ToolResultEntry
 from tether_tui.sessions.importers.assembly import HIDDEN
 from tether_tui.sessions.importers.finding import Collection
 from tether_tui.sessions.importers.formats import FORMATS, Findings, Reader
@@ -30,16 +33,16 @@ _Batch = list[tuple[Restorable, Counter[str]]]
 class Summary:
     findings: Findings
     messages: int = 0
-    conversations: int = 0
-    unchanged: int = 0
+    seen: set[str] = field(default_factory=set)  # conversations
+    changed: set[str] = field(default_factory=set)
     empty: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
 
     def lines(self) -> Iterator[str]:
-        conversations = counted(self.conversations, "conversation")
+        conversations = counted(len(self.changed), "conversation")
         yield f"Imported {counted(self.messages, 'message')} in {conversations}."
-        if self.unchanged:
-            yield f"{counted(self.unchanged, 'conversation')} had nothing new."
+        if unchanged := len(self.seen - self.changed):
+            yield f"{counted(unchanged, 'conversation')} had nothing new."
         if self.empty:
             yield f"{counted(self.empty, 'conversation')} had no messages."
         left_out = self.left_out
@@ -97,26 +100,49 @@ async def _store_and_read_on(
 
 
 def _batches(conversations: Iterator[tuple[Restorable, Counter[str]]]) -> Iterator[_Batch]:
+    """A conversation that does not fit is cut before a message, and goes on in the next batch."""
     batch: _Batch = []
     weight = 0
     for conversation, left_out in conversations:
-        batch.append((conversation, left_out))
-        for entry, _ in conversation.entries:
-            weight += _ENTRY_WEIGHT + (len(entry.text) if isinstance(entry, Message) else 0)
-        if weight > _BATCH_WEIGHT:
-            yield batch
-            batch, weight = [], 0
+        listing, entries, start = conversation.listing, conversation.entries, 0
+        head = None  # until the real head is stored, the newest message stands in for it
+        for position, (entry, _) in enumerate(entries):
+            if isinstance(entry, Message):
+                if weight > _BATCH_WEIGHT:
+                    if head:
+                        batch.append(
+                            (Restorable(replace(listing, head=head), entries[start:position]), left_out)
+                        )
+                        start = position
+                    yield batch
+                    batch, weight = [], 0
+                head = head if head == listing.head else entry.id
+            weight += _weight(entry)
+        batch.append((Restorable(listing, entries[start:]), left_out))
     if batch:
         yield batch
 
 
+def _weight(entry: Entry) -> int:
+    """Only a message's text is indexed. Other bytes are stored ten times as quickly."""
+    if isinstance(entry, Message):
+        other = len(entry.thinking) + sum(len(file.data) for file in entry.attachments)
+        return _ENTRY_WEIGHT + len(entry.text) + other // 10
+    if isinstance(entry, ToolResultEntry):
+        other = len(entry.result.content) + sum(len(file.data) for file in entry.result.attachments)
+        return _ENTRY_WEIGHT + other // 10
+    return _ENTRY_WEIGHT // 10
+
+
 def _restore(db: Connection, batch: _Batch, summary: Summary) -> None:
     for conversation, left_out in batch:
+        name = conversation.listing.id
         if conversation.listing.head is None:
             summary.empty += 1
-        elif added := archive.restore(db, conversation):
+            continue
+        summary.seen.add(name)
+        if added := archive.restore(db, conversation):
             summary.messages += added
-            summary.conversations += 1
-            summary.left_out += left_out
-        else:
-            summary.unchanged += 1
+            if name not in summary.changed:
+                summary.changed.add(name)
+                summary.left_out += left_out
