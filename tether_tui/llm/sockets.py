@@ -11,6 +11,8 @@ from typing import Any, Self, cast
 
 import httpcore
 
+from tether_tui.llm.chunks import ChunkJoiner
+
 _LARGE_READ_BYTES = 16 * 1024
 _PROMPT_READS = 8  # the first reads of a response are never delayed: the first token is among them
 _RESET_SECONDS = 2  # a reset later than this may come from a server that had started on the request
@@ -24,6 +26,7 @@ class Socket(asyncio.Protocol, httpcore.AsyncNetworkStream):
         self._pause = pause
         self._half_round_trip = 0.0
         self._arrived = bytearray()
+        self._joiner = ChunkJoiner()
         self._has_news = asyncio.Event()
         self._ending: Exception | None = None  # EOFError for a clean one
         self._reads = 0  # since the request was written
@@ -58,7 +61,7 @@ class Socket(asyncio.Protocol, httpcore.AsyncNetworkStream):
         self._tcp = self._transport = cast(asyncio.Transport, transport)
 
     def data_received(self, data: bytes) -> None:
-        self._arrived += data
+        self._arrived += self._joiner.feed(data)
         self._has_news.set()
         if len(self._arrived) >= _LARGE_READ_BYTES:
             self._tcp.pause_reading()  # until it is asked for more, so that TCP slows the server
@@ -84,6 +87,7 @@ class Socket(asyncio.Protocol, httpcore.AsyncNetworkStream):
     async def write(self, buffer: bytes, timeout: float | None = None) -> None:
         if self._expiry:
             self._expiry.cancel()
+        self._joiner = ChunkJoiner()
         self._was_idle |= self._reads > 0
         self._reads, self._next_read, self.last_used = 0, 0, time.monotonic()
         if not self._transport.is_closing():
