@@ -82,6 +82,10 @@ class Keyring:
         if to_disk:
             write_private(self._path, jsontext.dump(self._saved))
 
+    def hide(self, secret: str) -> None:
+        """From now on it is redacted as a key is."""
+        self._secrets.add(secret)
+
     def redact(self, text: str) -> str:
         for secret in sorted(self._secrets, key=len, reverse=True):  # one may be a part of another
             if len(secret) >= _SHORTEST_SECRET:
