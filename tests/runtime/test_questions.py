@@ -60,4 +60,4 @@ async def test_a_question_is_withdrawn_when_its_asker_is_stopped(chat):
 
 async def test_with_nobody_there_a_question_is_declined_at_once(start_chat):
     chat = await start_chat(is_attended=False)
-    assert [await (await asking(chat, one)) for one in (FORM, TRUST)] == [FormAnswer("cancel"), False]
+    assert [await (await asking(chat, one)) for one in (FORM, TRUST)] == [FormAnswer("decline"), False]

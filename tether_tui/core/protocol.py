@@ -14,6 +14,7 @@ from tether_tui.core.inspection import Pace, Report, StreamSettings
 from tether_tui.core.messages import Attachment, FileChange, Message
 from tether_tui.core.questions import Decision, FormAction
 from tether_tui.core.request import ModelInfo, Options
+from tether_tui.core.servers import ServerStatus
 
 Answer = TypeVar("Answer")
 
@@ -56,6 +57,8 @@ class ToolStatus(Struct, frozen=True):
     description: str
     is_allowed: bool = False  # runs without asking
     problem: str = ""  # set when this stands for an MCP server that is not ready
+    server: str = ""  # the MCP server that it belongs to
+    tokens: int = 0  # about what it adds to each request
 
 
 class Grant(Struct, frozen=True):
@@ -296,6 +299,30 @@ class ListGrants(ConversationCommand[tuple[Grant, ...]], frozen=True):
 
 class ListChanges(ConversationCommand[tuple[FileChange, ...]], frozen=True):
     whole_conversation: bool = False
+
+
+class ListServers(ConversationCommand[tuple[ServerStatus, ...]], frozen=True):
+    pass
+
+
+class ConnectServer(ConversationCommand[None], frozen=True):
+    """Starts an MCP server that is not ready. If it needs a sign-in, a form gives the link."""
+
+    server: str
+
+
+class GetPrompt(ConversationCommand[Prompt], frozen=True):
+    """An MCP server's prompt, as a message that is ready to send."""
+
+    command: str
+    arguments: str = ""  # as they are typed after the command
+    may_ask: bool = False  # missing arguments are asked for in a form
+
+
+class ReadResource(ConversationCommand[tuple[Attachment, ...]], frozen=True):
+    """An MCP server's resource. The answer is empty if the mention names no server."""
+
+    mention: str
 
 
 class GetBriefing(ConversationCommand[BriefingStatus], frozen=True):

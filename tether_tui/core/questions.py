@@ -40,6 +40,7 @@ class Form(Struct, frozen=True, tag=True):
     asker: str
     message: str
     schema: str  # a JSON Schema for an object
+    link: str = ""  # a page that the user is asked to visit
 
 
 class FormAnswer(Struct, frozen=True):

@@ -15,12 +15,22 @@ from tether_tui.core import limits
 from tether_tui.core.errors import Failure, NotFoundError, TetherError, UsageError
 from tether_tui.core.events import Envelope, Notice
 from tether_tui.core.messages import new_id
-from tether_tui.core.protocol import Answer, Command, New, Open, SaveDraft, answer_type
+from tether_tui.core.protocol import (
+    Answer,
+    Command,
+    ConnectServer,
+    GetPrompt,
+    New,
+    Open,
+    SaveDraft,
+    answer_type,
+)
 from tether_tui.llm.framing import Frame, SseParser
 from tether_tui.llm.http import cannot_set_up, trusted_certificates
 
 _RECONNECT_SECONDS = (0, 0.1, 0.5, 1, 2)
 _SILENCE_SECONDS = 35  # the server pings more often than this
+_PATIENT = httpx.Timeout(None, connect=10)  # for commands that wait for the user to answer a question
 
 
 class _Refusal(Struct):
@@ -54,8 +64,9 @@ class RemoteRuntime:
     async def call(self, command: Command[Answer]) -> Answer:
         has_a_window = isinstance(command, New | Open | SaveDraft)
         body = msgspec.json.encode(replace(command, window=self._window) if has_a_window else command)
+        timeout = _PATIENT if isinstance(command, ConnectServer | GetPrompt) else self._http.timeout
         try:
-            response = await self._http.post("/commands", content=body)
+            response = await self._http.post("/commands", content=body, timeout=timeout)
             await self._check(response)
             return cast(Answer, msgspec.json.decode(response.content, type=answer_type(type(command))))
         except httpx.HTTPError as error:

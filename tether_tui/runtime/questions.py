@@ -15,7 +15,7 @@ from tether_tui.stream.lane import Lane
 
 _WHEN_NOBODY_IS_THERE: dict[type[Question], object] = {
     Approval: Verdict("deny", "Nobody is there to approve it."),
-    Form: FormAnswer("cancel"),
+    Form: FormAnswer("decline"),
     Trust: False,
 }
 
