@@ -92,7 +92,7 @@ class Secrets:
             name: value
             for name, value in self.environ.items()
             if name in self._passed_variables
-            or not (self._is_secret(name) or _PASSWORD_IN_VALUE.search(value) or _shapes().search(value))
+            or not (self.is_secret(name) or _PASSWORD_IN_VALUE.search(value) or _shapes().search(value))
         }
 
     def redact(self, text: str) -> str:
@@ -134,7 +134,7 @@ class Secrets:
         """How many secrets in the text are replaced by this placeholder."""
         return self.redact(text).count(placeholder) - text.count(placeholder)
 
-    def _is_secret(self, name: str) -> bool:
+    def is_secret(self, name: str) -> bool:
         return name in self._key_variables or bool(
             _SECRET_NAME.search(name) and not _ORDINARY_NAME.fullmatch(name)
         )
@@ -142,7 +142,7 @@ class Secrets:
     @cached_property
     def _replacements(self) -> list[tuple[str, str]]:
         """The longest first, since one secret may be a part of another."""
-        variables = {name: value.strip() for name, value in self.environ.items() if self._is_secret(name)}
+        variables = {name: value.strip() for name, value in self.environ.items() if self.is_secret(name)}
         values = set(variables.values())
         for value in self.environ.values():
             for password in map("".join, _PASSWORD_IN_VALUE.findall(value)):
