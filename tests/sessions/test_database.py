@@ -1,19 +1,23 @@
+import asyncio
 import sqlite3
+import threading
 from contextlib import closing
 from itertools import repeat
 from pathlib import Path
 
 import pytest
 
-from tests.support.chat import assert_provenance_is_exact
+from tests.support.chat import assert_provenance_is_exact, eventually
 from tests.support.dialects import Say
 from tether_tui.core import events
 from tether_tui.core.errors import TetherError
 from tether_tui.core.protocol import Open, SaveDraft, Search, Send, SwitchBranch
+from tether_tui.sessions import opening
+from tether_tui.sessions.database import Database
 from tether_tui.sessions.migrations import MIGRATIONS
 
 
-@pytest.mark.parametrize("version", range(1, len(MIGRATIONS)))
+@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
 async def test_a_database_of_each_version_opens_whole(version, home, start_chat):
     home.mkdir()
     (home / "tether.db").write_bytes(Path(__file__).with_name(f"version-{version}.db").read_bytes())
@@ -112,3 +116,28 @@ async def test_what_cannot_be_saved_by_the_end_is_handed_over(chat, server, stac
 def test_no_save_leaves_nothing_on_disk(tether, flags, home):
     assert tether(*flags, "--no-save", "--send", "hi").stdout == "ok\n"
     assert not home.exists()
+
+
+def test_the_schema_is_not_changed_without_a_new_version():
+    def schema(db):
+        return sorted(db.execute("SELECT sql FROM sqlite_master WHERE sql NOT NULL"))
+
+    newest = Path(__file__).with_name(f"version-{len(MIGRATIONS)}.db")
+    with closing(sqlite3.connect(f"{newest.as_uri()}?immutable=1", uri=True)) as kept:
+        assert schema(opening.connect(None)) == schema(kept)
+
+
+async def test_quitting_ends_a_wait_for_the_lock_and_cancelling_ends_a_query(home):
+    database = Database(home / "tether.db")
+    database.busy_seconds = 3600
+    endless = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
+    has_begun = threading.Event()
+    reading = asyncio.create_task(database.read(lambda db: has_begun.set() or db.execute(endless).fetchall()))
+    await eventually(has_begun.is_set)
+    reading.cancel()
+    with closing(sqlite3.connect(home / "tether.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        asyncio.get_running_loop().call_later(0.1, database.stop_waiting)
+        with pytest.raises(TetherError, match="locked"):
+            await database.write(lambda db: None)
+    await database.close()

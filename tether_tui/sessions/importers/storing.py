@@ -68,7 +68,7 @@ async def import_paths(
         summary = Summary(reader.findings)
         batches = _batches(reader.conversations())
         batch = next(batches, None)
-        while batch:
+        while batch is not None:
             batch = await _store_and_read_on(database, batch, batches, summary)
             on_progress(summary.findings.bytes_read / max(total, 1))
     if not summary.findings.recognised:
