@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.chat import eventually
 from tests.support.dialects import Say
 from tether_tui.core.protocol import Delete, ListConversations, Search
 
@@ -19,6 +20,7 @@ TEXT = 'We call parseHTTPResponse() in C++. 流式输出解决背压问题. She 
         "100%",
         "(NOT)",
         "élan",
+        "é",
         "背压 call",
         '"we call"',
         "输出解决",
@@ -44,6 +46,8 @@ async def test_nothing_in_a_query_is_syntax(chat, server):
         "",
         "\0",
         '"call we"',
+        "responseparse",
+        "llcall",
         "'; DROP TABLE messages",
     ):
         assert await chat.runtime.call(Search(query)) == ()
@@ -56,6 +60,6 @@ async def test_deleting_really_removes_the_text(start_chat, launch, server, home
     server.plan(Say("zqxjv " * 2000))
     await doomed.ask("zqxjv")
     await doomed.do(Delete)
-    assert not any(b"qxj" in file.read_bytes() for file in home.rglob("*.db*"))
+    await eventually(lambda: not any(b"qxj" in file.read_bytes() for file in home.rglob("*.db*")))
     assert [summary.title for summary in await runtime.call(ListConversations())] == ["keep this"]
     assert len(await runtime.call(Search("keep"))) == 1

@@ -74,14 +74,14 @@ def merge_some(db: Connection, *, is_first: bool) -> bool:
     return db.total_changes - before > 1
 
 
-def terms_of(query: str) -> list[str]:
+def _terms_of(query: str) -> list[str]:
     """Words, and phrases in double quotes. Nothing else in a query has any special meaning."""
     return [phrase or word for phrase, word in _TERM.findall(query.replace("\0", " "))][:32]
 
 
 def search(db: Connection, query: str, limit: int) -> tuple[Hit, ...]:
     """The newest messages that contain every term, in any letter case."""
-    if not (terms := terms_of(query)):
+    if not (terms := _terms_of(query)):
         return ()
     limit = min(limit, 2**31)
     try:

@@ -40,19 +40,6 @@ def page(db: Connection, conversation: str, head: str | None, limit: int) -> tup
     return tuple(message.for_viewers() for message in _path(db, conversation, head, limit))
 
 
-def path_among(messages: dict[str, Message], head: str | None) -> list[Message]:
-    """As `path`, in a whole tree that has been read already."""
-    replies: dict[str | None, list[str]] = defaultdict(list)
-    for message in messages.values():
-        replies[message.parent].append(message.id)
-    found = []
-    while head in messages:
-        message, siblings = messages[head], replies[messages[head].parent]
-        found.append(_placed(message, siblings.index(head) + 1, len(siblings)))
-        head = message.parent
-    return found[::-1]
-
-
 def get(db: Connection, conversation: str, message: str) -> Message:
     if found := path(db, conversation, message, 1):
         return found[0]
@@ -109,7 +96,7 @@ def _path(db: Connection, conversation: str, head: str | None, limit: int) -> li
     except DatabaseError as error:
         damage.expect(error)
     messages = salvage.messages_in(salvage.sound_log(db, conversation))
-    found = path_among(messages, salvage.head_among(messages, head))
+    found = _path_among(messages, salvage.head_among(messages, head))
     return found[-limit:] if limit > 0 else found
 
 
@@ -122,6 +109,19 @@ def _indexed_path(db: Connection, conversation: str, head: str | None, limit: in
             message = _with_results(db, conversation, message)
         messages.append(_placed(message, position, siblings))
     return messages
+
+
+def _path_among(messages: dict[str, Message], head: str | None) -> list[Message]:
+    """As `path`, in a whole tree that has been read already."""
+    replies: dict[str | None, list[str]] = defaultdict(list)
+    for message in messages.values():
+        replies[message.parent].append(message.id)
+    found = []
+    while head in messages:
+        message, siblings = messages[head], replies[messages[head].parent]
+        found.append(_placed(message, siblings.index(head) + 1, len(siblings)))
+        head = message.parent
+    return found[::-1]
 
 
 def _placed(message: Message, position: int, siblings: int) -> Message:
