@@ -46,8 +46,7 @@ async def test_nothing_in_a_query_is_syntax(chat, server):
         "",
         "\0",
         '"call we"',
-        "responseparse",
-        "llcall",
+        "parse(",  # each of its runs of three is in the text
         "'; DROP TABLE messages",
     ):
         assert await chat.runtime.call(Search(query)) == ()
