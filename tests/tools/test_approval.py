@@ -137,7 +137,7 @@ async def test_a_prefix_is_granted_only_when_it_is_chosen(chat, server):
     await grant(chat, server, command("echo b"), "conversation", by_prefix=True)
     lines = map(command, ("echo c && echo d", "echo c > file", "echo c; ls"))
     assert await outcomes_without_questions(chat, server, *lines) == ["ok", "denied", "denied"]
-    assert (await grant(chat, server, command("echo c | wc -l"), "once")).prefix == "wc *"
+    assert (await grant(chat, server, command("echo c | wc -l"), "once")).prefix == "wc -l"
 
 
 async def test_a_folders_grant_outlasts_tether_in_that_folder_alone_until_it_is_withdrawn(

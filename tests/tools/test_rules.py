@@ -87,20 +87,43 @@ def test_the_words_that_are_judged_are_the_words_that_bash_would_run(tmp_path):
     ("line", "offered"),
     [
         ("git status --short", ["git status *"]),
-        ("cd src && pytest tests -q | tail -3", ["cd *", "pytest *", "tail *"]),
+        ("cd src && pytest tests -q | tail -3", ["cd src", "pytest *", "tail -3"]),
         ("uv run python -m pytest -q", ["uv run python -m pytest *"]),
         ("npm run lint -- --fix", ["npm run lint *"]),
-        ("python3 manage.py test", ["python3 manage.py *"]),
-        ("'./my tool' -v", ["'./my tool' *"]),
-        *(
-            (line, [])
-            for line in ("python -c 1", "sudo ls", "git -C a log", "ls && rm a", "/bin/sh a", "uv run bash")
-        ),
+        (".venv/bin/mypy . | head -n 20", [".venv/bin/mypy *", "head -n 20"]),
     ],
 )
-def test_a_question_offers_a_prefix_unless_it_would_allow_anything(line, offered):
+def test_a_question_offers_a_prefix_that_covers_the_line(line, offered):
     assert list(offered_prefixes(simple_commands(line))) == offered
-    assert is_allowed(line, [Rule("run_command", pattern) for pattern in offered]) == bool(offered)
+    assert is_allowed(line, [Rule("run_command", pattern) for pattern in offered])
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("python -c 1", "python3 manage.py test", "python -m http.server", "/bin/sh a", "uv run bash"),
+        *("sudo ls", "env ls", "ls | xargs wc", "find .", "ls && rm a", "echo a | sh", "npx some-package"),
+        *("cat a", "grep -r a .", "tail -3 a", "head *", "sort a", "base64 a", "git diff", "git -C a status"),
+        *("git push", "git reset a", "make test", "npm install a", "npm run deploy", "docker run a"),
+        *("cd .. && pytest", "cd / && ls", "lsblk", "./ls", "'git status'", "'./my tool' -v"),
+    ],
+)
+def test_no_prefix_is_offered_that_could_read_change_or_run_anything(line):
+    assert (commands := simple_commands(line)) and not offered_prefixes(commands)
+
+
+@pytest.mark.parametrize(
+    ("start", "option"),
+    [
+        ("go test", "-exec sh"),
+        ("pytest", "--basetemp=src"),
+        ("git diff", "--no-index"),
+        ("tsc", "--outDir a"),
+    ],
+)
+def test_a_star_does_not_stand_for_an_option_that_reaches_past_the_programs_job(start, option):
+    assert not is_allowed(f"{start} {option} x", [Rule("run_command", f"{start} *")])
+    assert is_allowed(f"{start} {option} x", [Rule("run_command", f"{start} {option} *")])
 
 
 @pytest.mark.parametrize(

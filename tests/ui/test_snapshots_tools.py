@@ -21,7 +21,7 @@ async def test_the_task_takes_three_questions_and_five_keys(open_app, folder, tm
     environ = environment(PATH=path, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTHONDONTWRITEBYTECODE="1")
     answers = {
         "reading this folder": ["right", "enter"],
-        "pytest *, tail *": ["right", "enter"],
+        "pytest *, tail -1": ["right", "enter"],
         "+ ": ["enter"],
     }
     async with open_app(base_url=None, options=Options(), replies=str(script), environ=environ) as user:

@@ -12,6 +12,12 @@ from tether_tui.tools.tool import Plan, Words
 
 _WRITTEN = re.compile(r"\s*([^\s()]+)\s*(?:\((.*)\))?\s*", re.DOTALL)
 _EXAMPLES = "Write a tool's name, a glob such as notes_*, or run_command(git status *)."
+# Options with which a common build or test tool runs some other program, or writes to any file.
+_FAR_REACHING_OPTION = re.compile(
+    r"--?(exec|toolexec|vettool|ldflags|config|eval|script-shell|node-options|call|basetemp|junit-?xml"
+    r"|log-file|out(put)?-?(file|dir)?|no-index)(=|\Z)",
+    re.IGNORECASE,
+)
 
 
 class Rule(Struct, frozen=True, omit_defaults=True):
@@ -71,10 +77,11 @@ def uncovered_commands(tool: str, plan: Plan, rules: Iterable[Rule]) -> list[Wor
 
 
 def _fits(words: Words, pattern: list[str]) -> bool:
-    """A final `*` stands for any further words, or for none."""
-    if pattern[-1] == "*":
-        return list(words[: len(pattern) - 1]) == pattern[:-1]
-    return list(words) == pattern
+    """A final `*` stands for any further words or none, but not for an option such as `go test -exec`."""
+    if pattern[-1] != "*":
+        return list(words) == pattern
+    start, rest = words[: len(pattern) - 1], words[len(pattern) - 1 :]
+    return list(start) == pattern[:-1] and not any(map(_FAR_REACHING_OPTION.match, rest))
 
 
 def _check_command_pattern(pattern: str) -> None:
