@@ -55,6 +55,9 @@ def files_in(attachment):
         ("see @main.py.", ["main.py"]),
         ("(@main.py), @main.py's end, and @main.py:2-3?", ["main.py", "main.py:2-3"]),
         ('@"my notes.md" @"my notes.md":1 @[id].tsx', ["my notes.md", "my notes.md:1", "[id].tsx"]),
+        ("@main.py,@[id].tsx;@src/、@*.py", ["main.py", "[id].tsx", "src/", "*.py"]),
+        ('@main.py… but not "@types/node", @article{key,title} or @{"a":1}', ["main.py"]),
+        ("@my\\ notes.md @main.{py,js} @*.{py,tsx}", ["my notes.md", "main.{py,js}", "*.{py,tsx}"]),
         ("看看@main.py，好吗", ["main.py"]),
         ("@src/ and @*.py?", ["src/", "*.py"]),
         ("ask @someone, @john.doe, @who? or a@main.py @. @...", []),
@@ -73,6 +76,7 @@ async def test_mentions_are_told_from_prose(attacher, text, names):
     [
         ("@mian.py", "There is no file or folder mian.py. Did you mean main.py?"),
         ("@scr/deep/b.py:1-2,", "There is no file or folder scr/deep/b.py. Did you mean src/deep/b.py?"),
+        ("@Main", "There is no file or folder Main. Did you mean main.py?"),
         ("@report.docx", "There is no file or folder report.docx."),
         ("@lib.rs", "There is no file or folder lib.rs."),
         ("@nowhere/", "There is no file or folder nowhere/."),
@@ -227,3 +231,9 @@ def test_a_drop_is_recognised_however_the_terminal_quotes_it(folder):
 @given(st.text(st.characters(categories=["L", "N", "P", "S", "Zs"], exclude_characters='"'), min_size=1))
 def test_the_mention_of_any_name_reads_back_as_that_name(name):
     assert [readings[0] for readings in mentions_in(f"see {mention(name)} now")] == [name]
+
+
+@pytest.mark.parametrize(("stored", "typed"), [("cafe\u0301.md", "café.md"), ("~$a.txt", "~$a.txt")])
+async def test_a_name_is_found_as_it_would_be_typed(attacher, folder, stored, typed):
+    (folder / stored).write_text("found")
+    assert (await attacher.gather(f"@{typed}")).prompt.attachments[0].data == b"found"

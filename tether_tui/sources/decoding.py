@@ -40,12 +40,15 @@ class Decoded(Struct, frozen=True):
 
 def decode_text(data: bytes, name: str) -> Decoded:
     if b"\0" not in data:
-        with suppress(UnicodeDecodeError):
+        with suppress(SourceError):
             return _decoded(data, name, "utf-8")
     import chardet
 
     # chardet weighs only the start of what it is given, and lines of ASCII say nothing about a code page.
-    telling = data if b"\0" in data else b"\n".join(line for line in data.split(b"\n") if not line.isascii())
+    lines = [data] if b"\0" in data else [line for line in data.split(b"\n") if not line.isascii()]
+    if sum(line.decode(errors="ignore").encode() == line for line in lines) > max(1, len(lines) / 2):
+        return _decoded(data, name, "utf-8")  # For one stray byte, chardet would garble all the other lines.
+    telling = b"\n".join(lines)
     encoding = chardet.detect(
         telling,
         encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
@@ -55,10 +58,7 @@ def decode_text(data: bytes, name: str) -> Decoded:
     )["encoding"]
     if encoding is None:
         raise SourceError(f"{name} is not a text file.")
-    try:
-        return _decoded(data, name, _exact_codec(encoding, data))
-    except UnicodeDecodeError as error:
-        raise SourceError(f"{name} looks like {encoding}, but is damaged at byte {error.start:,}.") from None
+    return _decoded(data, name, _exact_codec(encoding, data))
 
 
 def _exact_codec(encoding: str, data: bytes) -> str:
@@ -70,5 +70,8 @@ def _exact_codec(encoding: str, data: bytes) -> str:
 
 
 def _decoded(data: bytes, name: str, encoding: str) -> Decoded:
-    text = data.decode(encoding)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise SourceError(f"{name} looks like {encoding}, but is damaged at byte {error.start:,}.") from None
     return Decoded(name, text.removeprefix(_BOM), encoding, text.startswith(_BOM), data)

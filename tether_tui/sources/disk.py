@@ -8,6 +8,11 @@ from tether_tui.core import limits
 from tether_tui.sources.errors import SourceError
 
 
+def home_expanded(name: str) -> str:
+    """Unlike `Path.expanduser`, this takes a name such as Word's `~$report.docx` as it is."""
+    return name if "\0" in name else os.path.expanduser(name)  # noqa: PTH111
+
+
 def read_regular_file(path: Path | str, name: str, limit: int) -> bytes:
     """Refuses a pipe or a device, which could block forever."""
     try:

@@ -18,7 +18,7 @@ from tether_tui.sources.errors import SourceError, UnresolvedError
 from tether_tui.sources.formats import Format
 from tether_tui.sources.readers import Reader, details, format_as_source, text_attachment
 from tether_tui.sources.targets import Folder
-from tether_tui.sources.walk import walk
+from tether_tui.sources.walk import brace_expansions, walk
 
 _NARROW = "Attach a smaller folder, or use a glob such as src/**/*.py."
 
@@ -50,7 +50,7 @@ def _file_names(folder: Folder, top: Path, working_folder: Path, reader: Reader)
     skipped = len("".join(f"{part}/" for part in top.relative_to(root).parts))
     depth = folder.glob.count("/") + 1 if folder.glob and "**" not in folder.glob else None
     try:
-        glob = GitIgnoreSpec.from_lines([f"/{folder.glob or '**'}"])
+        glob = GitIgnoreSpec.from_lines(f"/{one}" for one in brace_expansions(folder.glob or "**"))
     except (ValueError, re.error):
         raise SourceError(f"{folder.name} is not a valid glob.") from None
     names = []

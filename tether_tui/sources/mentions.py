@@ -10,12 +10,12 @@ from tether_tui.core.conversation import Prompt
 from tether_tui.core.messages import Attachment, Message
 
 # An @ inside a word belongs to an address. Chinese and Japanese put no spaces between words.
-_MENTION = re.compile(
-    r'@(?<![^\s(\[\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef]@)(?:"([^"\n]+)"(:[\d-]+)?|(\S+))'
-)
+_GAP = r"\s(\[,;\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef"
+_BARE_NAME = r"(?:\\ |(?![,;，、]@)\S)+"  # It ends where the next one of a list starts.
+_MENTION = re.compile(rf'@(?<![^{_GAP}]@)(?:"([^"\n]+)"(:[\d-]+)?|({_BARE_NAME}))')
 _CODE = re.compile(r"^ {0,3}(```|~~~)[^`\n]*\n.*?(?:^ {0,3}\1|\Z)|`[^`\n]+`", re.MULTILINE | re.DOTALL)
 _END_OF_CLAUSE = re.compile(r"[，。；：！？、）]|['’]s\b")
-_PUNCTUATION = ".,;:!?'\""
+_PUNCTUATION = ".,;:!?'\"…"
 _BRACKETS = {")": "(", "]": "["}
 _LONGEST_WORD = 4096
 _LONGEST_DROP = 8192
@@ -33,7 +33,9 @@ def mentions_in(text: str) -> list[tuple[str, ...]]:
 
 
 def mention(source: str) -> str:
-    return f'@"{source}"' if re.search(r"[\s`]", source) else f"@{source}"
+    """In quotes, unless it would be read back whole without them."""
+    is_whole = "`" not in source and [readings[0] for readings in mentions_in(f"@{source} ")] == [source]
+    return f"@{source}" if is_whole else f'@"{source}"'
 
 
 def without_mention(text: str, name: str) -> str:
@@ -78,6 +80,7 @@ def _names_in(text: str) -> set[str]:
 
 
 def _readings(word: str) -> tuple[str, ...]:
+    word = word.replace("\\ ", " ")  # as a shell writes a space
     trimmed = _END_OF_CLAUSE.split(word, 1)[0].rstrip(_PUNCTUATION)
     while (opener := _BRACKETS.get(trimmed[-1:])) and trimmed.count(opener) < trimmed.count(trimmed[-1]):
         trimmed = trimmed[:-1].rstrip(_PUNCTUATION)

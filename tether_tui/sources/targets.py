@@ -4,13 +4,17 @@ import difflib
 import mimetypes
 import os
 import re
+import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
+from tether_tui.sources.disk import home_expanded
+
 _LINES = re.compile(r"(?P<path>.+?)(?::|#L)(?P<first>\d{1,12})(?:(?P<dash>[-–])L?(?P<last>\d{0,12})|:\d+)?")
-_GLOB = re.compile(r"^[^(]*(\*|[?[].*\.\w)")  # Not `@wraps(*args)`, and not `@who?`.
+# Not `@wraps(*args)`, `@who?` or `@article{key,title}`.
+_GLOB = re.compile(r"^[^(]*(\*|[?[].*\.\w|(^|[./])\{[^{},]*,[^{}]*\})")
 # What people attach, and the system's table of file types may lack.
 _COMMON = (".docx", ".xlsx", ".pptx", ".ipynb", ".webp", ".log", ".lock", ".env")
 
@@ -69,8 +73,10 @@ def is_meant_as_path(name: str, folder: Path) -> bool:
         return False
     if "/" in name or "\\" in name or name.startswith((".", "~")):
         return True
-    if "." not in name or "@" in name:
+    if "@" in name:
         return False
+    if "." not in name:
+        return _file_called(name, folder) is not None
     from pygments.lexers import find_lexer_class_for_filename
 
     if name.lower().endswith((".com", ".org", ".net")):  # File types too, but far more often hosts.
@@ -81,7 +87,7 @@ def is_meant_as_path(name: str, folder: Path) -> bool:
 
 def not_found(name: str, folder: Path) -> str:
     name = _without_lines(name)
-    nearest = _nearest(name, folder)
+    nearest = _file_called(name, folder) or _nearest(name, folder)
     return f"There is no file or folder {name}." + (f" Did you mean {nearest}?" if nearest else "")
 
 
@@ -95,15 +101,23 @@ def _nearest(name: str, folder: Path) -> str | None:
     mended = "/" if name.startswith("/") else ""
     for part in filter(None, name.split("/")):
         if not _existing(mended + part, folder):
-            names: list[str] = []
-            with suppress(OSError, RuntimeError, ValueError):
-                names = os.listdir(folder / Path(mended).expanduser())  # noqa: PTH208
-            by_lower_case = {one.lower(): one for one in names}
+            by_lower_case = {one.lower(): one for one in _names_in(folder / home_expanded(mended))}
             if not (close := difflib.get_close_matches(part.lower(), by_lower_case, 1, _likeness(part))):
                 return None
             part = by_lower_case[close[0]]
         mended += part + "/"
     return mended if name.endswith("/") else mended[:-1]
+
+
+def _file_called(word: str, folder: Path) -> str | None:
+    """`@readme` was meant for README.md."""
+    return next((one for one in _names_in(folder) if one.partition(".")[0].lower() == word.lower()), None)
+
+
+def _names_in(folder: Path) -> list[str]:
+    with suppress(OSError, ValueError):
+        return os.listdir(folder)  # noqa: PTH208
+    return []
 
 
 def _likeness(part: str) -> float:
@@ -112,8 +126,6 @@ def _likeness(part: str) -> float:
 
 
 def _existing(name: str, folder: Path) -> Path | None:
-    try:
-        path = folder / Path(name).expanduser()
-        return path if name and path.exists() else None
-    except (OSError, RuntimeError, ValueError):
-        return None
+    """A keyboard types é as one character, and a name that comes from a Mac may hold it as two."""
+    paths = (folder / home_expanded(spelling) for spelling in (name, unicodedata.normalize("NFD", name)))
+    return next(filter(os.path.exists, paths), None) if name else None

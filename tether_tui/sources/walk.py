@@ -1,11 +1,16 @@
 """The files of a folder, as a person thinks of them."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice, product
 from pathlib import Path
 
+from tether_tui.sources.errors import SourceError
 from tether_tui.sources.gitignore import IgnoreRules, as_folder
+
+_MOST_EXPANSIONS = 100
 
 
 def walk(root: Path, start: Path | None = None, depth: int | None = None) -> Iterator[str]:
@@ -31,3 +36,13 @@ def walk(root: Path, start: Path | None = None, depth: int | None = None) -> Ite
                 if entries[name] and level != depth:
                     folders.append((path, rules, level + 1))
         pending += reversed(folders)
+
+
+def brace_expansions(glob: str) -> list[str]:
+    """`*.{py,js}` stands for `*.py` and `*.js`, as in a shell."""
+    pieces = re.split(r"\{([^{},]*,[^{}]*)\}", glob)
+    choices = (piece.split(",") if index % 2 else [piece] for index, piece in enumerate(pieces))
+    globs = list(map("".join, islice(product(*choices), _MOST_EXPANSIONS + 1)))
+    if len(globs) > _MOST_EXPANSIONS:
+        raise SourceError(f"The braces in {glob} stand for more than the limit of {_MOST_EXPANSIONS} globs.")
+    return globs
