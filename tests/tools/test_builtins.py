@@ -115,3 +115,15 @@ async def test_a_glob_narrows_a_search(use, folder, path, glob):
     assert (
         await use("search_files", pattern="needle", path=path, glob=glob)
     ).content == "src/a.py:1: needle\n"
+
+
+async def test_a_search_takes_a_glob_with_braces(use, folder):
+    for name in ("a.py", "a.js", "a.txt"):
+        (folder / name).write_text("x")
+    assert (await use("search_files", pattern="x", glob="**/*.{py,js}")).content == "a.js:1: x\na.py:1: x\n"
+    assert "more than the limit" in (await use("search_files", pattern="x", glob="{a,b}" * 50)).content
+
+
+async def test_a_line_that_is_cut_says_how_much_is_missing(use, folder):
+    (folder / "a").write_text("x" * 70_000)
+    assert "[This line has 20,000 more characters.]" in (await use("read_file", path="a")).content

@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from tests.support import documents
 from tether_tui.tools import files
 
 
@@ -85,3 +86,47 @@ async def test_a_stop_reports_a_write_that_finishes_and_does_not_wait_for_one_th
     assert (await stop_while_writing(finishes=False)).cancelled()
     monkeypatch.setattr(files, "_FINISHING_SECONDS", 60)
     assert (await stop_while_writing(finishes=True)).result() is True
+
+
+async def test_an_edit_can_span_mixed_line_ends_and_keeps_each(use, folder):
+    (path := folder / "a").write_bytes(b"a\r\nb\nc\r\nd\r\n50%\r100%\n")
+    assert (await use("edit_file", path="a", old_text="a\nb\nc", new_text="A\nb\nc")).outcome == "ok"
+    assert path.read_bytes() == b"A\r\nb\nc\r\nd\r\n50%\r100%\n"
+
+
+async def test_text_that_differs_only_in_its_line_ends_occurs_twice(use, folder):
+    (folder / "a").write_bytes(b"a\r\nb\r\na\nb\n")
+    assert "2 times" in (await use("edit_file", path="a", old_text="a\nb", new_text="x")).content
+
+
+@pytest.mark.parametrize(
+    ("name", "before"),
+    [
+        ("a.ipynb", b'{"cells": [{"source": ["x = 1"]}]}'),
+        ("a.pdf", documents.pdf("x = 1")),
+        ("a.log", "café\nthé\nx = 1 ".encode() + b"\xff\n"),
+    ],
+)
+async def test_a_file_that_is_not_the_text_it_shows_is_not_replaced_by_text(use, folder, name, before):
+    (folder / name).write_bytes(before)
+    assert (await use("write_file", path=name, content="x = 2")).outcome == "error"
+    assert (await use("edit_file", path=name, old_text="x = 1", new_text='x = "2"')).outcome == "error"
+    assert (folder / name).read_bytes() == before
+
+
+async def test_a_notebook_can_be_edited_as_json(use, folder):
+    (folder / "a.ipynb").write_text('{"cells": [{"source": ["x = 1"]}]}')
+    assert (await use("edit_file", path="a.ipynb", old_text="x = 1", new_text="x = 2")).outcome == "ok"
+
+
+@pytest.mark.parametrize(
+    ("path", "said"),
+    [
+        ("new/", "new/ names a folder."),
+        ("a/b", "Cannot write a/b: Not a directory."),
+        ("~$a", "Created ~$a."),
+    ],
+)
+async def test_an_odd_path_is_written_or_refused_in_plain_words(use, folder, path, said):
+    (folder / "a").touch()
+    assert (await use("write_file", path=path, content="x")).content.startswith(said)

@@ -10,6 +10,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from tether_tui.sources.disk import home_expanded
 from tether_tui.tools.builtin import Builtin, ToolContext
 from tether_tui.tools.process import run_in_shell
 from tether_tui.tools.shell_syntax import simple_commands
@@ -46,7 +47,7 @@ class RunCommand(Builtin):
 
 def _names_a_sensitive_file(argument: str, workspace: Workspace) -> bool:
     for name in re.split("[=:]", argument):  # as in `--file=.env` and `HEAD:.env`
-        written = workspace.root / (Path.home() / name[2:] if name.startswith("~/") else name)
+        written = workspace.root / home_expanded(name)
         # Like bash, and unlike Path.glob, this leaves out names that start with a dot.
         matches = islice(iglob(str(written)), _MOST_MATCHES)  # noqa: PTH207
         paths = [written, *(Path(match).resolve() for match in matches)]

@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -27,7 +28,8 @@ def put(path: Path, data: bytes | None) -> None:
     if data is None:
         path.unlink()
         return
-    path.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):  # a file in the folder's place fails below, with a clearer reason
+        path.parent.mkdir(parents=True)
     if path.exists() and (path.stat().st_nlink > 1 or not os.access(path.parent, os.W_OK)):
         _overwrite(path, data)
         return
@@ -43,7 +45,8 @@ def put(path: Path, data: bytes | None) -> None:
         os.utime(draft)  # writing nothing would leave the copied time
         draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
 async def finish_if_begun(write: Callable[[], T]) -> T:

@@ -55,7 +55,8 @@ def _argv(command: str) -> list[str]:
     psutil = find_spec("psutil")
     assert psutil and psutil.origin
     reaper = [sys.executable, "-I", "-S", str(Path(__file__).with_name("reaper.py"))]
-    return [*reaper, str(Path(psutil.origin).parent.parent), shutil.which("bash") or "/bin/sh", "-c", command]
+    shell = shutil.which("bash") or "/bin/sh"
+    return [*reaper, str(Path(psutil.origin).parent.parent), shell, "-c", "--", command]
 
 
 async def _end(process: asyncio.SubprocessTransport, capture: "_Capture") -> None:

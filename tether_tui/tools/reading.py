@@ -32,8 +32,9 @@ def as_many_as_fit(lines: Iterable[str], advice: str) -> Fitted:
     room = limits.TOOL_OUTPUT_CHARACTERS
     for line in lines:
         if len(line) > room:
-            kept = kept or [line[:room] + "\n"]
-            return Fitted(f"{''.join(kept)}[Cut after {len(kept):,} lines. {advice}]", len(kept), True)
+            kept = kept or [f"{line[:room]}\n[This line has {len(line) - room:,} more characters.]\n"]
+            note = f"[Cut after {counted(len(kept), 'line')}. {advice}]"
+            return Fitted("".join(kept) + note, len(kept), True)
         kept.append(line)
         room -= len(line)
     return Fitted("".join(kept), len(kept), False)

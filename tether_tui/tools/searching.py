@@ -17,6 +17,7 @@ from tether_tui.core.text import one_line, quantity, with_plain_newlines
 from tether_tui.sources.decoding import decode_text
 from tether_tui.sources.disk import read_regular_file
 from tether_tui.sources.errors import SourceError
+from tether_tui.sources.walk import brace_expansions
 from tether_tui.tools.builtin import Builtin, ToolContext, on_a_thread
 from tether_tui.tools.reading import as_many_as_fit, names_under
 from tether_tui.tools.tool import Output, Plan, ToolError
@@ -64,7 +65,8 @@ class _Search:
         self._secrets = context.secrets
         self._location = location
         self._pattern = pattern
-        self._glob = glob
+        # `**/` may also stand for no folder at all.
+        self._globs = {*brace_expansions(glob), *brace_expansions(glob.replace("**/", ""))}
         self._searched = 0
         self._skipped: dict[_Skip, list[str]] = defaultdict(list)
 
@@ -95,10 +97,8 @@ class _Search:
                     yield from self._matching_lines(self._secrets.redact(text), name)
 
     def _is_wanted(self, name: str) -> bool:
-        """`**/` may also stand for no folder at all."""
-        inside = name.removeprefix(f"{self._location.name}/")
-        globs = (self._glob, self._glob.replace("**/", ""))
-        return any(fnmatch(one, glob) for glob in globs for one in (name, inside, name.rpartition("/")[2]))
+        names = (name, name.removeprefix(f"{self._location.name}/"), name.rpartition("/")[2])
+        return any(fnmatch(one, glob) for glob in self._globs for one in names)
 
     def _read(self, name: str) -> str | _Skip:
         path = self._workspace.root / name

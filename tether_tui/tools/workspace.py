@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from tether_tui.config.paths import Paths
 from tether_tui.config.sensitive import SensitiveFiles
+from tether_tui.sources.disk import home_expanded
 from tether_tui.tools.tool import StaleError, ToolError
 
 
@@ -29,7 +30,7 @@ class Workspace:
 
     def locate(self, asked: str) -> Location:
         try:
-            written = self.root / Path(asked).expanduser()
+            written = self.root / home_expanded(asked)
             path = written.resolve()
         except (OSError, RuntimeError, ValueError) as error:
             raise ToolError(f"{asked!r} is not a usable path: {error}.") from None
@@ -49,6 +50,5 @@ class Workspace:
 
     def is_sensitive_path(self, path: Path) -> bool:
         """Also judges a path outside the workspace, which a command can name."""
-        return self.is_sensitive(Path(os.path.relpath(path, self.root)).as_posix()) or self._sensitive.is_own(
-            path
-        )
+        name = Path(os.path.relpath(path, self.root)).as_posix()
+        return self.is_sensitive(name) or self._sensitive.is_own(path)

@@ -1,5 +1,6 @@
 """The tools that change files."""
 
+import json
 import stat
 from collections.abc import Callable
 from typing import ClassVar
@@ -10,6 +11,8 @@ from tether_tui.core import limits
 from tether_tui.core.messages import FileChange
 from tether_tui.core.text import counted, encodable
 from tether_tui.sources.decoding import decode_text
+from tether_tui.sources.formats import Format, format_of
+from tether_tui.sources.readers import format_as_source
 from tether_tui.tools import files
 from tether_tui.tools.builtin import Builtin, ToolContext
 from tether_tui.tools.changes import for_log
@@ -18,6 +21,7 @@ from tether_tui.tools.secrets import Secrets
 from tether_tui.tools.tool import FileEdit, Output, Plan, StaleError, ToolError
 
 _HIDDEN = "A secret in this file was hidden from you. Use edit_file on the text around it."
+_NOTEBOOK = "A notebook is JSON, and read_file shows only its text. search_files shows its lines as they are."
 
 
 class WriteFile(Builtin):
@@ -31,7 +35,10 @@ class WriteFile(Builtin):
         return _plan_change(context, self.path, self._written)
 
     def _written(self, text: str | None) -> str:
-        return self.content if text is None else _with_line_ends_of(text, self.content.removeprefix("\ufeff"))
+        if text is None:
+            return self.content
+        content = self.content.removeprefix("\ufeff")
+        return content if "\r" in content else _with_line_ends_of(text, content)
 
 
 class EditFile(Builtin):
@@ -50,12 +57,18 @@ class EditFile(Builtin):
         if text is None:
             raise ToolError(f"There is no file {self.path}.")
         old, new = self.old_text, self.new_text
-        if "\r" not in old + new:  # read_file shows every line end as LF
-            ending = _only_line_end(text) or ("\n" if old in text else "\r\n")
-            old, new = old.replace("\n", ending), new.replace("\n", ending)
+        if "\r" in old + new or "\n" not in old + new:
+            return self._replaced(text, old, new, secrets)
+        if ending := _only_line_end(text):  # read_file shows every line end as LF
+            return self._replaced(text, old.replace("\n", ending), new.replace("\n", ending), secrets)
+        return _with_line_ends_of(text, self._replaced(text.replace("\r\n", "\n"), old, new, secrets))
+
+    def _replaced(self, text: str, old: str, new: str, secrets: Secrets) -> str:
         count = text.count(old)
         if count == 0 and old in secrets.redact(text):
             raise ToolError(_HIDDEN)
+        if count == 0 and format_of(b"", self.path) is Format.NOTEBOOK:
+            raise ToolError(f"old_text is not in {self.path}. {_NOTEBOOK}")
         if count == 0 or (count > 1 and not self.replace_all):
             times = counted(count, "time")
             raise ToolError(f"old_text occurs {times} in {self.path}. It must occur exactly once.")
@@ -65,12 +78,19 @@ class EditFile(Builtin):
 
 
 def _plan_change(context: ToolContext, path: str, rewrite: Callable[[str | None], str]) -> Plan:
+    if path.endswith("/"):
+        raise ToolError(f"{path} names a folder. Writing a file makes the folders that it needs.")
     location = context.workspace.locate(path)
     before = files.contents(location.path, location.name)
     if before is not None and not location.path.stat().st_mode & stat.S_IWUSR:
         raise ToolError(f"{location.name} is read-only.")  # replacing it would get round that
+    format = format_as_source(before or b"", location.name)
+    if format not in (Format.TEXT, Format.NOTEBOOK):
+        raise ToolError(f"{location.name} is a document or an image, and writing text would destroy it.")
     decoded = decode_text(before or b"", location.name)
     text = rewrite(None if before is None else decoded.text)
+    if format is Format.NOTEBOOK and _is_json(decoded.text) and not _is_json(text):
+        raise ToolError(f"This would leave {location.name} unreadable. {_NOTEBOOK}")
     if context.secrets.would_overwrite(decoded.text, text):
         raise ToolError(_HIDDEN)
     edit = FileEdit(location.path, before, decoded.encode(text))
@@ -82,7 +102,10 @@ def _plan_change(context: ToolContext, path: str, rewrite: Callable[[str | None]
             raise StaleError
         if edit.after == before:
             return Output(f"{location.name} already held this.", summary="no change")
-        files.put(location.path, edit.after)
+        try:
+            files.put(location.path, edit.after)
+        except OSError as error:
+            raise ToolError(f"Cannot write {location.name}: {error.strerror}.") from None
         shown = for_log(change, is_sensitive=location.is_sensitive)
         verb = "Created" if before is None else "Changed"
         return Output(f"{verb} {location.name}.", changes=(shown,), edits=(edit,))
@@ -97,6 +120,14 @@ def _plan_change(context: ToolContext, path: str, rewrite: Callable[[str | None]
     )
 
 
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
 def _only_line_end(text: str) -> str | None:
     """None if the text has more than one kind."""
     if uses_crlf(text):
@@ -108,8 +139,6 @@ def _only_line_end(text: str) -> str | None:
 
 def _with_line_ends_of(before: str, after: str) -> str:
     """A model sees and writes LF. Lines that stay keep their ends, and new ones get the file's usual end."""
-    if "\r" in after:
-        return after
     if ending := _only_line_end(before):
         return after.replace("\n", ending)
     old, (*new, rest) = before.split("\n")[:-1], after.split("\n")
