@@ -42,7 +42,8 @@ def shown(rows):
 def drawn(turn, *opened, width=80):
     folds = dict.fromkeys(opened, True)
     parts = [part for index in range(len(turn)) for part in call_parts(turn, index, folds)]
-    rows = [row for part in [*parts, *turn_ending(turn)] for row in rows_of(part, width)]
+    ending = turn_ending(turn, is_over=turn[-1].finish == "stop")
+    rows = [row for part in [*parts, *ending] for row in rows_of(part, width)]
     assert all(width_of_spans(row.spans) <= width for row in rows)
     return shown(rows)[1:]
 
@@ -139,3 +140,12 @@ def test_any_call_fits_the_width_open_or_closed(name, arguments, text, width):
     for changes in ((), (FileChange("a", text, 1, 1),)):
         turn = replies([call(name, text, changes=changes, **arguments)])
         assert drawn(turn, width=width) and drawn(turn, "m0:0", width=width)
+
+
+def test_one_last_line_is_shown_rather_than_counted():
+    assert drawn(replies([call("run_command", "1\n2\n3\n4\n", command="seq 4")]))[1] == "    1"
+
+
+def test_reads_that_wait_for_an_answer_do_not_claim_to_be_reading():
+    waiting = [ToolCall(name, "read_file", json.dumps({"path": name}), phase="ready") for name in "ab"]
+    assert drawn(replies(waiting)) == ["○ Read 2 files · a, b"]

@@ -7,6 +7,8 @@ from tests.support.chat import eventually
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.messages import Attachment
 from tether_tui.core.request import Options
+from tether_tui.testing import app_showing, settled
+from tether_tui.ui.composer.composer import Composer
 from tether_tui.ui.composer.tray import Tray
 
 
@@ -155,3 +157,21 @@ async def test_an_edit_shows_the_earlier_attachments_and_sends_only_those_that_a
         await user.press("ctrl+w")
         await user.ask("this")
     assert prompt_sent(server) == '<file name="kept">\ninside kept\n</file>\n\nsee this'
+
+
+def test_the_rows_of_attachments(snap_compare, folder, monkeypatch):
+    """There are more than fit, so the one with a problem comes first."""
+    (folder / "src").mkdir()
+    for name in ("a.py", "b.py", ".env"):
+        (folder / "src" / name).write_text("x = 1\n" * 900)
+    (folder / "notes.txt").write_text("Grüße\n" * 50, encoding="utf-16")
+    monkeypatch.chdir(folder)
+
+    async def write(pilot):
+        await settled(pilot)
+        composer = pilot.app.screen.query_one(Composer)
+        composer.field.write("See @src/ @notes.txt @https://a.example @src/a.py:1-9 @src/b.py @ntoes.txt now")
+        await eventually(lambda: len(composer.query_one(Tray).items) == 6)
+        await settled(pilot)
+
+    assert snap_compare(app_showing([]), terminal_size=(80, 16), run_before=write)

@@ -61,9 +61,9 @@ def call_parts(replies: Sequence[Message], index: int, folds: Mapping[str, bool]
     return parts
 
 
-def turn_ending(replies: Sequence[Message], *, is_over: bool = False) -> list[Part]:
+def turn_ending(replies: Sequence[Message], *, is_over: bool) -> list[Part]:
     """Says which files a turn changed, once it is over."""
-    if not replies or replies[-1].role != "assistant" or not (is_over or _is_last(replies[-1])):
+    if not is_over:
         return []
     results = (call.result for reply in replies for call in reply.calls if call.result)
     paths = list(dict.fromkeys(change.path for result in results for change in result.changes))
@@ -150,11 +150,6 @@ def _continues_reads(replies: Sequence[Message], index: int) -> bool:
     )
 
 
-def _is_last(reply: Message) -> bool:
-    was_cut_short = any(call.result and call.result.outcome == "cancelled" for call in reply.calls)
-    return was_cut_short or reply.finish not in (None, "tool_calls")
-
-
 def _label(line: Headline, fold: str, is_open: bool, has_gap: bool, indent: str = "") -> Label:
     return Label(((indent, ""), *line.spans), has_gap=has_gap, fold=fold, is_open=is_open, tail=line.tail)
 
@@ -191,6 +186,7 @@ def _in_brief(placed: _Placed) -> Iterator[Part]:
     has_failed = result is not None and result.outcome == "error"
     count = _OWN_OUTPUT_LINES if placed.is_own else _FAILURE_LINES if has_failed else _OUTPUT_LINES
     filled = [number for number, line in enumerate(lines) if line.strip()]
+    count += len(filled) == count + 1  # "1 more line" would take the row of the line itself
     shown = filled[-count:] if is_command else filled[:count]
     hidden = len(lines) - len(shown) if len(shown) < len(filled) else 0
     if hidden and is_command:  # while it runs, only the end of its output is here to be counted

@@ -84,7 +84,8 @@ def reads_headline(calls: Sequence[ToolCall]) -> Headline:
     glyph, role, _ = look(pending or calls[0])
     paths = list(dict.fromkeys(filter(None, map(_subject, calls))))
     names = one_line(", ".join(path.rpartition("/")[2] for path in paths))
-    verb, files = "Reading" if pending else "Read", counted(len(paths), "file")
+    is_running = any(call.phase == "running" and not call.result for call in calls)
+    verb, files = "Reading" if is_running else "Read", counted(len(paths), "file")
     return Headline(((f"{glyph} ", role), (verb, "strong"), (f" {files}", ""), (f" · {names}", "muted")), ())
 
 

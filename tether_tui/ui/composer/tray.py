@@ -55,7 +55,10 @@ class Tray(RowsWidget):
 
     @property
     def _shown(self) -> tuple[Item, ...]:
-        return self.items if len(self.items) <= _MOST_ROWS else self.items[: _MOST_ROWS - 1]
+        """Where there are too many, those with a problem come first."""
+        if len(self.items) <= _MOST_ROWS:
+            return self.items
+        return tuple(sorted(self.items, key=lambda item: not item.problem)[: _MOST_ROWS - 1])
 
 
 def _row(item: Item, width: int) -> Row:
