@@ -25,12 +25,11 @@ T = TypeVar("T")
 
 # A frame shorter than this reaches the terminal in one piece, and is not worth 16 bytes to synchronize.
 _LONGEST_UNSYNCHRONIZED_FRAME = 256
+_CRASH_ADVICE = "This is a bug in Tether. Your conversation is saved."
 
 
 class TerminalApp(App[T]):
     """Is sent `BackgroundReported` and `VersionReported` when the terminal answers."""
-
-    CRASH_ADVICE = "This is a bug in Tether. Your conversation is saved."
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -146,5 +145,5 @@ class TerminalApp(App[T]):
 
     def _fatal_error(self) -> None:
         """Textual's own report prints local variables, which can hold keys and conversations."""
-        self._exit_renderables.append(Text(f"{traceback.format_exc()}{self.CRASH_ADVICE}"))
+        self._exit_renderables.append(Text(f"{traceback.format_exc()}{_CRASH_ADVICE}"))
         self._close_messages_no_wait()
