@@ -162,3 +162,10 @@ def test_a_deadline_spreads_a_long_text_over_several_updates():
     while not document.update(text, is_finished=True, deadline=0):
         pass
     assert len(document.pieces) == 3000
+
+
+@pytest.mark.parametrize(
+    "text", ["# one\n# two\n\nimport os\n\nDone.\n", "x();\nDone = f(1)\nSo int f() {\nDone.\n"]
+)
+def test_a_line_is_not_frozen_before_the_lines_that_decide_whether_it_is_code(text):
+    assert drawn(streamed(text, 0, [1])) == drawn(parsed(text, is_finished=False))

@@ -45,8 +45,7 @@ class Thread:
             start = stop = self._start_of_turn(index)
             while stop < len(self.messages) - 1 and self._follows_a_reply(stop + 1):
                 stop += 1
-            following = self.messages[stop + 1 : stop + 2]
-            is_over = following[0].role == "user" if following else not self._is_busy
+            is_over = stop < len(self.messages) - 1 or not self._is_busy
             self._turns[index] = Turn(tuple(self.messages[start : stop + 1]), index - start, is_over)
         return self._turns[index]
 
