@@ -175,6 +175,7 @@ def test_an_answer_about_the_tag_is_left_whole(text):
         ('```json\n{"name": "list_files", "parameters": {}}\n```', True),
         ('{"name": "Ada"}', False),
         ("I could use list_files for that.", False),
+        pytest.param("```\n" + "\n" * 1_000_000, False, id="a million blank lines"),
     ],
 )
 async def test_a_call_that_is_written_as_text_is_explained_and_not_run(start_chat, server, text, is_a_call):

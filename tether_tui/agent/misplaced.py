@@ -7,13 +7,14 @@ from tether_tui.core.request import Request
 # The tag has a line to itself, or ends the paragraph. An answer that is about the tag quotes it.
 _LONE_CLOSING_TAG = re.compile(r"(?:^|(?<=\n))</think>|(?<![`'\"\s])</think>(?=\n\n)")
 # How the common chat templates open a call, up to the tool's name.
+# Spaces are matched possessively, or a reply that starts with many blank lines would take quadratic time.
 _CALL_OPENING = (
-    r"<tool_call>\s*|<function=|<invoke name=\"|\[TOOL_CALLS\]\s*|<\|tool_call_begin\|>\s*(?:functions\.)?"
+    r"<tool_call>\s*+|<function=|<invoke name=\"|\[TOOL_CALLS\]\s*+|<\|tool_call_begin\|>\s*+(?:functions\.)?"
     r"|<\Wtool\Wcall\Wbegin\W>(?:function<\Wtool\Wsep\W>)?|to=functions\."
 )
-_JSON_NAME = r"\[?\s*\{\s*(?:\"type\":\s*\"function\",\s*)?\"name\":\s*\""
+_JSON_NAME = r"\[?\s*+\{\s*+(?:\"type\":\s*+\"function\",\s*+)?\"name\":\s*+\""
 _WRITTEN_CALL = re.compile(
-    rf"(?:(?:{_CALL_OPENING})(?:{_JSON_NAME})?|(?:\A\s*(?:```\w*\s*)?|<\|python_tag\|>){_JSON_NAME})([\w-]+)"
+    rf"(?:(?:{_CALL_OPENING})(?:{_JSON_NAME})?|(?:\A\s*+(?:```\w*\s*+)?|<\|python_tag\|>){_JSON_NAME})([\w-]+)"
 )
 
 
