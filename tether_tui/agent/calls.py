@@ -156,7 +156,14 @@ class _Call:
             jsontext.parse(output.data)  # refuses nesting past the limit
         outcome: CallOutcome = "error" if output.is_error else "ok"
         return ToolResult(
-            output.text, outcome, self._seconds, output.data, output.summary, output.changes, output.citations
+            output.text,
+            outcome,
+            self._seconds,
+            output.data,
+            output.summary,
+            output.changes,
+            output.citations,
+            output.attachments,
         )
 
     def _cut_short(self, why: str, outcome: CallOutcome) -> ToolResult:

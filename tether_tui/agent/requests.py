@@ -21,6 +21,7 @@ def make_request(turn: Turn, model: ModelInfo, tools: tuple[ToolSpec, ...]) -> R
     without = frozenset(model.lacks)
     tools, adjustments = _fit_tools(turn, tools, model)
     system, path = briefed(turn.path, turn.options)
+    system = "\n\n".join(filter(None, [system, *turn.services.toolbox.instructions_for(tools)])) or None
     if schema := turn.options.schema:
         # Said in words too: it helps models whose output is constrained, and guides those whose is not.
         system = (
@@ -78,4 +79,4 @@ def _fit_tools(
     return taken, [
         f"{model.id} refuses the schema of {name}, so that tool is left out."
         for name in sorted(refused.tools)
-    ]
+    ] + turn.services.toolbox.servers.notices

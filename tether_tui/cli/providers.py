@@ -70,7 +70,8 @@ async def _examine(runtime: LocalRuntime) -> list[Finding]:
     tools = await runtime.call(ListTools())
     findings.append((True, f"tools: {', '.join(tool.name for tool in tools if not tool.problem)}"))
     findings += ((False, f"MCP server {tool.name}: {tool.problem}") for tool in tools if tool.problem)
-    unknown = set(runtime.services.settings.allow) - {tool.name for tool in tools}
+    rules = runtime.services.toolbox.rules
+    unknown = {rule.tool for rule in rules if not any(rule.applies_to(tool.name) for tool in tools)}
     findings += ((False, f"allow: there is no tool called {name}") for name in sorted(unknown))
     return findings
 

@@ -10,7 +10,7 @@ import click
 import msgspec
 
 from tether_tui import __version__
-from tether_tui.cli import conversations, output, providers, remote, shells
+from tether_tui.cli import conversations, mcp, output, providers, remote, shells
 from tether_tui.cli.arguments import sort_arguments
 from tether_tui.cli.flags import FLAGS, GROUPS
 from tether_tui.cli.invocation import Invocation
@@ -166,5 +166,6 @@ def _refuse_contradictions(flags: dict[str, Any], subcommand: str | None) -> Non
             raise UsageError(message)
 
 
-for command in (*conversations.COMMANDS, *providers.COMMANDS, *remote.COMMANDS, demo, shells.completion):
+_GROUPED = (*conversations.COMMANDS, *providers.COMMANDS, *remote.COMMANDS)
+for command in (*_GROUPED, mcp.mcp, demo, shells.completion):
     tether.add_command(command)

@@ -42,6 +42,10 @@ class Paths(Struct, frozen=True):
         return self.data / "keys.json"
 
     @property
+    def mcp_tokens(self) -> Path:
+        return self.data / "mcp-tokens.db"
+
+    @property
     def database(self) -> Path:
         return self.data / "tether.db"
 
@@ -53,7 +57,7 @@ class Paths(Struct, frozen=True):
         """How the path of each of Tether's own files starts. `--home` may hold other files beside them."""
         config = (self.settings, self.themes, self.prompts, self.mcp_servers)
         data = (self.keys, self.database, self.trusted_folders, self.data / "locks", self.remembered(""))
-        return (*config, *data)
+        return (*config, *data, self.mcp_tokens)
 
 
 def shipped(folder: str) -> Path:

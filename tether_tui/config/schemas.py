@@ -1,4 +1,4 @@
-"""JSON Schemas for structured output."""
+"""JSON Schemas, for structured output, forms and the arguments of MCP tools."""
 
 from pathlib import Path
 from typing import Any
@@ -29,8 +29,8 @@ def checked_schema(schema: Any, place: str) -> str:
     return jsontext.dump(schema)
 
 
-def mismatch(value: Any, schema: dict[str, Any]) -> str | None:
-    """Why `value` does not fit `schema`, or None if it does."""
+def mismatch(value: Any, schema: dict[str, Any], *, is_lenient: bool = False) -> str | None:
+    """Why `value` does not fit `schema`, or None if it does. If lenient, anything fits a faulty schema."""
     import jsonschema
     import referencing.exceptions
 
@@ -39,7 +39,7 @@ def mismatch(value: Any, schema: dict[str, Any]) -> str | None:
         validator = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
         error = jsonschema.exceptions.best_match(validator.iter_errors(value))
     except referencing.exceptions.Unresolvable as unresolved:
-        return f"the schema refers to {unresolved.ref}, which is not inside it"
+        return None if is_lenient else f"the schema refers to {unresolved.ref}, which is not inside it"
     except Exception as fault:  # jsonschema trusts the schema, and a faulty one can make it raise anything
-        return f"the schema itself is faulty ({one_line(str(fault))})"
+        return None if is_lenient else f"the schema itself is faulty ({one_line(str(fault))})"
     return None if error is None else f"at {error.json_path}, {one_line(error.message, 300)}"

@@ -34,12 +34,28 @@ class ProviderSettings(Table, frozen=True):
     enabled: bool = True
 
 
+class OAuthClient(Table, frozen=True):
+    """For a server that does not let Tether register itself."""
+
+    client_id: str | None = None
+    client_secret: str | None = None
+    client_metadata_url: str | None = None
+    issuer: str | None = None  # the only authorization server that may be used
+    scopes: tuple[str, ...] | None = None
+    callback_port: Annotated[int, Meta(gt=0, lt=65536)] | None = None
+    grant: Literal["authorization_code", "client_credentials"] = "authorization_code"
+
+
 class McpServer(Table, frozen=True):
     command: str | None = None
     args: tuple[str, ...] = ()
     env: dict[str, str] = {}
+    cwd: str | None = None
     url: str | None = None
     headers: dict[str, str] = {}
+    oauth: OAuthClient = OAuthClient()
+    type: Literal["stdio", "http", "sse"] | None = None
+    disabled: bool = False
 
     def __post_init__(self) -> None:
         if (self.command is None) == (self.url is None):

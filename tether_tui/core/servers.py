@@ -27,5 +27,10 @@ class ServerStatus(Struct, frozen=True):
     resources: tuple[ServerResource, ...] = ()
 
 
+def command_word(name: str) -> str:
+    """A server's or a prompt's name, as it is typed in a command."""
+    return re.sub(r"[^\w-]+", "-", name).strip("-").lower()
+
+
 def may_be_resource(mention: str) -> bool:
     return _RESOURCE.fullmatch(mention) is not None

@@ -15,12 +15,17 @@ ALIASES = {
     "mcp": "tools", "cost": "status", "?": "help",
 }  # fmt: skip
 NAME = re.compile(r"\w[\w-]*")
-_COMMAND = re.compile(rf"/({NAME.pattern}|\?)(?:\s+(.*))?", re.S)
+_COMMAND = re.compile(rf"/({NAME.pattern}(?::{NAME.pattern})?|\?)(?:\s+(.*))?", re.S)
 
 
 class SlashCommand(NamedTuple):
     name: str  # in lower case, without its slash
     argument: str
+
+    @property
+    def is_server_prompt(self) -> bool:
+        """Such as `/notes:summary`."""
+        return ":" in self.name
 
 
 def parse_command(text: str) -> SlashCommand | None:

@@ -1,24 +1,41 @@
-"""The commands about what tools may do and have done."""
+"""The commands about what tools may do and have done, and about MCP servers."""
 
+from contextlib import suppress
 from functools import partial
 from typing import assert_never
 
 from tether_tui.core import jsontext
+from tether_tui.core.cancellation import StoppedError
 from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import FileChange, ToolCall, new_id
-from tether_tui.core.protocol import Grant, ListChanges, ListGrants, Shell, Undo, Withdraw
+from tether_tui.core.protocol import (
+    ConnectServer,
+    GetPrompt,
+    ListChanges,
+    ListGrants,
+    ListServers,
+    ReadResource,
+    Shell,
+    Undo,
+    Withdraw,
+)
 from tether_tui.core.threads import stoppable
 from tether_tui.runtime import sending
 from tether_tui.runtime.conversation import Conversation
 from tether_tui.sessions import edits
 from tether_tui.tools.toolbox import Toolbox
 
-ToolCommand = ListGrants | Withdraw | Shell | Undo | ListChanges
+ServerCommand = ConnectServer | GetPrompt | ReadResource
+ToolCommand = ListGrants | Withdraw | Shell | Undo | ListChanges | ListServers | ServerCommand
 
 
-async def run(
-    command: ToolCommand, conversation: Conversation, toolbox: Toolbox
-) -> tuple[Grant, ...] | tuple[FileChange, ...] | None:
+async def run(command: ToolCommand, conversation: Conversation, toolbox: Toolbox) -> object:
+    if isinstance(command, ListServers):
+        return toolbox.servers.statuses
+    if isinstance(command, ServerCommand):
+        with suppress(StoppedError), conversation.stop_signal() as stop, stop.scope("tool"):
+            return await _run_server_command(command, conversation, toolbox)
+        raise UsageError("Stopped waiting for the MCP server.")
     from tether_tui.agent import own_calls  # with the file readers behind it, it would slow start-up
 
     match command:
@@ -41,6 +58,19 @@ async def run(
             return await _changes(conversation, toolbox, whole_conversation=whole_conversation)
         case _:
             assert_never(command)
+    return None
+
+
+async def _run_server_command(command: ServerCommand, conversation: Conversation, toolbox: Toolbox) -> object:
+    servers = toolbox.servers
+    ask = partial(conversation.questions.ask, conversation.runs[0].lane, []) if toolbox.can_ask else None
+    match command:
+        case ConnectServer(_, name):
+            await (await servers.named(name)).connect(ask)
+        case GetPrompt(_, name, arguments, may_ask):
+            return await servers.prompt(name, arguments, ask if may_ask else None)
+        case ReadResource(_, mention):
+            return await servers.resource(mention)
     return None
 
 

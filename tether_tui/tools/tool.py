@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tether_tui.core.messages import Citation, FileChange
+from tether_tui.core.messages import Attachment, Citation, FileChange
 from tether_tui.core.request import ToolSpec
 
 # Takes the end of the output so far.
@@ -39,6 +39,7 @@ class Output(Struct, frozen=True):
     citations: tuple[Citation, ...] = ()
     changes: tuple[FileChange, ...] = ()  # shown in the transcript
     edits: tuple[FileEdit, ...] = ()  # kept for /undo
+    attachments: tuple[Attachment, ...] = ()  # images
 
 
 class Plan(Struct, frozen=True):
@@ -60,3 +61,4 @@ class Tool(Struct, frozen=True):
     spec: ToolSpec
     prepare: Callable[[str], Awaitable[Plan]]  # takes the arguments as JSON
     is_read_only: bool = False
+    server: str = ""  # the MCP server that it belongs to

@@ -1,16 +1,21 @@
 """All the tools there are: the built-in ones, a program's own, and those of the MCP servers that are up."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from tether_tui.config.files import suggestion
 from tether_tui.config.keyring import Keyring
+from tether_tui.config.servers import load_servers
 from tether_tui.config.settings import Settings
 from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import ToolStatus
+from tether_tui.core.questions import Ask
+from tether_tui.core.request import ToolSpec
 from tether_tui.core.threads import stoppable
 from tether_tui.tools.mcp import McpServers
+from tether_tui.tools.mcp.setup import Setup
+from tether_tui.tools.mcp.tokens import TokenStore
 from tether_tui.tools.names import unique_name, valid_name
 from tether_tui.tools.rules import Rule
 from tether_tui.tools.secrets import Secrets
@@ -38,31 +43,63 @@ class Toolbox:
         self.rules = list(dict.fromkeys([*map(Rule.parse, settings.allow), *own_rules]))
         self._own_tools = own_tools
         self._builtins: list[Tool] = []
-        needed = {name: server for name, server in settings.mcp.items() if self._needs(name)}
-        self._servers = McpServers(needed, self.folder)
+        self._owners: dict[str, str] = {}  # the server of each MCP tool, by the tool's name
+        self.servers = self._set_up_servers(settings, keyring)
 
     def start(self) -> None:
-        self._servers.start()
+        self.servers.start()
 
     async def settle(self) -> None:
-        await self._servers.settle()
+        await self.servers.settle()
 
     async def close(self) -> None:
-        await self._servers.close()
+        await self.servers.close()
 
-    async def offered(self, *, only_reading: bool = False) -> dict[str, Tool]:
-        tools = await (self._all() if self.can_ask else self._named_by_rules())
+    async def offered(self, ask: Ask | None = None, *, only_reading: bool = False) -> dict[str, Tool]:
+        """`ask` is for what a server wants to know during a call."""
+        if self.can_ask:
+            await self.servers.wait_briefly(self._is_named_by_a_rule)
+        tools = await (self._all(ask) if self.can_ask else self._named_by_rules())
         return {name: tool for name, tool in tools.items() if tool.is_read_only or not only_reading}
 
-    async def statuses(self) -> tuple[ToolStatus, ...]:
-        tools = (await self._all()).items()
-        ready = [ToolStatus(name, tool.spec.description, self._never_asks(name)) for name, tool in tools]
-        down = [ToolStatus(name, "MCP server", problem=why) for name, why in self._servers.problems.items()]
-        return (*ready, *down)
+    def instructions_for(self, tools: Iterable[ToolSpec]) -> list[str]:
+        """What the servers of these tools have to say to the model."""
+        servers = dict.fromkeys(self._owners[tool.name] for tool in tools if tool.name in self._owners)
+        return [
+            f"The MCP server {name} says this about its tools:\n\n{self.secrets.fit_for_model(text)}"
+            for name in servers
+            if (text := self.servers.instructions_of(name))
+        ]
 
-    def _needs(self, server: str) -> bool:
+    async def statuses(self) -> tuple[ToolStatus, ...]:
+        ready = (
+            ToolStatus(
+                name, tool.spec.description, self._never_asks(name), "", tool.server, _tokens(tool.spec)
+            )
+            for name, tool in (await self._all()).items()
+        )
+        problems = self.servers.problems.items()
+        return (*ready, *(ToolStatus(name, "MCP server", problem=why, server=name) for name, why in problems))
+
+    def _set_up_servers(self, settings: Settings, keyring: Keyring) -> McpServers:
+        paths, environ = self.workspace.paths, self.secrets.environ
+        tokens = TokenStore(paths.mcp_tokens, keyring.hide)
+        setups, faults = [], {}
+        for name, server in load_servers(paths, settings, environ, self.folder).items():
+            if isinstance(server, str):
+                faults[name] = server
+                continue
+            named = {**server.env, **server.headers, "client_secret": server.oauth.client_secret or ""}
+            for variable, value in named.items():
+                if self.secrets.is_secret(variable) and not value.startswith("/"):
+                    keyring.hide(value.rpartition(" ")[2])  # without the word "Bearer"
+            if not server.disabled and (self.can_ask or self._is_named_by_a_rule(name)):
+                setups.append(Setup(name, server, self.folder, environ, tokens, self.secrets.redact))
+        return McpServers(setups, faults if self.can_ask or self.rules else {})
+
+    def _is_named_by_a_rule(self, server: str) -> bool:
         start = valid_name(server)[:50]  # the end of a longer name may be replaced by a digest
-        return self.can_ask or any(rule.may_apply_to(start) for rule in self.rules)
+        return any(rule.may_apply_to(start) for rule in self.rules)
 
     def _never_asks(self, tool: str) -> bool:
         return any(rule.is_for_whole_tool and rule.applies_to(tool) for rule in self.rules)
@@ -75,23 +112,24 @@ class Toolbox:
         tools = await self._all()
         for rule in self.rules:
             if not any(map(rule.applies_to, tools)):
-                problems = [f"{name}: {why}" for name, why in self._servers.problems.items()]
+                problems = [f"{name}: {why}" for name, why in self.servers.problems.items()]
                 hint = "\n".join([suggestion(rule.tool, tools), *problems])
                 raise UsageError(f"There is no tool called {rule.tool}.", hint)
         return {
             name: tool for name, tool in tools.items() if any(rule.applies_to(name) for rule in self.rules)
         }
 
-    async def _all(self) -> dict[str, Tool]:
+    async def _all(self, ask: Ask | None = None) -> dict[str, Tool]:
         if not self._builtins:
             self._builtins = await stoppable(lambda _: self._load_builtins())
         # A program's own tool takes the place of a built-in one of the same name, and its permission with it.
         own_names = {valid_name(tool.spec.name) for tool in self._own_tools}
         builtins = (tool for tool in self._builtins if tool.spec.name not in own_names)
         tools: dict[str, Tool] = {}
-        for tool in (*builtins, *self._own_tools, *self._servers.tools):
+        for tool in (*builtins, *self._own_tools, *self.servers.tools(ask)):
             name = unique_name(tool.spec.name, tools)
             tools[name] = replace(tool, spec=replace(tool.spec, name=name))
+        self._owners = {name: tool.server for name, tool in tools.items() if tool.server}
         return tools
 
     def _load_builtins(self) -> list[Tool]:
@@ -107,3 +145,7 @@ class Toolbox:
             tool.as_tool(context)
             for tool in (ReadFile, ListFiles, SearchFiles, WriteFile, EditFile, RunCommand, FetchUrl)
         ]
+
+
+def _tokens(spec: ToolSpec) -> int:
+    return len(f"{spec.name}{spec.description}{spec.parameters}".encode()) // 4

@@ -7,6 +7,8 @@ from tether_tui.core import protocol, slash
 from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import Attachment
 from tether_tui.core.request import Options
+from tether_tui.core.servers import may_be_resource
+from tether_tui.sources.mentions import mentions_in, without_mention
 
 
 class Interpreter:
@@ -20,6 +22,10 @@ class Interpreter:
         """Carries out a command, or returns what starts the turn."""
         if not (typed := slash.parse_command(line)):
             return await self._message(slash.unescaped(line))
+        if typed.is_server_prompt:
+            session = self._session
+            made = await session.runtime.call(protocol.GetPrompt(session.state.id, *typed))
+            return protocol.Send(session.state.id, made.text, self.attachments + made.attachments)
         if command := slash.look_up(typed.name, COMMANDS):
             if typed.argument and not command.argument:
                 raise UsageError(f"/{typed.name} takes nothing after it.")
@@ -33,7 +39,13 @@ class Interpreter:
     async def _message(self, text: str, options: Options | None = None) -> protocol.Send:
         attachments = self.attachments
         if "@" in text:
-            gathered = await self._session.invocation.attacher().gather(text)
+            rest = text
+            for name in (readings[-1] for readings in mentions_in(text) if may_be_resource(readings[-1])):
+                if found := await self._session.runtime.call(
+                    protocol.ReadResource(self._session.state.id, name)
+                ):
+                    attachments, rest = attachments + found, without_mention(rest, name)
+            gathered = await self._session.invocation.attacher().gather(rest)
             attachments += gathered.prompt.attachments
             reasons = "\n".join(gathered.unresolved)
             if reasons and self._can_confirm and text != self._held:

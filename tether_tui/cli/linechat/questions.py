@@ -1,14 +1,12 @@
 """Puts the runtime's questions to the user, a line at a time."""
 
-from contextlib import suppress
-from typing import Any, assert_never
-
 from msgspec.structs import replace
 
 from tether_tui.cli.linechat.readers import LineReader
 from tether_tui.cli.linechat.session import Session
 from tether_tui.core import jsontext, protocol
-from tether_tui.core.questions import Approval, Form, Question, Trust
+from tether_tui.core.forms import Field, fields_of
+from tether_tui.core.questions import Approval, Form, Question
 from tether_tui.core.text import one_line
 
 _YES = ("y", "yes")
@@ -17,19 +15,9 @@ _NO = ("n", "no")
 
 async def ask(question: Question, session: Session, reader: LineReader) -> protocol.Command[None] | None:
     """Returns the command that answers it, or None if the user would rather stop."""
-    match question:
-        case Approval():
-            return await _approval(question, session, reader)
-        case Trust():
-            session.view.say(f"{one_line(question.folder)} has {one_line(question.subject)}.", "warning")
-            answer = await _read("Type yes to trust this folder: ", session, reader)
-            if answer is None:
-                return None
-            return protocol.AnswerTrust(session.state.id, question.id, answer.lower() in _YES)
-        case Form():
-            return await _form(question, session, reader)
-        case _:
-            assert_never(question)
+    if isinstance(question, Approval):
+        return await _approval(question, session, reader)
+    return await _form(question, session, reader) if isinstance(question, Form) else None
 
 
 async def _approval(approval: Approval, session: Session, reader: LineReader) -> protocol.Approve | None:
@@ -57,32 +45,26 @@ async def _approval(approval: Approval, session: Session, reader: LineReader) ->
 
 async def _form(form: Form, session: Session, reader: LineReader) -> protocol.AnswerForm | None:
     session.view.say(f"{one_line(form.asker)} asks: {form.message}", "warning")
-    if (
-        answer := await _read("Type yes to answer it, or anything else to decline: ", session, reader)
-    ) is None:
+    if form.link:
+        session.view.say(form.link)
+    if (answer := await _read("Type yes to go on, or anything else to decline: ", session, reader)) is None:
         return None
     if answer.lower() not in _YES:
         return protocol.AnswerForm(session.state.id, form.id, "decline")
     values = {}
-    for name, field in jsontext.parse(form.schema).get("properties", {}).items():
-        choices = "yes, no" if field.get("type") == "boolean" else ", ".join(map(str, field.get("enum", ())))
-        label = one_line(str(field.get("title", name)) + (f" ({choices})" if choices else ""))
-        if (typed := await _read(f"{label}: ", session, reader)) is None:
+    for field in fields_of(form):
+        if (typed := await _read(_label(field), session, reader)) is None:
             return None
-        if typed or "default" in field:
-            values[name] = _value(typed, field.get("type")) if typed else field["default"]
+        if (value := field.value_of(typed) if typed else field.default) is not None:
+            values[field.name] = value
     return protocol.AnswerForm(session.state.id, form.id, "accept", values)
 
 
-def _value(typed: str, kind: object) -> Any:
-    """What does not read as its type is passed on as text, for the form's own check to refuse."""
-    if kind == "boolean" and typed.lower() in (*_YES, *_NO):
-        return typed.lower() in _YES
-    if kind == "array":
-        return [item.strip() for item in typed.split(",")]
-    with suppress(ValueError):
-        return typed if kind == "string" else jsontext.parse(typed)
-    return typed
+def _label(field: Field) -> str:
+    choices = "yes, no" if field.kind == "boolean" else ", ".join(field.choices.values())
+    default = "" if field.default is None else f"Enter keeps {one_line(jsontext.dump(field.default))}"
+    notes = "; ".join(filter(None, [field.description, choices, default]))
+    return f"{field.title} ({notes}): " if notes else f"{field.title}: "
 
 
 async def _read(label: str, session: Session, reader: LineReader) -> str | None:

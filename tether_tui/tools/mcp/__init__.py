@@ -1,4 +1,4 @@
-"""Tools from MCP servers. The toolbox knows them only through `McpServers`."""
+"""MCP servers, through the official SDK. The rest of Tether knows them only through `McpServers`."""
 
 from tether_tui.tools.mcp.servers import McpServers
 

@@ -1,127 +1,167 @@
-"""One MCP server, through the official SDK."""
+"""One session with a server, from its start to its end."""
 
 import asyncio
 import logging
 import tempfile
-from contextlib import AsyncExitStack
-from functools import partial
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
+from os.path import isdir
 from pathlib import Path
-from typing import IO, Any, TextIO, cast
+from typing import TypeVar
 
-import httpx2
-import msgspec
-from mcp import Client, types
-from mcp.client.stdio import StdioServerParameters, stdio_client
-from mcp.client.streamable_http import streamable_http_client
+from mcp import Client, MCPError, types
+from mcp.client.subscriptions import ListenNotSupportedError
 
-from tether_tui.config.providers import Provider
-from tether_tui.config.schemas import mismatch
-from tether_tui.config.settings import McpServer
-from tether_tui.core import jsontext
-from tether_tui.core.errors import root_cause
-from tether_tui.core.request import ToolSpec
+from tether_tui import __version__
 from tether_tui.core.text import one_line
-from tether_tui.tools.tool import Output, Plan, Progress, Tool, ToolError
+from tether_tui.tools.mcp.callers import Callers
+from tether_tui.tools.mcp.failures import explained
+from tether_tui.tools.mcp.offers import Offers
+from tether_tui.tools.mcp.setup import Setup
+from tether_tui.tools.mcp.signin import SIGN_IN_SECONDS, SignIn
+from tether_tui.tools.mcp.transports import Transports
+from tether_tui.tools.tool import ToolError
+
+T = TypeVar("T")
 
 _START_SECONDS = 60
-_HEARTBEAT_SECONDS = 5
+_RELISTEN_SECONDS = 5
+_LIST_CHANGES = (
+    types.ToolListChangedNotification,
+    types.PromptListChangedNotification,
+    types.ResourceListChangedNotification,
+)
 
 # Without a handler, Python would print the SDK's log records over the screen.
 logging.getLogger().addHandler(logging.NullHandler())
 
 
 class Connection:
-    def __init__(self, name: str, server: McpServer, folder: Path) -> None:
-        self.tools: list[Tool] = []
-        self._name = name
-        self._server = server
-        self._folder = folder
+    def __init__(self, setup: Setup, offers: Offers, callers: Callers) -> None:
+        self.settled = asyncio.Event()  # its tools are known, or it has failed
+        self.listed = asyncio.Event()  # so are its prompts and resources
+        self.has_current_tools = asyncio.Event()  # clear from the news of a change until the new list
+        self.is_over = False  # it takes no new requests
+        self.failure = ""
+        self._setup = setup
+        self._offers = offers
+        self._callers = callers
+        self._client: Client | None = None
+        self._requests = 0
+        self._ended = asyncio.Event()
+        self._changed = asyncio.Event()
+        self._stderr = tempfile.TemporaryFile("a+b")  # noqa: SIM115  # closed when the task ends
+        self._transports = Transports(setup, self._stderr, self._on_closed)
+        self.task = asyncio.create_task(self._run())
+        self.task.add_done_callback(self._clean_up)
 
-    async def serve(self, ready: asyncio.Event) -> str:
-        """Keeps the server running until cancelled. If it fails, returns why."""
-        with tempfile.TemporaryFile("w+", errors="replace") as complaints:
+    async def request(self, work: Callable[[Client], Awaitable[T]]) -> T:
+        await self.settled.wait()
+        if self._client is None:
+            raise ToolError(f"{self._setup.name} is not ready. {self.failure}")
+        self._requests += 1
+        try:
+            return await work(self._client)
+        finally:
+            self._requests -= 1
+            if self.is_over:
+                self.retire()
+
+    def retire(self) -> None:
+        """Ends it once the requests that are under way have had their answers."""
+        self.is_over = True
+        if not self._requests:
+            self._ended.set()
+
+    def explain(self, error: BaseException) -> str:
+        return self._with_last_lines(explained(error, self._setup, self._transports.refusal))
+
+    async def _run(self) -> None:
+        try:
+            async with AsyncExitStack() as stack:
+                async with asyncio.timeout(_START_SECONDS + SIGN_IN_SECONDS * bool(self._callers)):
+                    client = await self._connect(stack)
+                    await self._offers.list_tools(client)
+                self._client = client
+                self.settled.set()
+                for errand in (self._keep_listed(client), self._listen(client)):
+                    stack.callback(asyncio.create_task(errand).cancel)
+                await self._ended.wait()
+        except Exception as error:
+            self.failure = self.explain(error)
+
+    def _clean_up(self, _: object) -> None:
+        self._client, self.is_over = None, True
+        self._stderr.close()
+        for event in (self.settled, self.listed, self.has_current_tools):
+            event.set()
+
+    async def _connect(self, stack: AsyncExitStack) -> Client:
+        failures = []
+        for transport, mode in self._transports.attempts(await SignIn(self._setup, self._callers).auth()):
+            client = Client(
+                transport,
+                mode=mode,
+                client_info=types.Implementation(name="tether", title="Tether", version=__version__),
+                elicitation_callback=self._callers.elicit,
+                list_roots_callback=self._list_roots,
+                message_handler=self._on_message,
+                middleware=[self._offers.mend_tools],
+                validate_tool_results=False,  # The call has run, so the model should see whatever it gave.
+                cache=None,
+            )
             try:
-                async with AsyncExitStack() as stack:
-                    async with asyncio.timeout(_START_SECONDS):
-                        client = await self._connect(stack, complaints)
-                        self.tools = await self._list_tools(client)
-                    ready.set()
-                    while True:  # notices a server that has died, and tools that have changed
-                        await asyncio.sleep(_HEARTBEAT_SECONDS)
-                        if self._server.command:
-                            self.tools = await self._list_tools(client)
+                return await stack.enter_async_context(client)
             except Exception as error:
-                return _explained(root_cause(error), complaints)
-            finally:
-                self.tools = []
+                failures.append(error)
+        raise failures[0]
 
-    async def _connect(self, stack: AsyncExitStack, complaints: IO[str]) -> Client:
-        server = self._server
-        if server.url:
-            http = httpx2.AsyncClient(
-                headers=server.headers,
-                timeout=httpx2.Timeout(None, connect=20),
-                trust_env=not Provider(server.url).is_loopback,
-            )
-            transport = streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
-        else:
-            launch = StdioServerParameters(
-                command=server.command or "", args=list(server.args), env=server.env, cwd=self._folder
-            )
-            transport = stdio_client(launch, errlog=cast(TextIO, complaints))
-        return await stack.enter_async_context(Client(transport))
-
-    async def _list_tools(self, client: Client) -> list[Tool]:
-        tools: list[Tool] = []
-        cursors: list[str | None] = [None]
+    async def _keep_listed(self, client: Client) -> None:
         while True:
-            page = await client.list_tools(cursor=cursors[-1], cache_mode="bypass")
-            tools += (self._tool(client, offered) for offered in page.tools)
-            if page.next_cursor in cursors:
-                return tools
-            cursors.append(page.next_cursor)
+            if not self._changed.is_set():
+                self.has_current_tools.set()
+            await self._offers.list_the_rest(client)
+            self.listed.set()
+            await self._changed.wait()
+            self._changed.clear()
+            with suppress(Exception):  # A list that cannot be had is no reason to end a call.
+                await self._offers.list_tools(client)
 
-    def _tool(self, client: Client, offered: types.Tool) -> Tool:
-        async def prepare(arguments: str) -> Plan:
-            values = jsontext.parse(arguments)
-            if problem := await asyncio.to_thread(mismatch, values, offered.input_schema):
-                raise ToolError(f"Invalid arguments: {problem}.")
+    async def _listen(self, client: Client) -> None:
+        """Newer versions of MCP announce changes only to a client that asks. They reach `_on_message`."""
+        while True:
+            try:
+                async with client.listen(
+                    tools_list_changed=True, prompts_list_changed=True, resources_list_changed=True
+                ) as changes:
+                    with suppress(Exception):
+                        async for _ in changes:
+                            pass
+            except ListenNotSupportedError:
+                return
+            except Exception as error:
+                if type(error) is MCPError:  # The server has no such stream.
+                    return
+            await asyncio.sleep(_RELISTEN_SECONDS)
+            self._changed.set()  # for what was missed meanwhile
 
-            return Plan(
-                title=f"Call {offered.name} on {self._name}",
-                run=partial(_call, client, offered.name, values),
-                preview=msgspec.json.format(arguments, indent=2),
-            )
+    async def _on_message(self, message: object) -> None:
+        if isinstance(message, _LIST_CHANGES):
+            self.has_current_tools.clear()
+            self._changed.set()
 
-        schema = jsontext.dump({"type": "object", "properties": {}} | offered.input_schema)
-        spec = ToolSpec(f"{self._name}_{offered.name}", offered.description or offered.name, schema)
-        return Tool(spec, prepare, bool(offered.annotations and offered.annotations.read_only_hint))
+    async def _list_roots(self, context: object) -> types.ListRootsResult:
+        """Some servers take roots in place of the folders in their arguments, so those are roots too."""
+        named = (path for path in map(Path, self._setup.settings.args) if path.is_absolute())
+        folders = dict.fromkeys([self._setup.folder, *filter(isdir, named)])
+        roots = [{"uri": folder.as_uri(), "name": folder.name} for folder in folders]
+        return types.ListRootsResult.model_validate({"roots": roots})
 
+    def _on_closed(self) -> None:
+        if self._client and not self.is_over:
+            self.failure = self._with_last_lines("It stopped, and starts again when it is next used.")
+            self.retire()
 
-def _explained(cause: BaseException, complaints: IO[str]) -> str:
-    """What went wrong, with the last line that the server wrote to its standard error."""
-    why = f"no answer within {_START_SECONDS} s" if isinstance(cause, TimeoutError) else str(cause)
-    complaints.seek(0)
-    last_words = [line for line in complaints if line.strip()][-1:]
-    return one_line(": ".join([why or type(cause).__name__, *last_words]), 300)
-
-
-async def _call(client: Client, name: str, arguments: dict[str, Any], show: Progress) -> Output:
-    async def report(progress: float, total: float | None, message: str | None) -> None:
-        amount = f"{progress:g} of {total:g}" if total else f"{progress:g}"
-        show(f"{amount} {message or ''}".strip())
-
-    result = await client.call_tool(name, arguments, progress_callback=report)
-    data = None if result.structured_content is None else jsontext.dump(result.structured_content)
-    return Output("\n".join(map(_text_of, result.content)) or data or "", bool(result.is_error), data)
-
-
-def _text_of(block: types.ContentBlock) -> str:
-    match block:
-        case types.TextContent(text=text):
-            return text
-        case types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
-            return text
-        case types.ResourceLink(uri=uri):
-            return str(uri)
-    return f"[{block.type} content, which Tether does not pass on]"
+    def _with_last_lines(self, problem: str) -> str:
+        lines = [problem, *(() if self._stderr.closed else self._transports.last_lines)]
+        return "\n".join(one_line(self._setup.redact(line), 400) for line in lines)

@@ -1,86 +1,127 @@
-"""Starts the configured MCP servers in the background, and keeps track of which are up."""
+"""All the MCP servers. They start in the background, and the SDK's slow import happens on a thread."""
 
 import asyncio
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tether_tui.config.settings import McpServer
+from tether_tui.config.files import suggestion
+from tether_tui.core import slash
+from tether_tui.core.conversation import Prompt
+from tether_tui.core.errors import UsageError
+from tether_tui.core.messages import Attachment
+from tether_tui.core.questions import Ask
+from tether_tui.core.servers import ServerStatus, command_word
+from tether_tui.tools.mcp.setup import Setup
 from tether_tui.tools.tool import Tool
 
 if TYPE_CHECKING:
-    from tether_tui.tools.mcp.connection import Connection
+    from tether_tui.tools.mcp.server import Server
+
+_NOT_INSTALLED = "MCP is not installed. Install Tether with its `mcp` extra."
+_HEAD_START_SECONDS = 10
 
 
 class McpServers:
-    def __init__(self, servers: Mapping[str, McpServer], folder: Path) -> None:
-        self._servers = [_Server(name, settings, folder) for name, settings in servers.items()]
-
-    @property
-    def tools(self) -> list[Tool]:
-        """Those of the servers that are up, each named after its server."""
-        return [tool for server in self._servers for tool in server.tools]
+    def __init__(self, setups: Collection[Setup], faults: Mapping[str, str]) -> None:
+        """`faults` are those of the servers whose settings cannot be used."""
+        self._setups = {setup.name: setup for setup in setups}
+        self._faults = dict(faults)
+        self._servers: dict[str, Server] = {}  # empty until the SDK is imported
+        self._starting: asyncio.Task[None] | None = None
+        self._created = time.monotonic()
 
     @property
     def problems(self) -> dict[str, str]:
         """Why each server that is not ready is not, by its name."""
-        return {server.name: server.problem for server in self._servers if server.problem}
+        problems = dict.fromkeys(self._setups, "starting…") | self._faults
+        problems |= {name: server.problem for name, server in self._servers.items()}
+        return {name: problem for name, problem in problems.items() if problem}
+
+    @property
+    def statuses(self) -> tuple[ServerStatus, ...]:
+        others = (ServerStatus(name, why) for name, why in self.problems.items() if name not in self._servers)
+        return (*(server.status for server in self._servers.values()), *others)
+
+    @property
+    def notices(self) -> list[str]:
+        """Which tools a request has to go without."""
+        servers = self._servers.values()
+        with_tools = {server.name for server in servers if server.offers.tools}
+        down = {name: why.splitlines()[0] for name, why in self.problems.items() if name not in with_tools}
+        return [f"Going without the MCP server {name}: {why}" for name, why in down.items()] + [
+            f"{server.name} describes its tool {tool} wrongly, so that tool is left out."
+            for server in servers
+            for tool in sorted(server.offers.malformed)
+        ]
+
+    def tools(self, ask: Ask | None = None) -> list[Tool]:
+        """Each is named after its server. What a server asks during a call goes to `ask`."""
+        return [tool for server in self._servers.values() for tool in server.tools(ask)]
+
+    def instructions_of(self, name: str) -> str:
+        return self._servers[name].offers.instructions
 
     def start(self) -> None:
         """A server that has failed gets another try."""
-        for server in self._servers:
-            server.start()
+        if self._setups and (self._starting is None or self._starting.done()):
+            self._starting = asyncio.create_task(self._start())
 
-    async def settle(self) -> None:
-        """Waits until every server is up or has failed."""
-        self.start()
-        for server in self._servers:
-            await server.settled.wait()
+    async def settle(self, is_wanted: Callable[[str], bool] = bool) -> None:
+        """Waits until each of the wanted servers is up or has failed."""
+        if wanted := list(filter(is_wanted, self._setups)):
+            await self._load()
+            for connection in [self._servers[name].start() for name in wanted if name in self._servers]:
+                await connection.settled.wait()
+
+    async def wait_briefly(self, is_wanted: Callable[[str], bool]) -> None:
+        """For a message that is sent as Tether starts."""
+        if (left := self._created + _HEAD_START_SECONDS - time.monotonic()) > 0:
+            with suppress(TimeoutError):
+                starting = [name for name, why in self.problems.items() if why == "starting…"]
+                await asyncio.wait_for(self.settle(lambda name: name in starting and is_wanted(name)), left)
 
     async def close(self) -> None:
-        await asyncio.gather(*(server.stop() for server in self._servers))
+        if self._starting:
+            self._starting.cancel()
+        await asyncio.gather(*(server.stop() for server in self._servers.values()))
 
+    async def named(self, name: str) -> "Server":
+        if name not in self._setups and name not in self._faults:
+            known = [*self._setups, *self._faults]
+            hint = suggestion(name, known) if known else "`tether mcp add` adds one."
+            raise UsageError(f"No MCP server called {name} is switched on.", hint)
+        await self._load()
+        if name in self._faults:
+            raise UsageError(f"{name} is not ready. {self._faults[name]}")
+        return self._servers[name]
 
-class _Server:
-    """Runs a connection in the background, and keeps the SDK's slow import off the event loop."""
+    async def prompt(self, command: str, typed: str, ask: Ask | None) -> Prompt:
+        await self._load()
+        for name, server in self._servers.items():
+            if command_word(name) == command.partition(":")[0]:
+                await server.connect(None)
+                if any(one.command == command for one in server.status.prompts):
+                    return await server.prompt(command, typed, ask)
+        raise slash.unknown_command(command, [one.command for s in self.statuses for one in s.prompts])
 
-    def __init__(self, name: str, settings: McpServer, folder: Path) -> None:
-        self.name = name
-        self.settled = asyncio.Event()  # it is up, or it has failed
-        self._settings = settings
-        self._folder = folder
-        self._connection: Connection | None = None
-        self._task: asyncio.Task[None] | None = None
-        self._failure = ""
+    async def resource(self, mention: str) -> tuple[Attachment, ...]:
+        name, _, uri = mention.partition(":")
+        return await (await self.named(name)).resource(uri) if name in self._setups else ()
 
-    @property
-    def tools(self) -> list[Tool]:
-        return self._connection.tools if self._connection else []
+    async def _start(self) -> None:
+        await self._load()
+        for server in self._servers.values():
+            server.start()
 
-    @property
-    def problem(self) -> str:
-        return self._failure or ("" if self.settled.is_set() else "starting…")
-
-    def start(self) -> None:
-        if self._task is None or self._task.done():
-            self._failure = ""
-            self.settled.clear()
-            self._task = asyncio.create_task(self._run())
-
-    async def stop(self) -> None:
-        if self._task:
-            self._task.cancel()
-            with suppress(asyncio.CancelledError):
-                await self._task
-
-    async def _run(self) -> None:
+    async def _load(self) -> None:
+        if self._servers or not self._setups:
+            return
         try:
-            module = await asyncio.to_thread(import_module, "tether_tui.tools.mcp.connection")
-            self._connection = connection = module.Connection(self.name, self._settings, self._folder)
-            self._failure = await connection.serve(self.settled)
+            module = await asyncio.to_thread(import_module, "tether_tui.tools.mcp.server")
         except ImportError:
-            self._failure = "MCP is not installed. Install Tether with its `mcp` extra."
-        finally:
-            self.settled.set()
+            self._faults |= dict.fromkeys(self._setups, _NOT_INSTALLED)
+        else:
+            self._servers = self._servers or {name: module.Server(one) for name, one in self._setups.items()}

@@ -12,6 +12,8 @@ def command_in(text: str, templates_folder: Path | None = None) -> tuple[str, st
     """The action's name and its argument, or None if the text is a message."""
     if not (typed := slash.parse_command(text)):
         return None
+    if typed.is_server_prompt:
+        return "prompt", text.strip().removeprefix("/")
     if found := slash.look_up(typed.name, COMMANDS):
         if typed.argument and found.argument is None:
             raise UsageError(f"/{typed.name} takes nothing after it.")

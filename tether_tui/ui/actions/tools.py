@@ -1,12 +1,13 @@
 """What the model may use, what it has changed, and commands of one's own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tether_tui.core import protocol
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import Grant, ToolStatus
-from tether_tui.core.text import counted, one_line
+from tether_tui.core.servers import ServerStatus
+from tether_tui.core.text import counted, one_line, quantity
 from tether_tui.render import assets
 from tether_tui.render.calls import change_parts
 from tether_tui.render.layout import rows_of
@@ -17,6 +18,7 @@ from tether_tui.ui.screens.page import Page
 from tether_tui.ui.screens.picker import Picker
 from tether_tui.ui.widgets.choices import Choice
 
+_Row = Choice[Grant | ServerStatus | frozenset[str]]  # a grant, a server that is not ready, or tools
 _LASTS = {
     "conversation": "in this conversation",
     "folder": "in this folder",
@@ -27,7 +29,8 @@ _LASTS = {
 def answers_question(chat: ChatScreen) -> bool:
     """What Enter does while a call waits for approval. False if the draft is not an answer."""
     prompt, draft = chat.approval, chat.draft
-    is_more_than_words = draft.attachments or draft.editing or draft.text.startswith("!")
+    has_attachments = draft.attachments or chat.composer.field.mentions_in(draft.text)
+    is_more_than_words = has_attachments or draft.editing or draft.text.startswith("!")
     if prompt.approval is None or (is_more_than_words and not prompt.selected):
         return False
     if prompt.selected or not draft.text.strip():
@@ -66,35 +69,60 @@ async def tools(chat: ChatScreen) -> None:
     session, current = chat.session, None
     off = set(chat.state.options.tools_off)
     while True:
-        statuses = await session.call(protocol.ListTools())
+        statuses = [one for one in await session.call(protocol.ListTools()) if not one.problem]
+        servers = await session.call(protocol.ListServers(session.id)) or ()
         grants = await session.call(protocol.ListGrants(session.id))
-        choices = [*map(_grant_choice, grants or ()), *(_tool_choice(status, off) for status in statuses)]
-        note = "\n".join(f"{status.name}: {status.problem}" for status in statuses if status.problem)
+        choices = [*map(_grant_choice, grants or ()), *_tool_choices(statuses, servers, off)]
+        note = "\n".join(f"{one_line(server.name)}: {server.problem}" for server in servers if server.problem)
         aside = "enter withdraws a grant, or switches a tool" if grants else "enter switches"
+        title = f"Tools · {_cost(statuses, off)}"
         if (
-            chosen := await chat.ask(Picker("Tools", choices, current=current, aside=aside, note=note))
+            chosen := await chat.ask(Picker(title, choices, current=current, aside=aside, note=note))
         ) is None:
             return
-        if isinstance(current := chosen.value, Grant):
-            await session.call(protocol.Withdraw(session.id, current))
-            until = ", until Tether is next started" if current.lasts == "launch" else ""
-            chat.tell(f"Withdrew {one_line(current.label, 50)}{until}.")
-        elif current:
-            off ^= {current}
-            await session.configure(tools_off=tuple(sorted(off)))
+        match current := chosen.value:
+            case Grant():
+                await session.call(protocol.Withdraw(session.id, current))
+                until = ", until Tether is next started" if current.lasts == "launch" else ""
+                chat.tell(f"Withdrew {one_line(current.label, 50)}{until}.")
+            case ServerStatus(name):
+                chat.tell(f"Connecting to {one_line(name)}…")
+                await session.call(protocol.ConnectServer(session.id, name))
+                chat.tell(f"{one_line(name)} is ready.")
+                return
+            case _:
+                off = off - current if current <= off else off | current
+                await session.configure(tools_off=tuple(sorted(off)))
 
 
-def _grant_choice(grant: Grant) -> Choice[Grant | str]:
+def _grant_choice(grant: Grant) -> _Row:
     return Choice(grant, f"✓ {one_line(grant.label)}", aside=f"allowed {_LASTS[grant.lasts]}")
 
 
-def _tool_choice(status: ToolStatus, off: set[str]) -> Choice[Grant | str]:
-    if status.problem:
-        return Choice("", f"✗ {status.name}", status.description, "not ready")
-    detail = one_line(status.description)
-    if status.name in off:
-        return Choice(status.name, f"☐ {status.name}", detail, aside="off")
-    return Choice(status.name, f"☑ {status.name}", detail, aside="allowed" if status.is_allowed else "")
+def _tool_choices(
+    tools: Sequence[ToolStatus], servers: Sequence[ServerStatus], off: set[str]
+) -> Iterator[_Row]:
+    """A server's row switches all of its tools."""
+    yield from (_tool_choice(tool, off) for tool in tools if not tool.server)
+    for server in servers:
+        own, name = [tool for tool in tools if tool.server == server.name], one_line(server.name)
+        names = frozenset(tool.name for tool in own)
+        if server.problem:
+            yield Choice(server, f"✗ {name}", "MCP server; enter connects", "not ready")
+        else:
+            yield Choice(names, f"{'☐' if names <= off else '☑'} {name}", "MCP server", _cost(own, off))
+        yield from (_tool_choice(tool, off, "  ") for tool in own)
+
+
+def _tool_choice(tool: ToolStatus, off: set[str], indent: str = "") -> _Row:
+    mark, state = ("☐", "off") if tool.name in off else ("☑", "allowed" * tool.is_allowed)
+    aside = " · ".join(filter(None, [state, quantity(tool.tokens) if tool.tokens else ""]))
+    return Choice(frozenset([tool.name]), f"{indent}{mark} {tool.name}", one_line(tool.description), aside)
+
+
+def _cost(tools: Sequence[ToolStatus], off: set[str]) -> str:
+    on = [tool.tokens for tool in tools if tool.name not in off]
+    return f"{len(on)} of {len(tools)} on · {quantity(sum(on))} tokens" if tools else "no tools"
 
 
 @action("Models and tools", "Show the last turn's file edits, or all of this conversation's", argument="all")

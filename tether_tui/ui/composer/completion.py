@@ -1,4 +1,4 @@
-"""What a half-typed `/command` or `@file` could become."""
+"""What a half-typed `/command`, `@file` or `@resource` could become."""
 
 import asyncio
 import re
@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
+from tether_tui.core.servers import ServerStatus
+from tether_tui.core.text import one_line
 from tether_tui.core.threads import stoppable
 from tether_tui.sources.mentions import mention
 from tether_tui.ui.fuzzy import ranked
 from tether_tui.ui.widgets.choices import Choice
 
-COMMAND = re.compile(r"/[a-z][\w-]*|/")
+COMMAND = re.compile(r"/[a-z][\w-]*(?::[\w-]*)?|/")
 MENTION = re.compile(r'(?<!\S)@(?:"[^"\n]*|[^\s"]*)\Z')
 
 _GLOB_OR_RANGE = re.compile(r"\*|:\d")
@@ -27,6 +29,35 @@ def commands_like(word: str, commands: Sequence[Choice[str]]) -> list[Choice[str
     return sorted(
         found, key=lambda command: (command.value != f"{word} ", not command.value.startswith(word))
     )
+
+
+def prompt_choices(servers: Sequence[ServerStatus]) -> list[Choice[str]]:
+    return [
+        Choice(
+            f"/{prompt.command} ",
+            one_line(" ".join([f"/{prompt.command}", *(f"[{name}]" for name in prompt.arguments)])),
+            one_line(prompt.description),
+        )
+        for server in servers
+        for prompt in server.prompts
+    ]
+
+
+def resources_like(word: str, servers: Sequence[ServerStatus]) -> list[Choice[str]]:
+    """Of the servers whose names start as the word does. A template completes as far as its first blank."""
+    query = word[1:].lstrip('"')
+    named = (server for server in servers if server.name.lower().startswith(query.lower().partition(":")[0]))
+    resources = [one for server in named for one in server.resources if _can_be_typed(one.mention)]
+    if query in (one.mention for one in resources):
+        return []
+    choices = []
+    for index in ranked(query, [f"{one.mention} {one.title}" for one in resources])[:_OFFERED]:
+        name, title = resources[index].mention, one_line(resources[index].title)
+        if not resources[index].is_template:
+            choices.append(Choice(f"{mention(name)} ", name, title))
+        elif not query.startswith(start := name.partition("{")[0]):
+            choices.append(Choice(f"@{start}", name, title))
+    return choices
 
 
 class FileIndex:

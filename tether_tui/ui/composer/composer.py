@@ -1,7 +1,8 @@
 """The composer: the field in which a message is written, and its completions and attachments."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar
 
@@ -14,10 +15,20 @@ from textual.reactive import var
 
 from tether_tui.config.paths import Paths
 from tether_tui.core.conversation import ConversationState, Prompt
+from tether_tui.core.errors import TetherError
+from tether_tui.core.servers import ServerStatus, may_be_resource
 from tether_tui.core.text import counted, quantity
+from tether_tui.core.threads import stoppable
 from tether_tui.sources.mentions import is_url, mentions_in
 from tether_tui.ui.composer.attachments import DraftAttachments, MessageField
-from tether_tui.ui.composer.completion import COMMAND, MENTION, FileIndex, commands_like
+from tether_tui.ui.composer.completion import (
+    COMMAND,
+    MENTION,
+    FileIndex,
+    commands_like,
+    prompt_choices,
+    resources_like,
+)
 from tether_tui.ui.composer.draft import Draft
 from tether_tui.ui.composer.room import room_left
 from tether_tui.ui.composer.tray import Tray
@@ -27,6 +38,10 @@ from tether_tui.ui.widgets.field import PromptLine, TextField
 from tether_tui.ui.widgets.rows import Divider
 
 _LONG_DRAFT = 2000  # characters, from which their number is shown
+
+
+async def _no_servers() -> Sequence[ServerStatus]:
+    return ()
 
 
 class Composer(VerticalGroup):
@@ -50,10 +65,12 @@ class Composer(VerticalGroup):
         self.field = MessageField()
         self.draft = Draft(self.field, self._draft_changed)
         self.commands = commands
+        self.list_servers: Callable[[], Awaitable[Sequence[ServerStatus]]] = _no_servers
         self.attachments = DraftAttachments(self.draft, self.field, folder, paths, self._show_attachments)
         self.trust_offer = TrustOffer()
         self._tray = Tray()
         self._files = FileIndex(folder)
+        self._servers: Sequence[ServerStatus] = ()
         self._word = ""  # that is being completed
         self._completions: ChoiceList[str] = ChoiceList(rows_around=8)
         self._offered_at = 0.0
@@ -151,15 +168,29 @@ class Composer(VerticalGroup):
         if not self._word.startswith("@"):
             self._files.forget_if_old()
         self._word = word
-        self._offer(commands_like(word, self.commands) if word.startswith("/") else [])
+        self._offer(self._commands_like(word) if word.startswith("/") else [])
         self._preview_attachments()
-        if word.startswith("@") and not is_url(word[1:]):
-            self.run_worker(self._offer_files(word), "completion", group="completion", exclusive=True)
+        if word and not is_url(word[1:]):
+            self.run_worker(self._offer_more(word), "completion", group="completion", exclusive=True)
 
-    async def _offer_files(self, word: str) -> None:
-        choices = await self._files.files_like(word)
+    def _commands_like(self, word: str) -> list[Choice[str]]:
+        return commands_like(word, [*self.commands, *prompt_choices(self._servers)])
+
+    async def _offer_more(self, word: str) -> None:
+        """What takes time to find: files, and what the MCP servers have now."""
+        known = self._servers
+        if len(word) == 1 or not known:
+            with suppress(TetherError):
+                self._servers = await self.list_servers()
+        if word.startswith("/"):
+            if self._servers != known and word == self._word:
+                self._offer(self._commands_like(word))
+            return
+        servers = self._servers
+        files = [] if may_be_resource(word[1:]) else await self._files.files_like(word)
+        resources = await stoppable(lambda _: resources_like(word, servers)) if servers else []
         if word == self._word:
-            self._offer(choices)
+            self._offer([*files, *resources])
 
     def _offer(self, choices: Sequence[Choice[str]]) -> None:
         if choices or self.is_completing:

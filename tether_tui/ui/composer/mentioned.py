@@ -1,7 +1,7 @@
 """Reads what a draft mentions: while it is written, to show its size, and again when it is sent."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ from msgspec import Struct
 from tether_tui.config.paths import Paths
 from tether_tui.core.errors import TetherError
 from tether_tui.core.messages import Attachment
+from tether_tui.core.servers import may_be_resource
 from tether_tui.core.threads import stoppable
 from tether_tui.sources.mentions import is_url
 
@@ -33,6 +34,7 @@ class Mentioned(Struct, frozen=True):
 class MentionReader:
     def __init__(self, folder: Path, paths: Paths, on_change: Callable[[], None]) -> None:
         self.step = ""  # how far the reading has got; empty when there is none
+        self.read_resource: Callable[[str], Awaitable[tuple[Attachment, ...]]] | None = None
         self._folder = folder
         self._paths = paths
         self._on_change = on_change
@@ -72,7 +74,8 @@ class MentionReader:
     async def _preview(self) -> None:
         await asyncio.sleep(_PAUSE_SECONDS)
         for readings in self._wanted:
-            if is_url(readings[0]):  # Fetching it now would send each half-typed URL to some server.
+            # Fetching it now would send each half-typed address to some server.
+            if is_url(readings[0]) or may_be_resource(readings[-1]):
                 self._previews[readings] = Mentioned(readings, note="fetched when you send")
             elif readings not in self._previews:
                 self._previews[readings] = await self._read(readings)
@@ -80,6 +83,9 @@ class MentionReader:
 
     async def _read(self, readings: Readings) -> Mentioned:
         try:
+            name = readings[-1]
+            if self.read_resource and may_be_resource(name) and (found := await self.read_resource(name)):
+                return Mentioned(readings, found)
             return Mentioned(readings, await (await self._attacher()).read_mention(readings))
         except TetherError as error:
             return Mentioned(readings, problem=" ".join(str(error).splitlines()))
