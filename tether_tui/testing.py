@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from math import inf
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, cast, get_origin
 
 from msgspec.structs import replace
 from textual.pilot import Pilot
@@ -28,11 +28,9 @@ from tether_tui.core.events import (
 from tether_tui.core.protocol import (
     Answer,
     Command,
-    ListConversations,
-    ListProfiles,
-    ListPrompts,
     OpenedConversation,
     Runtime,
+    answer_type,
 )
 from tether_tui.core.request import Options
 from tether_tui.runtime import Launch, LocalRuntime
@@ -164,10 +162,12 @@ def _every_moment_in(envelope: Envelope) -> list[Envelope]:
 class _Canned:
     def __init__(self, events: Sequence[Event | Envelope], answers: dict[type, Any]) -> None:
         self._events = [ConversationReset("shown", options=Options("replay/events")), *events]
-        self._answers = {ListPrompts: (), ListProfiles: {}, ListConversations: ()} | answers
+        self._answers = answers
 
     async def call(self, command: Command[Answer]) -> Answer:
-        return cast(Answer, self._answers.get(type(command)))
+        """A query for a list that the test has not given finds it empty."""
+        collection = get_origin(answer_type(type(command)))
+        return cast(Answer, self._answers.get(type(command), collection and collection()))
 
     async def subscribe(self, conversation: str) -> AsyncGenerator[Envelope]:
         for seq, event in enumerate(self._events):

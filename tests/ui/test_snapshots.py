@@ -6,6 +6,7 @@ import pytest
 
 from tether_tui.core import events as e
 from tether_tui.core import protocol
+from tether_tui.core.conversation import Activity, RunState
 from tether_tui.core.errors import Failure
 from tether_tui.core.inspection import Pace, Report, Sample, StreamSettings
 from tether_tui.core.messages import Branch, Message, Timing, Usage
@@ -62,9 +63,40 @@ PANELS = [
     e.StructuredUpdated({"leaks": True, "fix": {"file": "pipeline.py", "lines": [41, 42]}}),
 ]
 ENDED_CALLS = {"read_file": "ok", "list_files": "error", "write_file": "denied", "run_command": "cancelled"}
+RICH = r"""The roots are real when $b^2 \ge 4ac$:
+
+$$
+x = \frac{-b \pm \sqrt{b^2 - 4ac}}{2a}, \quad A = \begin{pmatrix} a & -b \\ c & d \end{pmatrix}
+$$
+
+> [!WARNING]
+> Subtracting near-equal numbers loses digits.[^1] Press <kbd>Esc</kbd> to stop.
+
+[^1]: This is called cancellation.
+"""
+QUESTION = Message("u", "user", PROMPT)
+FAST = Message("1", "assistant", ANSWER, "u", finish="stop", usage=Usage(900, 340), timing=Timing(0.31, 0, 4))
+COMPARED = e.ConversationReset(
+    "shown",
+    title="Why cancel leaks sockets",
+    messages=(QUESTION,),
+    activity=Activity("thinking"),
+    runs=(
+        RunState("1", label="ollama/qwen3:8b", messages=(FAST,), cost=0.0042),
+        RunState(
+            "2",
+            label="ollama/qwen3:8b@high",
+            streaming=Message("2", "assistant", "", "u", thinking=THOUGHT),
+            activity=Activity("thinking"),
+        ),
+        RunState("3", label="groq/llama", activity=Activity("retry", "attempt 2 · Slow down", 4)),
+    ),
+)
 FAILURE = Failure("auth", "Incorrect API key provided (HTTP 401)", "Check the key: /login sets it.")
 STATES = {
     "empty": [],
+    "compared": [COMPARED],
+    "maths_and_alerts": [*ASKED, e.MessageCompleted("a", RICH, "", "stop"), e.TurnCompleted("stop")],
     "streaming": STREAMING,
     "thinking_open": THINKING,
     "thinking_folded": ANSWERED,
@@ -83,7 +115,11 @@ STATES = {
     "tool_running_and_panels": PANELS,
     "tool_endings": [
         *THINKING,
-        *(event for name in ENDED_CALLS for event in call(name, path="a.py")),
+        *(
+            event
+            for name in ENDED_CALLS
+            for event in call(name, **{"command" if name == "run_command" else "path": "a.py"})
+        ),
         completed("", "tool_calls"),
         *(
             e.ToolCallResult(name, "There is no a.py.", outcome, 0.012 * (outcome != "denied"))
@@ -150,10 +186,11 @@ SCREENS = {
     "find": (ANSWERED, {}, ["ctrl+f", *"generator"]),
     "cursor": (ANSWERED, {}, ["shift+tab"]),
 } | {name: (events, {}, []) for name, events in STATES.items()}
-ROOMY = ("tool_running_and_panels", "tool_approval", "conversations", "inspector_blocked")
+ROOMY = ("tool_running_and_panels", "tool_approval", "conversations", "inspector_blocked", "compared")
 CASES = [
     *((name, SMALL, "dark") for name in SCREENS),
     *((name, MEDIUM, "light") for name in ROOMY),
+    ("compared", (160, 45), "dark"),
     *(("tool_running_and_panels", LARGE, theme) for theme in ("dark", "light")),
     *(
         ("thinking_folded", SMALL, theme)
@@ -172,6 +209,7 @@ def test_screen(snap_compare, name, size, theme):
         await settled(pilot)
         await pilot.press(*keys)
         await settled(pilot)
+        assert not pilot.app.chat.remark.spans
 
     assert snap_compare(
         app_showing(events, theme=theme, answers=answers), terminal_size=size, run_before=arrive

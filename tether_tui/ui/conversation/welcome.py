@@ -50,7 +50,8 @@ def _facts(state: ConversationState, keymap: Keymap, width: int) -> Iterator[Row
         (f" · {one_line(provider)}" if provider else "", "muted"),
     ]
     yield _line("Model", who, keymap.hints(model="changes it"), width, RunAction("model"))
-    yield _line("Folder", [(short_folder(state.folder, max(width - _NAME_COLUMN, 2)), "")], "", width)
+    if state.folder:
+        yield _line("Folder", [(short_folder(state.folder, max(width - _NAME_COLUMN, 2)), "")], "", width)
 
 
 def _recent(summaries: Sequence[ConversationSummary], keymap: Keymap, width: int) -> Iterator[Row]:

@@ -22,7 +22,7 @@ from tether_tui.ui.session import Session
 from tether_tui.ui.widgets.choices import Choice
 
 RENAME, DELETE = "ctrl+r", "ctrl+d"
-_BADGES = {"idle": "", "busy": "● busy · ", "approval": "? needs approval · "}
+_BADGES = {"idle": "", "busy": "● busy", "approval": "? needs approval"}
 _PREVIEWED_CHARACTERS = 3000
 
 
@@ -99,7 +99,7 @@ class ConversationPicker(Picker[ConversationSummary]):
                 one,
                 f"{'★ ' if one.is_pinned else ''}{one_line(one.title) or 'Untitled'}",
                 "" if one.folder in ("", state.folder) else one_line(home_relative(one.folder)),
-                _BADGES[one.status] + ("this one" if one.id == state.id else when(one.updated, now)),
+                _aside(one.status, "this one" if one.id == state.id else when(one.updated, now)),
             )
             for one in listed
         ]
@@ -122,3 +122,7 @@ def _preview_rows(messages: Sequence[Message], width: int) -> Iterator[Row]:
     document.update(answer[:_PREVIEWED_CHARACTERS], is_finished=len(answer) <= _PREVIEWED_CHARACTERS)
     for piece in document.pieces:
         yield from (row for row in rows_of(piece, width) if row.text.strip())
+
+
+def _aside(status: str, time: str) -> str:
+    return " · ".join(filter(None, [_BADGES[status], time]))
