@@ -1,3 +1,3 @@
 """Tether, a terminal chat client for language models. docs/architecture.md is the map."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
