@@ -5,10 +5,10 @@ import pytest
 from tests.support.dialects import Say, sse
 from tether_tui.core import events
 from tether_tui.core.errors import NotFoundError
-from tether_tui.core.protocol import AnswerForm, AnswerTrust, Approve, Send
-from tether_tui.core.questions import Form, FormAnswer, Trust
+from tether_tui.core.protocol import AnswerForm, Approve, Send
+from tether_tui.core.questions import Form, FormAnswer
 
-FORM, TRUST = Form("f", "notes", "Which one?", "{}"), Trust("t", "/project", "its servers")
+FORM = Form("f", "notes", "Which one?", "{}")
 
 
 def running_as_call_0(command):
@@ -41,13 +41,12 @@ async def test_an_answer_that_is_repeated_approves_no_other_call(chat, server, f
 
 
 async def test_each_kind_of_question_takes_only_its_own_kind_of_answer(chat):
-    form, trust = await asking(chat, FORM), await asking(chat, TRUST)
-    await chat.until_state(lambda state: state.questions == (FORM, TRUST))
+    form = await asking(chat, FORM)
+    await chat.until_state(lambda state: state.questions == (FORM,))
     with pytest.raises(NotFoundError):
-        await chat.do(AnswerTrust, FORM.id, True)
+        await chat.do(Approve, FORM.id, "once")
     await chat.do(AnswerForm, FORM.id, "accept", {"which": 2})
-    await chat.do(AnswerTrust, TRUST.id, True)
-    assert (await form, await trust) == (FormAnswer("accept", {"which": 2}), True)
+    assert await form == FormAnswer("accept", {"which": 2})
     await chat.until_state(lambda state: not state.questions)
 
 
@@ -60,4 +59,4 @@ async def test_a_question_is_withdrawn_when_its_asker_is_stopped(chat):
 
 async def test_with_nobody_there_a_question_is_declined_at_once(start_chat):
     chat = await start_chat(is_attended=False)
-    assert [await (await asking(chat, one)) for one in (FORM, TRUST)] == [FormAnswer("decline"), False]
+    assert await (await asking(chat, FORM)) == FormAnswer("decline")

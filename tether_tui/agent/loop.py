@@ -75,7 +75,7 @@ async def summarise(turn: Turn) -> Outcome:
 
 async def tools_for(turn: Turn) -> dict[str, Tool]:
     """Models that are being compared share one folder, so none of them may change it."""
-    offered = await turn.services.toolbox.offered(only_reading=turn.column is not None)
+    offered = await turn.services.toolbox.offered(turn.ask, only_reading=turn.column is not None)
     return turn.folder_guard.guarded({k: v for k, v in offered.items() if k not in turn.options.tools_off})
 
 

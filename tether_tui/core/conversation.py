@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tether_tui.core.errors import Failure
 from tether_tui.core.messages import UNFINISHED, Attachment, FinishReason, Message
-from tether_tui.core.questions import Approval, Form, Trust
+from tether_tui.core.questions import Approval, Form
 from tether_tui.core.request import Options
 
 PAGE_SIZE = 50
@@ -98,7 +98,7 @@ class ConversationState(BranchState, frozen=True):
     has_older: bool = False
     queue: tuple[str, ...] = ()  # messages that wait for the end of the turn
     steering: tuple[str, ...] = ()  # messages that wait for its next step
-    questions: tuple[Form | Trust, ...] = ()
+    questions: tuple[Form, ...] = ()
     is_loading_model: bool = False
     runs: tuple[RunState, ...] = ()  # empty unless comparing
 

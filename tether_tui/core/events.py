@@ -17,7 +17,7 @@ from tether_tui.core.messages import (
     ToolCall,
     Usage,
 )
-from tether_tui.core.questions import Approval, Form, Trust
+from tether_tui.core.questions import Approval, Form
 from tether_tui.core.request import Options
 
 Topic = Literal["text", "thinking", "tool", "citation", "structured", "status"]
@@ -211,7 +211,7 @@ class Notice(Struct, frozen=True):
 
 class QuestionAsked(Struct, frozen=True):
     address: ClassVar[Address] = ("question.asked", "status")
-    question: Form | Trust
+    question: Form
 
 
 class QuestionClosed(Struct, frozen=True):

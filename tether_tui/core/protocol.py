@@ -192,11 +192,6 @@ class AnswerForm(ConversationCommand[None], frozen=True):
     values: dict[str, Any] = {}
 
 
-class AnswerTrust(ConversationCommand[None], frozen=True):
-    id: str
-    is_trusted: bool
-
-
 class SwitchBranch(ConversationCommand[None], frozen=True):
     message: str
     step: int

@@ -48,15 +48,7 @@ class FormAnswer(Struct, frozen=True):
     values: dict[str, Any] = {}
 
 
-class Trust(Struct, frozen=True, tag=True):
-    """Whether something that came with a folder may be used."""
-
-    id: str
-    folder: str
-    subject: str
-
-
-Question = Approval | Form | Trust
+Question = Approval | Form
 
 
 class Ask(Protocol):
@@ -66,5 +58,3 @@ class Ask(Protocol):
     async def __call__(self, question: Approval) -> Verdict: ...
     @overload
     async def __call__(self, question: Form) -> FormAnswer: ...
-    @overload
-    async def __call__(self, question: Trust) -> bool: ...

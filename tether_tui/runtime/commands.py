@@ -12,7 +12,7 @@ from tether_tui.core.cancellation import StoppedError
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import NotFoundError, UsageError
 from tether_tui.core.events import HistoryPage
-from tether_tui.core.questions import Approval, Form, FormAnswer, Trust, Verdict
+from tether_tui.core.questions import Approval, Form, FormAnswer, Verdict
 from tether_tui.core.request import TOUR, Options
 from tether_tui.core.text import one_line
 from tether_tui.runtime import (
@@ -86,8 +86,6 @@ class ConversationCommands:
                 conversation.questions.answer(Approval, question, Verdict(decision, reason, by_prefix))
             case commands.AnswerForm(_, question, action, values):
                 conversation.questions.answer(Form, question, FormAnswer(action, values))
-            case commands.AnswerTrust(_, question, is_trusted):
-                conversation.questions.answer(Trust, question, is_trusted)
             case commands.TrustFolder(_, is_trusted):
                 await conversation.services.briefer.trust(conversation.details.folder, is_trusted)
 

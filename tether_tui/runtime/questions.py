@@ -10,13 +10,12 @@ from msgspec.structs import asdict
 from tether_tui.core.errors import NotFoundError
 from tether_tui.core.events import ApprovalRequested, Event, QuestionAsked, QuestionClosed
 from tether_tui.core.messages import Message
-from tether_tui.core.questions import Approval, Form, FormAnswer, Question, Trust, Verdict
+from tether_tui.core.questions import Approval, Form, FormAnswer, Question, Verdict
 from tether_tui.stream.lane import Lane
 
 _WHEN_NOBODY_IS_THERE: dict[type[Question], object] = {
     Approval: Verdict("deny", "Nobody is there to approve it."),
     Form: FormAnswer("decline"),
-    Trust: False,
 }
 
 
@@ -31,7 +30,7 @@ class Questions:
         """With its first two arguments given, this is a turn's `Ask`."""
         if not self._can_ask:
             return _WHEN_NOBODY_IS_THERE[type(question)]
-        if not isinstance(question, Approval):
+        if isinstance(question, Form):
             self._put(QuestionAsked(question))
             try:
                 return await self._answer_to(question)

@@ -17,7 +17,7 @@ async def ask(question: Question, session: Session, reader: LineReader) -> proto
     """Returns the command that answers it, or None if the user would rather stop."""
     if isinstance(question, Approval):
         return await _approval(question, session, reader)
-    return await _form(question, session, reader) if isinstance(question, Form) else None
+    return await _form(question, session, reader)
 
 
 async def _approval(approval: Approval, session: Session, reader: LineReader) -> protocol.Approve | None:
