@@ -22,8 +22,10 @@ def redirect(screen: Screen[Any], request_frame: Callable[[], None], draw: Calla
     """Patches the instance, so that any class of screen will do, Textual's own included."""
 
     def post_message(message: Message) -> bool:
-        if isinstance(message, messages.Update) and isinstance(message.widget, Widget):
-            screen._dirty_widgets.add(message.widget)
+        if isinstance(message, messages.Update):
+            # This only says that a frame is due. Naming a hidden widget would make Textual arrange the
+            # screen again on the quiet, and a widget that was placed then would get no Resize.
+            screen._dirty_widgets.add(screen)
         elif isinstance(message, messages.Layout):
             screen._layout_required = True
         elif isinstance(message, messages.UpdateScroll):
