@@ -8,6 +8,7 @@ from tether_tui.core.request import TOUR
 from tether_tui.ui.actions.chatting import deliver
 from tether_tui.ui.actions.conversations import load_overview
 from tether_tui.ui.actions.models import choose_model
+from tether_tui.ui.actions.servers import attend_to_servers
 from tether_tui.ui.actions.templates import offer_templates
 from tether_tui.ui.chat import ChatScreen
 
@@ -23,6 +24,7 @@ async def begin(
         deliver(chat, prompt)  # it leaves once the conversation is ready
     opened = opened or await session.call(New())
     session.id = opened.id
+    attend_to_servers(chat)
     chat.draft.put_back(
         Prompt(chat.saver.open(opened.id, opened.draft), () if prompt.text else prompt.attachments)
     )
