@@ -20,7 +20,7 @@ def sort(words):
     [
         ("-q why is it blue", "-q", "", "why is it blue"),
         ("--send 'a b' --json -m x", "--send --json -m x", "", "a b"),
-        ("why not -m x -c", "-m x -c", "", "why not"),
+        ("'why not' -m x -c", "-m x -c", "", "why not"),
         ("-cq --raw -mx more", "-cq --raw -mx", "", "more"),
         ("-q --model=x hi", "-q --model=x", "", "hi"),
         ("-q list the planets", "-q", "", "list the planets"),
@@ -29,7 +29,9 @@ def sort(words):
         ("-s list hello", "-s list", "", "hello"),
         ("--send=-c", "--send", "", "-c"),
         ("--send '-5 degrees'", "--send", "", "-5 degrees"),
-        ("--send --help", "--send", "", "--help"),
+        ("-q --help", "-q --help", "", ""),
+        ("-q undo git checkout -- file -c", "-q", "", "undo git checkout -- file -c"),
+        ("-q explain -- -c", "-q", "", "explain -c"),
         ("--send -la", "--send", "", "-la"),
         ("--send --base-url=http://x --json", "--send --json", "", "--base-url=http://x"),
         ("-q what does ls -l or git push --force do", "-q", "", "what does ls -l or git push --force do"),
@@ -47,9 +49,21 @@ def test_each_word_goes_where_it_was_meant(line, flags, subcommand, prompt):
     assert [" ".join(part) for part in found] == [flags, subcommand, prompt]
 
 
-def test_a_flag_in_the_middle_of_a_prompt_is_not_guessed_at():
-    with pytest.raises(UsageError, match="-c is a flag"):
-        sort(shlex.split("-q what does grep -c do"))
+@pytest.mark.parametrize(
+    ("line", "flag"),
+    [
+        ("-q what does grep -c do", "-c"),
+        ("-q what is grep -c", "-c"),
+        ("-q grep -c counts", "-c"),
+        ("what is git rebase --continue", "--continue"),
+        ("-q explain git commit -m wip", "-m"),
+        ("-q explain pip install --no-save", "--no-save"),
+        ("--code use df -h", "-h"),
+    ],
+)
+def test_a_flag_among_the_words_of_a_prompt_without_quotes_is_not_guessed_at(line, flag):
+    with pytest.raises(UsageError, match=f"^{flag} could be"):
+        sort(shlex.split(line))
 
 
 @given(
@@ -61,7 +75,7 @@ def test_a_scripts_text_never_sets_a_value(start, rest):
 
 
 def test_global_flags_work_after_a_subcommand(tether, tmp_path):
-    tether("-q", "kept", "elsewhere", "--replies", "text", "--home", tmp_path / "other")
+    tether("-q", "kept elsewhere", "--replies", "text", "--home", tmp_path / "other")
     assert "kept elsewhere" not in tether("list").stdout
     assert "kept elsewhere" in tether("list", "--home", tmp_path / "other").stdout
 

@@ -13,7 +13,6 @@ from tether_tui.core.errors import UsageError
 
 # After one of these, every word is part of the prompt, even if it names a subcommand.
 _PROMPT_FLAGS = {"send", "raw", "code", "template"}
-_QUOTE_IT = "If it is part of the prompt, put the prompt in quotes, or after `--`."
 
 
 @dataclass
@@ -21,6 +20,11 @@ class Arguments:
     flags: list[str] = field(default_factory=list)
     subcommand: list[str] = field(default_factory=list)  # its name, and all that is its own
     words: list[str] = field(default_factory=list)
+
+    @property
+    def is_unquoted(self) -> bool:
+        """Whether the prompt is several arguments, so that what looks like a flag may be one of its words."""
+        return len(self.words) > 1
 
 
 @dataclass
@@ -51,13 +55,15 @@ def sort_arguments(group: click.Group, context: click.Context, given: list[str])
     while rest:
         argument = rest.popleft()
         if argument == "--":
-            found.words += rest
+            found.words += [argument, *rest] if found.is_unquoted else rest  # as in `git checkout -- file`
             break
         if argument.startswith("--send="):
             found.flags.append("--send")
             found.words.append(argument.partition("=")[2])
             is_prompt = True
         elif flag := _read_flag(argument, known):
+            if found.is_unquoted and not context.resilient_parsing:
+                raise _unclear(argument)
             found.flags += [argument, *flag.take_value(rest)]
             is_prompt |= bool(flag.names & _PROMPT_FLAGS)
             interrupter = interrupter or (argument if found.words else "")
@@ -66,15 +72,23 @@ def sort_arguments(group: click.Group, context: click.Context, given: list[str])
         elif argument in group.commands and not (is_prompt or found.words):
             found.subcommand = [argument]
             _sort_subcommand(group.commands[argument], context, rest, known, found)
-        elif _is_mistyped_flag(argument, found.words, known):
+        elif _is_mistyped_flag(argument, found, known):
             if found.words and not (context.resilient_parsing or _resembles_a_flag(argument, known)):
-                raise UsageError(f"There is no flag {argument}.", _QUOTE_IT)
+                hint = "If it is part of the prompt, put the prompt in quotes."
+                raise UsageError(f"There is no flag {argument}.", hint)
             found.flags.append(argument)  # for Click to refuse, with its suggestions
         elif interrupter and not context.resilient_parsing:
-            raise UsageError(f"{interrupter} is a flag, but it is in the middle of the prompt.", _QUOTE_IT)
+            raise _unclear(interrupter)
         else:
             found.words.append(argument)
     return found
+
+
+def _unclear(flag: str) -> UsageError:
+    return UsageError(
+        f"{flag} could be Tether's flag or a word of the prompt, so nothing was sent.",
+        "Put flags before the prompt, or the prompt in quotes.",
+    )
 
 
 def _sort_subcommand(
@@ -135,7 +149,7 @@ def _is_text(rest: deque[str], known: dict[str, click.Option]) -> bool:
         return False
     if (flag := _read_flag(rest[0], known)) is None:
         return not _resembles_a_flag(rest[0], known)
-    if not flag.has_value and not any(option.is_eager for option in flag.options):
+    if not flag.has_value:
         return False
     later = deque(list(rest)[1:])
     while later:
@@ -145,10 +159,10 @@ def _is_text(rest: deque[str], known: dict[str, click.Option]) -> bool:
     return True
 
 
-def _is_mistyped_flag(argument: str, words: list[str], known: dict[str, click.Option]) -> bool:
+def _is_mistyped_flag(argument: str, found: Arguments, known: dict[str, click.Option]) -> bool:
     """In a prompt that plainly has no quotes, as in `what does ls -l do`, an unknown flag is a word."""
     looks_like_one = argument.startswith("-") and argument.lstrip("-")[:1].isalpha() and " " not in argument
-    return looks_like_one and (len(words) < 2 or _resembles_a_flag(argument, known))
+    return looks_like_one and (not found.is_unquoted or _resembles_a_flag(argument, known))
 
 
 def _resembles_a_flag(argument: str, known: dict[str, click.Option]) -> bool:
