@@ -1,8 +1,12 @@
 """`--send` on a terminal, and what the app leaves behind."""
 
 import math
+import os
 import re
+import shlex
+import shutil
 import signal
+import subprocess
 import sys
 import termios
 import threading
@@ -14,7 +18,7 @@ from hypothesis import strategies as st
 
 from tests.support.dialects import Say
 from tests.support.scrollback import all_rows, finished, freeze
-from tests.support.terminal import PATIENCE, TETHER, Terminal, wait_until
+from tests.support.terminal import PATIENCE, TETHER, Terminal, environment, wait_until
 from tether_tui.cli.scrollback.region import LiveRegion
 from tether_tui.cli.scrollback.styling import Styler
 from tether_tui.cli.scrollback.transcript import Transcript
@@ -40,7 +44,7 @@ def drawn(chunks, columns, rows, at_once=""):
     for chunk in [*chunks, None]:
         transcript.end_text() if chunk is None else transcript.add_text(chunk)
         frame = transcript.next_frame(columns, rows, math.inf)
-        written += region.redraw(frame.final, frame.live + ["status"] * (len(chunk or "") % 2), rows)
+        written += region.redraw(frame.final, frame.live + ["status"] * (len(chunk or "") % 2), columns, rows)
     return written
 
 
@@ -205,3 +209,37 @@ def test_quitting_does_not_draw_all_of_a_huge_reply(open_terminal, server):
     finished(terminal)
     left = terminal.output.rpartition(b"\x1b[?1049l")[2].decode()
     assert "The start." in left and "The rest is saved" in left and "The end." not in left
+
+
+@pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
+def test_narrowing_the_window_in_mid_reply_leaves_each_word_once(server, flags, folder):
+    def tmux(*words):
+        command = ["tmux", "-u", "-S", "socket", "-f", "/dev/null", *map(str, words)]
+        return subprocess.check_output(command, cwd=folder, env=environment(), text=True)
+
+    def shown():
+        return tmux("capture-pane", "-p", "-S", "-")
+
+    def pane_columns():
+        with open(tmux("display", "-p", "#{pane_tty}").strip()) as pane:
+            return os.get_terminal_size(pane.fileno()).columns
+
+    narrowed, words = threading.Event(), [f"word{n}" for n in range(60)]
+    server.plan(Say(text for text in [" ".join(words), " end"] if text != " end" or narrowed.wait(PATIENCE)))
+    line = f"seq 30; {shlex.join([*TETHER, *flags, '-q', 'hi'])}; echo over; read line"
+    tmux("new-session", "-d", "-x", 80, "-y", 24, line)
+    try:
+        wait_until(lambda: words[-1] in shown(), shown)
+        tmux("resize-window", "-x", 33)
+        wait_until(lambda: pane_columns() == 33)
+        narrowed.set()
+        wait_until(lambda: "over" in shown(), shown)
+        assert shown().split() == [*map(str, range(1, 31)), *words, "end", "over"]
+    finally:
+        tmux("kill-server")
+
+
+def test_a_terminal_that_may_not_wrap_again_has_no_finished_row_erased():
+    region = LiveRegion()
+    region.redraw(["finished"], ["x" * 80, "y" * 80], 80, 24)
+    assert region.redraw([], ["x" * 40], 40, 24).count("\x1b[A") == 1

@@ -9,9 +9,22 @@ from tether_tui.cli.invocation import on_signals
 from tether_tui.core.errors import UsageError
 from tether_tui.core.text import one_line
 
+_REWRAPPING_TERMS = ("tmux", "xterm-kitty", "xterm-ghostty", "alacritty", "foot", "wezterm")
+_SET_BY_REWRAPPING_TERMINALS = ("TMUX", "TERM_PROGRAM", "VTE_VERSION", "WT_SESSION")
+
 
 def is_dumb() -> bool:
     return os.environ.get("TERM") == "dumb"
+
+
+def rewraps_rows() -> bool:
+    """Whether the terminal is known to wrap its rows again when it is narrowed. xterm cuts them instead.
+
+    A wrong yes would erase rows of the answer, whereas a wrong no only leaves a few twice.
+    """
+    if os.environ.get("TERM", "").startswith(_REWRAPPING_TERMS):
+        return True
+    return "XTERM_VERSION" not in os.environ and any(map(os.environ.get, _SET_BY_REWRAPPING_TERMINALS))
 
 
 def size_of(terminal: int) -> os.terminal_size:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from tether_tui.cli.scrollback.region import LiveRegion
 from tether_tui.cli.scrollback.status import Status
-from tether_tui.cli.terminal import is_in_foreground, size_of
+from tether_tui.cli.terminal import is_in_foreground, rewraps_rows, size_of
 from tether_tui.cli.writer import Writer
 from tether_tui.config.themes import Theme
 from tether_tui.core import events
@@ -44,7 +44,7 @@ class ScrollbackPrinter:
         self._writer = writer
         self._theme = theme
         self._shows_answer = shows_answer
-        self._region = LiveRegion()
+        self._region = LiveRegion(rewraps=rewraps_rows())
         self._status = Status(shows_answer=shows_answer)
         self._transcript: Transcript | None = None
         self._additions: list[Callable[[Transcript], None]] = []
@@ -198,4 +198,4 @@ class ScrollbackPrinter:
     def _redraw(self, final: list[str], live: list[str]) -> None:
         """A background job shares the last rows with the shell's prompt, so it prints only final ones."""
         live = live if is_in_foreground(self._writer.fileno) else []
-        self._writer.write_raw(self._region.redraw(final, live, size_of(self._writer.fileno).lines))
+        self._writer.write_raw(self._region.redraw(final, live, *size_of(self._writer.fileno)))

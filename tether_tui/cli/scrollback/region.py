@@ -1,11 +1,13 @@
 """The last rows of a terminal, which are redrawn until they are final."""
 
+import math
 import re
 
 _RESET = "\x1b[m"
 _ERASE_ROW = "\r\x1b[K"
 # Row by row, because tmux copies the screen into its history when it is all erased at once.
 _ERASE_ROW_ABOVE = "\x1b[A\x1b[K"
+_UNKNOWN = "\0"  # equal to no row, so a row that is shown as this gets erased
 _STYLE = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -16,11 +18,17 @@ class LiveRegion:
     many are shown as fit, and the scrollback gets each row once, in its final form.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, rewraps: bool = False) -> None:
+        """`rewraps` says that the terminal wraps its rows again when its window is narrowed."""
+        self._rewraps = rewraps
         self._shown = [""]  # the cursor is at the end of the last
+        self._width = 0
 
-    def redraw(self, final: list[str], live: list[str], height: int) -> str:
+    def redraw(self, final: list[str], live: list[str], width: int, height: int) -> str:
         """What to write so that these rows replace the live ones. Only a final row may be too wide."""
+        if self._rewraps and width < self._width:
+            self._shown = [_UNKNOWN] * sum(_rows_taken(row, width) for row in self._shown)
+        self._width = width
         rows = final + (live[-max(height - 1, 1) :] or [""])
         shown, self._shown = self._shown, rows[len(final) :]
         same = 0
@@ -35,7 +43,13 @@ class LiveRegion:
 
     def forget(self) -> None:
         """For when something else has written below the live rows, as the shell does after Ctrl+Z."""
-        self._shown = ["\0"]  # like no row, so the one that the cursor is on gets erased
+        self._shown = [_UNKNOWN]
+
+
+def _rows_taken(row: str, width: int) -> int:
+    from rich.cells import cell_len
+
+    return math.ceil(cell_len(_STYLE.sub("", row)) / width) or 1
 
 
 def _rest_of(row: str, written: int) -> str:
