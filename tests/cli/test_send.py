@@ -240,3 +240,11 @@ def test_a_reply_with_no_answer_says_so(tether, flags, server):
     done = tether(*flags, "-q", "hi")
     assert (done.stdout, "answer" in done.stderr) == ("", True)
     assert "answer" in tether(*flags, "--plain", stdin="hi\n").stdout.partition("You:")[2]
+
+
+@pytest.mark.parametrize("closing", ["<&-", ">&-", "2>&-", "<&- >&- 2>&-"])
+@pytest.mark.parametrize("mode", ["-q", "--plain"])
+def test_a_closed_standard_stream_is_no_failure(flags, server, mode, closing):
+    command = ["sh", "-c", f'exec "$@" {closing}', "sh", *TETHER, *flags, mode, "hi"]
+    done = subprocess.run(command, input="", capture_output=True, text=True, env=environment())
+    assert (done.returncode, done.stderr, len(server.exchanges)) == (0, "", 1)

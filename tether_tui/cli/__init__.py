@@ -2,10 +2,12 @@
 
 import atexit
 import gc
+import os
 import sys
 
 
 def main() -> None:
+    _replace_closed_streams()
     # httpx imports a command line of its own, with Rich and Pygments, unless that import fails.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     # Start-up makes few cycles and a stream makes many short-lived objects, so collect less often.
@@ -17,3 +19,10 @@ def main() -> None:
 
     gc.freeze()  # modules live for ever, so the first collection need not look at them
     tether(prog_name="tether")
+
+
+def _replace_closed_streams() -> None:
+    """After `2>&-`, Python has no such stream, and the next file to be opened would take its number."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode))

@@ -60,7 +60,7 @@ class Invocation:
 
 def piped_input() -> bytes:
     """One byte more than the limit is enough for it to be refused."""
-    if sys.stdin is None or sys.stdin.isatty():
+    if sys.stdin.isatty():
         return b""
     return sys.stdin.buffer.read(limits.ATTACHMENT_BYTES + 1)
 
