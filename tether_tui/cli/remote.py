@@ -1,21 +1,37 @@
 """The subcommands that put a runtime on the network, and use one from there."""
 
 import os
+import shlex
+from functools import partial
 
 import click
+import msgspec
+from click.core import ParameterSource
 
 from tether_tui.cli import output
 from tether_tui.cli.invocation import Invocation, on_signals
 from tether_tui.cli.viewers import open_viewer
+from tether_tui.config.files import suggestion
 from tether_tui.core.errors import UsageError
-from tether_tui.runtime import LocalRuntime
+from tether_tui.core.protocol import Configure, ListProfiles, Runtime
+from tether_tui.runtime import Launch, LocalRuntime
+
+# These set up a runtime, and `attach` has none of its own.
+_SERVER_FLAGS = ("base_url", "replies", "speed", "record", "allow", "max_steps", "retries", "no_save")
 
 
 @click.command()
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=7878, show_default=True, help="0 takes any free port."
+    "--port",
+    metavar="N",
+    type=click.IntRange(0, 65535),
+    default=7878,
+    show_default=True,
+    help="0 takes any free port.",
 )
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--host", metavar="ADDRESS", default="127.0.0.1", show_default=True, help="The address to listen on."
+)
 @click.option(
     "--allow-host", "names", metavar="NAME", multiple=True, help="Another name that clients reach it by."
 )
@@ -54,15 +70,38 @@ def serve(
 
 @click.command()
 @click.argument("url")
-@click.pass_obj
-def attach(invocation: Invocation, url: str) -> None:
+@click.pass_context
+def attach(context: click.Context, url: str) -> None:
     """Open the app on a remote runtime. TETHER_TOKEN holds its token."""
     from tether_tui.remote.client import RemoteRuntime
 
+    for name in _SERVER_FLAGS:
+        if context.find_root().get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            flag = f"--{name.replace('_', '-')}"
+            raise UsageError(f"{flag} would have no effect on the server.", "Give it to `tether serve`.")
     if not (token := os.environ.get("TETHER_TOKEN", "").strip()):
         raise UsageError("TETHER_TOKEN is not set.", "Set it to the token that `tether serve` printed.")
-    resume_as = f"tether --resume {{}} attach {url}"
-    open_viewer(RemoteRuntime(url, token), invocation, "", resume_as=resume_as)
+    invocation: Invocation = context.obj
+    open_viewer(
+        RemoteRuntime(url, token),
+        invocation,
+        "",
+        resume_as=f"tether attach {shlex.quote(url)} --resume",
+        set_up=partial(_pass_on_options, invocation.launch),
+    )
+
+
+async def _pass_on_options(launch: Launch, runtime: Runtime, conversation: str) -> None:
+    """The server has not seen this command line, so `--model` and the like are set on the conversation."""
+    options = launch.options
+    if launch.profile:
+        profiles = await runtime.call(ListProfiles())
+        if launch.profile not in profiles:
+            hint = suggestion(launch.profile, profiles) if profiles else ""
+            raise UsageError(f"The server has no profile called {launch.profile}.", hint)
+        options = profiles[launch.profile].overlaid(options)
+    if given := tuple(msgspec.to_builtins(options)):
+        await runtime.call(Configure(conversation, options, only=given))
 
 
 COMMANDS = (serve, attach)

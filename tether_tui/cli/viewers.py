@@ -3,7 +3,7 @@
 import asyncio
 import shlex
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -46,7 +46,7 @@ def open_locally(invocation: Invocation, words: str) -> None:
         command += ["--base-url", launch.base_url]
     if launch.wire != "openai-chat":
         command += ["--wire", launch.wire]
-    resume_as = f"{shlex.join(command)} --resume {{}}" if launch.save else ""
+    resume_as = f"{shlex.join(command)} --resume" if launch.save else ""
     open_viewer(LocalRuntime(launch), invocation, words, resume_as=resume_as)
 
 
@@ -57,8 +57,9 @@ def open_viewer(
     *,
     resume_as: str,
     guide: "Guide | None" = None,
+    set_up: Callable[[Runtime, str], Awaitable[None]] | None = None,
 ) -> None:
-    """`resume_as` is the command that reopens a conversation, with `{}` for its id."""
+    """`resume_as` is the command that reopens a conversation, up to its id. `set_up` gets the opened one."""
     cannot_draw = terminal.is_dumb() or (invocation.is_inline and not sys.stdout.isatty())
     is_plain = invocation.is_plain or cannot_draw
     if not is_plain and not sys.stdout.isatty():
@@ -79,6 +80,8 @@ def open_viewer(
         writer = Writer(sys.stdout)
         async with _flushed(writer), source as runtime:
             opened = await runtime.call(opening)
+            if set_up:
+                await set_up(runtime, opened.id)
             if invocation.compared:
                 await runtime.call(Compare(opened.id, invocation.compared))
             if is_plain or invocation.is_inline:
@@ -93,7 +96,7 @@ def open_viewer(
                 if conversation:
                     await _leave_last_exchange(runtime, conversation, invocation, writer)
             if conversation and resume_as:
-                writer.write(f"To go on: {resume_as.replace('{}', conversation)}\n")
+                writer.write(f"To go on: {resume_as} {conversation}\n")
 
     event_loop.run(view())
 

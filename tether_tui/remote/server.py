@@ -27,8 +27,9 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=family, backlog=512)
     except OSError as error:
-        message = f"Cannot listen on {host}, port {port}: {error.strerror}."
-        raise UsageError(message, "Choose another with --port.") from None
+        reason = str(error.strerror).partition(" (while")[0]  # the rest repeats the address
+        hint = "Choose another with --port or --host."
+        raise UsageError(f"Cannot listen on {host}, port {port}: {reason}.", hint) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
     return listener
 
