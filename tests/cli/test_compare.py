@@ -54,8 +54,11 @@ def test_on_a_terminal_each_is_drawn(open_terminal):
     assert finished(terminal).replace("custom/", "") == "slow\n\nslow answer\n\nquick\n\nquick answer"
 
 
-def test_the_line_chat_goes_on_with_the_one_that_is_kept(tether, flags, server):
-    printed = tether(*flags, "--compare", "slow,quick", "--plain", stdin="hi\n/keep 2\nmore\n").stdout
+@pytest.mark.parametrize(
+    ("flag", "line"), [(["--compare", "slow,quick"], ""), ([], "/compare slow, quick\n")]
+)
+def test_the_line_chat_goes_on_with_the_one_that_is_kept(tether, flags, server, flag, line):
+    printed = tether(*flags, *flag, "--plain", stdin=f"{line}hi\n/keep 2\nmore\n").stdout
     assert printed.index("slow answer") < printed.index("**quick** answer")
     assert [one.body["model"] for one in server.exchanges[2:]] == ["quick"]
     assert not server.exchanges[2].mentions("slow answer")

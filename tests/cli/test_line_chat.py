@@ -198,6 +198,7 @@ def test_with_a_frozen_server_it_quits_and_prints_what_it_could_not_save(flags, 
 
 def test_an_unknown_command_or_file_is_handed_back_and_not_sent(start, server):
     chat = start()
+    chat.say("/nope", "There is no /nope")
     chat.type("/health is down\r")
     chat.at_prompt("/health is down", after="There is no /health")
     chat.say("\x01/", "ok")

@@ -128,6 +128,16 @@ async def model(session: Session, name: str) -> Turn:
     return None
 
 
+@command("Ask two to four models at once", "compare", argument="A,B")
+async def compare(session: Session, names: str) -> Turn:
+    models = tuple(names.replace(",", " ").split())
+    await session.runtime.call(protocol.Compare(session.state.id, models))
+    await session.open(session.state.id)
+    labels = await ensure_model(session.runtime, session.state)
+    session.view.say(f"The next message goes to {labels}. /keep goes on with one.", "muted")
+    return None
+
+
 @command("Go on with one of the compared answers", "keep", argument="NUMBER")
 async def keep(session: Session, choice: str) -> Turn:
     runs = {str(number): run for number, run in enumerate(session.state.runs, 1)}

@@ -36,11 +36,13 @@ class Drafts:
 
     @contextmanager
     def sending(self, line: str) -> Iterator[None]:
-        self._outgoing = "" if slash.parse_command(line) else line
+        """A line that fails comes back to be put right, unless it is only a command's name."""
+        command = slash.parse_command(line)
+        self._outgoing = "" if command else line
         try:
             yield
         except BaseException:
-            self.put_back(line)
+            self.put_back("" if command and not command.argument else line)
             raise
         finally:
             self._outgoing = ""

@@ -16,6 +16,7 @@ from prompt_toolkit.keys import Keys
 from prompt_toolkit.output import ColorDepth, DummyOutput, Output
 from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.shortcuts import CompleteStyle
+from prompt_toolkit.styles import Style
 
 from tether_tui.cli import terminal
 from tether_tui.cli.linechat.echo import BackspaceEcho
@@ -23,6 +24,15 @@ from tether_tui.cli.linechat.keys import ENTER, answer_keys, bind_keys
 from tether_tui.cli.writer import Writer
 
 _ESCAPE_SECONDS = 0.03  # an Esc that nothing follows so soon is the key itself
+# In the terminal's own colours, like the rest of the chat.
+_MENU_STYLE = {
+    "completion-menu": "bg:default fg:default",
+    "completion-menu.completion.current": "bg:default fg:ansicyan reverse",
+    "completion-menu.meta.completion": "bg:default fg:default",
+    "completion-menu.meta.completion.current": "bg:default fg:ansicyan",
+    "scrollbar.background": "bg:default",
+    "scrollbar.button": "bg:ansibrightblack",
+}
 
 
 class Editor:
@@ -56,6 +66,7 @@ class Editor:
             completer=completer,
             complete_while_typing=False,
             complete_style=CompleteStyle.READLINE_LIKE if is_plain else CompleteStyle.COLUMN,
+            style=Style.from_dict(_MENU_STYLE),
             enable_open_in_editor=True,
             tempfile_suffix=".md",
         )
