@@ -29,6 +29,8 @@ def sort(words):
         ("-s list hello", "-s list", "", "hello"),
         ("--send=-c", "--send", "", "-c"),
         ("--send '-5 degrees'", "--send", "", "-5 degrees"),
+        ("help", "--help", "", ""),
+        ("help me out", "", "", "help me out"),
         ("-q --help", "-q --help", "", ""),
         ("-q undo git checkout -- file -c", "-q", "", "undo git checkout -- file -c"),
         ("-q explain -- -c", "-q", "", "explain -c"),

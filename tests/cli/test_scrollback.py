@@ -11,6 +11,7 @@ import sys
 import termios
 import threading
 from itertools import count, pairwise
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -221,7 +222,7 @@ def test_narrowing_the_window_in_mid_reply_leaves_each_word_once(server, flags, 
         return tmux("capture-pane", "-p", "-S", "-")
 
     def pane_columns():
-        with open(tmux("display", "-p", "#{pane_tty}").strip()) as pane:
+        with Path(tmux("display", "-p", "#{pane_tty}").strip()).open() as pane:
             return os.get_terminal_size(pane.fileno()).columns
 
     narrowed, words = threading.Event(), [f"word{n}" for n in range(60)]

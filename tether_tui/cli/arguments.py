@@ -48,6 +48,8 @@ class _Flag:
 
 def sort_arguments(group: click.Group, context: click.Context, given: list[str]) -> Arguments:
     """While the shell completes a line, nothing is refused."""
+    if given == ["help"]:  # far more likely to be a command than a prompt
+        return Arguments(flags=["--help"])
     known = _options_of(group, context)
     found, rest = Arguments(), deque(given)
     is_prompt = False

@@ -13,12 +13,19 @@ _PATH = click.Path(path_type=Path, readable=False)
 _FOLDER = click.Path(path_type=Path, file_okay=False)
 
 
+class _ValueFlag(click.Option):
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        """Without the range that Click adds, such as `[x>=1]`."""
+        record = super().get_help_record(ctx)
+        return record and (record[0], self.help or "")
+
+
 def _switch(names: str, help: str) -> click.Option:
     return click.Option(names.split(), is_flag=True, help=help)
 
 
 def _value(names: str, metavar: str, help: str, **settings: Any) -> click.Option:
-    return click.Option(names.split(), metavar=metavar, help=help, **settings)
+    return _ValueFlag(names.split(), metavar=metavar, help=help, **settings)
 
 
 def _choice(name: str, metavar: str, help: str, choices: Any) -> click.Option:

@@ -14,7 +14,8 @@ from tether_tui.config.themes import Theme
 from tether_tui.render import assets
 from tether_tui.render.code import highlighted
 from tether_tui.render.colours import Colours
-from tether_tui.render.layout import Part, asset_of, rows_of
+from tether_tui.render.layout import asset_of, rows_of
+from tether_tui.render.parts import Part
 from tether_tui.render.pieces import Piece
 from tether_tui.render.rows import Row, Span, clipped, roles_of, shown, targets_in, width_of_spans, wrap
 from tether_tui.render.targets import CopyCode

@@ -13,9 +13,9 @@ from tether_tui.core.messages import Message, ToolCall
 from tether_tui.render import assets
 from tether_tui.render.calls import call_parts
 from tether_tui.render.document import Document
-from tether_tui.render.layout import Label, Part, asset_of
+from tether_tui.render.layout import asset_of
 from tether_tui.render.message import MessageView
-from tether_tui.render.parts import Picture
+from tether_tui.render.parts import Label, Part, Picture
 from tether_tui.render.pieces import Piece, plain_pieces
 from tether_tui.render.rows import clipped, fit, width_of
 
