@@ -1,9 +1,12 @@
 import os
+from pathlib import Path
 
 import pytest
 
 from tests.support.dialects import Say
+from tether_tui.config.paths import Paths
 from tether_tui.core import events
+from tether_tui.tools.workspace import Workspace
 
 ALL = ("read_file", "list_files", "search_files", "write_file", "edit_file", "run_command")
 
@@ -127,3 +130,16 @@ async def test_a_search_takes_a_glob_with_braces(use, folder):
 async def test_a_line_that_is_cut_says_how_much_is_missing(use, folder):
     (folder / "a").write_text("x" * 70_000)
     assert "[This line has 20,000 more characters.]" in (await use("read_file", path="a")).content
+
+
+@pytest.mark.parametrize("home", [".", "users/me"])
+async def test_no_grant_covers_the_hidden_files_of_the_home_folder(use, folder, monkeypatch, home):
+    monkeypatch.setenv("HOME", str(folder / home))
+    for path, outcome in {".bashrc": "denied", ".config/autostart/a": "denied", "code/.flake8": "ok"}.items():
+        assert (await use("write_file", path=f"{home}/{path}", content="x")).outcome == outcome
+    assert (await use("list_files", path=home)).outcome == "ok"
+
+
+def test_tethers_own_files_are_protected_when_it_is_started_at_the_root(tmp_path):
+    paths = Paths.under(tmp_path)
+    assert Workspace(Path("/"), paths).locate(str(paths.keys)).is_sensitive

@@ -19,6 +19,7 @@ PEM = "-----BEGIN {0}-----\n{1}-----END {0}-----\n".format("RSA PRIVATE KEY", ("
         "GH_TOKEN_RO",
         "DB_PASS",
         "MYSQL_PWD",
+        *("OPENAIKEY", "SIGNINGKEY", "DBPW", "DB_PSWD", "AZURE_SAS", "MNEMONIC"),
         "PGPASSWORD",
         "SSHPASS",
         "AWS_SECRET_ACCESS_KEY",
@@ -84,6 +85,7 @@ def test_what_programs_need_is_left_in_the_environment():
         "terraform.tfstate",
         "credentials.json",
         ".netrc.bak",
+        *(".envrc.local", "prod.env.local", ".Renviron"),
     ],
 )
 def test_the_usual_places_for_credentials_are_sensitive(name):

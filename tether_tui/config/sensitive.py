@@ -10,11 +10,11 @@ from tether_tui.config.paths import Paths
 # and its hooks run as the user.
 _NAMES = (
     r"\.git|\.ssh|\.gnupg|\.aws|\.azure|\.kube|\.oci|\.password-store|\.?secrets?\.(json|ya?ml|toml|ini)",
-    r"\.envrc|\.env([._-][^/]*)?|[^/]*\.env|\.dev\.vars|\.secrets?",
+    r"\.env(rc)?([._-][^/]*)?|[^/]*\.env(\.local)?|\.Renviron|\.dev\.vars|\.secrets?",
     r"[._]netrc|\.authinfo|\.git-credentials|\.npmrc|\.yarnrc\.yml|\.pypirc|\.dockercfg|\.htpasswd",
     r"\.pgpass|pgpass\.conf|\.my(login)?\.cnf|\.s3cfg|\.boto|\.vault-token|\.vault_pass(\.txt)?|\.terraformrc",
     r"\.?credentials(\.(json|toml|ya?ml|xml|db|tfrc\.json))?(?!/)",  # a folder of this name is usually code
-    r"kubeconfig|rclone\.conf|wp-config\.php",
+    r"kubeconfig|rclone\.conf|wp-config\.php|local\.settings\.json|\.msmtprc",
     r"client_secret[^/]*\.json|service[_-]?account([_-]?key)?\.json|application_default_credentials\.json",
     r"id_(rsa|dsa|ecdsa|ed25519)(?![^/]*\.pub(/|$))[^/]*|ssh_host_\w+_key",
     r"[^/]*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|keychain(-db)?|ovpn|tfvars|tfstate(\.backup)?)",
@@ -39,8 +39,6 @@ class SensitiveFiles:
         self._own = tuple(str(path.resolve()).casefold() for path in paths.own)
 
     def __contains__(self, name: str) -> bool:
-        """`name` is relative to the folder. The folder's own name counts too, since it may be `.ssh`."""
-        return self.is_own(f"{self._root}{os.sep}{name}") or is_sensitive(f"{self._root.name}/{name}")
-
-    def is_own(self, path: Path | str) -> bool:
-        return str(path).casefold().startswith(self._own)
+        """`name` is absolute, or relative to the folder. The folder's own name counts: it may be `.ssh`."""
+        path = os.path.normpath(os.path.join(self._root, name))  # noqa: PTH118  # Strings are quicker.
+        return path.casefold().startswith(self._own) or is_sensitive(f"{self._root.name}/{name}")

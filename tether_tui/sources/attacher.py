@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tether_tui.config.paths import Paths
-from tether_tui.config.sensitive import SensitiveFiles, is_sensitive
+from tether_tui.config.sensitive import SensitiveFiles
 from tether_tui.core import limits
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.messages import Attachment
@@ -152,13 +152,9 @@ class Attacher:
     def _sensitive(self) -> SensitiveFiles:
         return SensitiveFiles(self._folder, self._paths)
 
-    @cached_property
-    def _own_files(self) -> tuple[str, ...]:
-        return tuple(str(path.resolve()) for path in self._paths.own)
-
     def _is_private(self, path: str, is_trusted: bool) -> bool:
         if not f"{path}/".startswith(self._root):
-            return not is_trusted or is_sensitive(path) or path.startswith(self._own_files)
+            return not is_trusted or path in self._sensitive
         name = path[len(self._root) :]
         return name in self._sensitive or (not is_trusted and "/." in f"/{name}")
 

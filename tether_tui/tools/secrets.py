@@ -19,9 +19,9 @@ _REDACTED_KEY = "[key]"  # what the keyring leaves
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 
 _SECRET_NAME = re.compile(
-    r"API_?KEY|SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|WEBHOOK|CONNECTION_?STRING|^(BW|OP)_SESSION"
-    r"|(TOKEN|[^_]PWD|(ACCESS|AUTH|PRIVATE|LICENSE|MASTER|SSH)KEY|(?<!ASK)(?<!BY)(?<!COM)PASS)(?![A-Z])"
-    r"|(?<![A-Z])(KEYS?|PW|PAT|AUTH|AUTHORIZATION|BEARER|JWT|CREDS|COOKIES?|DSN|SALT)(?![A-Z])|_PWD(?![A-Z])",
+    r"API_?KEY|SECRET|PA?SS?W(OR)?D|PASS(PHRASE|CODE)|MNEMONIC|CREDENTIAL|WEBHOOK|CONNECTION_?STRING|^(BW|OP)_SESSION"
+    r"|(TOKEN|.PWD|PW|(?<!HOT)(?<!MON)KEYS?|(?<!ASK)(?<!BY)(?<!COM)PASS)(?![A-Z])"
+    r"|(?<![A-Z])(PAT|SAS|AUTH|AUTHORIZATION|BEARER|JWT|CREDS|COOKIES?|DSN|SALT)(?![A-Z])",
     re.IGNORECASE,
 )
 # These only look secret, and ssh and Git fail without them.

@@ -1,6 +1,7 @@
 """The folder that file tools may touch, and the files in it that always need a fresh yes."""
 
 import os
+import re
 from pathlib import Path
 
 from msgspec import Struct
@@ -27,6 +28,11 @@ class Workspace:
         self.root = root.resolve()
         self.paths = paths
         self._sensitive = SensitiveFiles(self.root, paths)
+        home = Path(home_expanded("~")).resolve()
+        self._hidden_in_home = None
+        if home.is_relative_to(self.root):
+            folders = "".join(f"{part}/" for part in home.relative_to(self.root).parts)
+            self._hidden_in_home = re.compile(rf"{re.escape(folders)}\.[^./]", re.IGNORECASE)
 
     def locate(self, asked: str) -> Location:
         try:
@@ -46,9 +52,12 @@ class Workspace:
 
     def is_sensitive(self, name: str) -> bool:
         """`name` is relative to the workspace."""
-        return name in self._sensitive
+        return name in self._sensitive or self._is_hidden_in_home(name)
 
     def is_sensitive_path(self, path: Path) -> bool:
         """Also judges a path outside the workspace, which a command can name."""
-        name = Path(os.path.relpath(path, self.root)).as_posix()
-        return self.is_sensitive(name) or self._sensitive.is_own(path)
+        return self.is_sensitive(Path(os.path.relpath(path, self.root)).as_posix())
+
+    def _is_hidden_in_home(self, name: str) -> bool:
+        """Tether is often started at home, where such files hold logins, or run as the user at each login."""
+        return bool(self._hidden_in_home and self._hidden_in_home.match(name))
