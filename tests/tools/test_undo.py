@@ -4,7 +4,7 @@ from tests.support.dialects import Say
 from tests.support.terminal import environment
 from tether_tui.core import events
 from tether_tui.core.errors import UsageError
-from tether_tui.core.protocol import ListChanges, Open, Shell, Undo
+from tether_tui.core.protocol import ListChanges, Open, Shell, Steer, Undo
 
 EDITING = ("write_file", "edit_file", "run_command")
 
@@ -74,6 +74,17 @@ async def test_undo_keeps_a_change_that_was_made_between_two_edits(start_chat, s
     edit = ("edit_file", {"path": "a", "old_text": "one", "new_text": "1"})
     await turn_with(chat, server, write("a", "one\n"), ("run_command", {"command": "echo mine >> a"}), edit)
     assert (await undo(chat)).outcome == "error" and (folder / "a").read_text() == "1\nmine\n"
+
+
+async def test_undo_stops_at_a_message_that_steered_the_turn(start_chat, server, folder):
+    chat = await start_chat(allow=("write_file",))
+    steps = (write("before", "x"), ("run_command", {"command": "true"}), write("after", "x"))
+    server.plan(*(Say("", calls=[call]) for call in steps))
+    await chat.do(Steer, "go")
+    await chat.until(events.ApprovalRequested)
+    await chat.do(Steer, "do something else")
+    await chat.finish()
+    assert "Removed after" in (await undo(chat)).content and (folder / "before").exists()
 
 
 async def test_ones_own_command_asks_no_model_and_goes_with_the_next_message(start_chat, server):

@@ -186,7 +186,9 @@ class _Call:
 
     async def _keep_for_undo(self, edit: FileEdit) -> None:
         turn = self._turn
-        stored = edits.Edit(turn.id, turn.path[-1].id, str(edit.path), edit.before, edit.after)
+        # The transcript starts a new turn at a message that steers, so /undo stops there too.
+        prompt = next((one.id for one in reversed(turn.path) if one.role == "user"), "")
+        stored = edits.Edit(f"{turn.id} {prompt}", turn.path[-1].id, str(edit.path), edit.before, edit.after)
         try:
             await turn.database.write(edits.record, turn.conversation, stored)
         except (TetherError, UnicodeError) as error:
