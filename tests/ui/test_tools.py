@@ -128,3 +128,15 @@ async def test_an_exclamation_mark_runs_ones_own_command_but_not_pasted_lines(op
         assert not server.exchanges
         await user.ask("!important\necho pasted")
         assert server.exchanges[0].mentions("42") and server.exchanges[0].mentions("!important")
+
+
+@pytest.mark.parametrize("size", [(80, 24), (40, 24)])
+async def test_a_long_question_leaves_the_draft_and_whole_answers_in_view(open_app, server, size):
+    server.plan(write("long", "line\n" * 100))
+    async with open_app(size=size) as user:
+        await user.send("go")
+        await user.see("There is more")
+        await user.paste("one\ntwo\nthree\nfour\nfive\nthe last line")
+        await user.see("the last line")
+        await user.see("● waiting for your")
+        assert "Allow for this conversation" in user.screen

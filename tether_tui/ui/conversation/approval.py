@@ -17,11 +17,11 @@ from tether_tui.core.text import revealed
 from tether_tui.render import assets
 from tether_tui.render.lazy import LazyRows
 from tether_tui.render.previews import preview_rows
-from tether_tui.render.rows import BLANK, Row, Span, with_target, wrap
+from tether_tui.render.rows import BLANK, Row, Span, width_of_spans, with_target, wrap
 from tether_tui.ui.widgets.rows import RowsWidget, indented, rule
 
 QUIET_SECONDS = 0.5
-_ROWS_AROUND = 9  # of the rest of the screen, and of the question's own rule
+_TRANSCRIPT_ROWS = 3  # that a long preview leaves in view
 _LABELS: dict[Decision, str] = {
     "once": "Allow once",
     "conversation": "Allow for this conversation",
@@ -37,6 +37,7 @@ class ApprovalPrompt(RowsWidget):
     selected: reactive[Decision | None] = reactive(None)  # None until the user chooses one
     has_draft: reactive[bool] = reactive(False)
     was_too_soon: reactive[bool] = reactive(False)
+    rows_taken: reactive[int] = reactive(0)  # by the header, the composer and the like
 
     @dataclass
     class Answered(Message):
@@ -47,6 +48,9 @@ class ApprovalPrompt(RowsWidget):
         super().__init__()
         self._preview = LazyRows(self._preview_rows)
         self._armed_at = 0.0
+
+    def on_mount(self) -> None:
+        self.screen.screen_layout_refresh_signal.subscribe(self, self._measure_siblings)
 
     def watch_approval(self, approval: Approval | None) -> None:
         self._preview = LazyRows(self._preview_rows)
@@ -111,8 +115,11 @@ class ApprovalPrompt(RowsWidget):
         if (approval := self.approval) is None or width < 5:
             return []
         title = wrap([(f"{revealed(approval.title)}?", "strong")], width - 2)
-        answers = [*wrap(list(self._button_spans()), width - 2), *wrap([self._note(approval)], width - 2)]
-        preview = self._preview.window(width - 2, max(1, height - len(title) - len(answers) - _ROWS_AROUND))
+        answers = [*self._button_rows(width - 2), *wrap([self._note(approval)], width - 2)]
+        own_rows = len(title) + len(answers) + 2  # with the heading, and the row for `more`
+        preview = self._preview.window(
+            width - 2, max(1, height - self.rows_taken - own_rows - _TRANSCRIPT_ROWS)
+        )
         more = Row((("↓ There is more: pgdn shows it.", "warning"),)) if self._preview.has_more else BLANK
         heading = rule([("? ", "warning"), (approval.name, "warning strong")], width, self._hint())
         return [heading, *indented([*title, *preview, more, *answers])]
@@ -143,16 +150,23 @@ class ApprovalPrompt(RowsWidget):
                 return f"Allows {covers} here from now on. /tools withdraws it.", ""
         return f"The two wider answers allow {covers}.", "muted"
 
-    def _button_spans(self) -> Iterator[Span]:
+    def _measure_siblings(self, _: object) -> None:
+        fixed = (one for one in self.siblings if one.styles.height and not one.styles.height.is_fraction)
+        self.rows_taken = sum(one.outer_size.height for one in fixed if one.display)
+
+    def _button_rows(self, width: int) -> Iterator[Row]:
+        """A button is never split between two rows."""
+        spans: list[Span] = []
         for decision in self._decisions:
             if decision == self._highlighted:
                 text, roles = f"[{_LABELS[decision]}]", "accent strong cursor"
             else:
                 text, roles = f" {_LABELS[decision]} ", "block"
-            yield from with_target(
-                [(text.replace(" ", "\xa0"), roles)], decision
-            )  # a button is never wrapped
-            yield " ", ""
+            if spans and width_of_spans(spans) + len(text) > width:
+                yield Row(tuple(spans))
+                spans = []
+            spans += (*with_target([(text, roles)], decision), (" ", ""))
+        yield Row(tuple(spans))
 
     def _preview_rows(self, width: int) -> Iterator[Row]:
         return preview_rows(self.approval, width) if self.approval else iter(())
