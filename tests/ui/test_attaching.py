@@ -58,6 +58,17 @@ async def test_a_problem_holds_the_message_until_a_second_enter(
     assert prompt_sent(server) == text
 
 
+async def test_a_second_enter_does_not_pass_a_problem_that_was_not_shown(open_app, server, folder):
+    (folder / "a.txt").write_text("a")
+    async with open_app() as user:
+        await user.send("Compare @a.txt with @other.py please")
+        await user.see("without it")
+        (folder / "a.txt").unlink()
+        await user.press("enter")
+        await user.see("without them")
+        assert not server.exchanges
+
+
 @pytest.mark.parametrize("key", ["escape", "ctrl+c"])
 async def test_a_stop_ends_the_reading_and_gives_the_message_back(open_app, server, folder, key):
     (folder / "long.pdf").write_bytes(documents.pdf(*["words\n" * 60] * 9000))

@@ -52,7 +52,7 @@ class DraftAttachments:
         self.reader = MentionReader(folder, paths, on_change)
         self._draft = draft
         self._field = field
-        self._held: str | None = None  # the message that was held back, which a second Enter sends
+        self._held: tuple[str, list[str]] | None = None  # the message that was held back, and why
         self._pasting = asyncio.Lock()
         self._pasted_images = 0
         self._cancellations: set[Cancellation] = set()
@@ -102,8 +102,8 @@ class DraftAttachments:
         found = [*prompt.attachments, *late, *(file for one in mentioned for file in one.attachments)]
         attachments, too_large = fitting({(one.name, one.data): one for one in found}.values(), room)
         problems = [one.problem for one in mentioned if one.problem] + too_large
-        if problems and prompt.text != self._held:
-            self._held = prompt.text
+        if problems and (prompt.text, problems) != self._held:
+            self._held = (prompt.text, problems)
             hint = f"Press Enter again to send the message without {'it' if len(problems) == 1 else 'them'}."
             raise UsageError("\n".join(problems[:3]), hint)
         self._held = None
