@@ -149,3 +149,8 @@ def test_one_last_line_is_shown_rather_than_counted():
 def test_reads_that_wait_for_an_answer_do_not_claim_to_be_reading():
     waiting = [ToolCall(name, "read_file", json.dumps({"path": name}), phase="ready") for name in "ab"]
     assert drawn(replies(waiting)) == ["○ Read 2 files · a, b"]
+
+
+def test_a_commands_links_and_titles_are_not_drawn_as_codes():
+    output = "\x1b]0;title\a\x1b(B\x1b[msee \x1b]8;;https://a.example\x1b\\this\x1b]8;;\x1b\\"
+    assert drawn(replies([call("run_command", output, command="cc")]))[1] == "    see this"

@@ -12,8 +12,8 @@ from tether_tui.core.text import counted, duration, one_line, quantity
 from tether_tui.render.rows import Span
 
 SECONDS_WORTH_SHOWING = 2
-# Colours and cursor movements, which some programs print even with no terminal.
-_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+# Colours, cursor movements, links and titles, which some programs print even with no terminal.
+_ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\)|[ -/]+[0-~])")
 
 
 class Look(NamedTuple):
