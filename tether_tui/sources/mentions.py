@@ -11,13 +11,12 @@ from tether_tui.core.messages import Attachment, Message
 
 # An @ inside a word belongs to an address. Chinese and Japanese put no spaces between words.
 _GAP = r"\s(\[,;\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef"
-_BARE_NAME = r"(?:\\ |(?![,;，、]@)\S)+"  # It ends where the next one of a list starts.
+_BARE_NAME = r"(?:\\ |(?![,;，、]@)\S){1,4096}"  # It ends where the next one of a list starts.
 _MENTION = re.compile(rf'@(?<![^{_GAP}]@)(?:"([^"\n]+)"(:[\d-]+)?|({_BARE_NAME}))')
 _CODE = re.compile(r"^ {0,3}(```|~~~)[^`\n]*\n.*?(?:^ {0,3}\1|\Z)|`[^`\n]+`", re.MULTILINE | re.DOTALL)
 _END_OF_CLAUSE = re.compile(r"[，。；：！？、）]|['’]s\b")
 _PUNCTUATION = ".,;:!?'\"…"
 _BRACKETS = {")": "(", "]": "["}
-_LONGEST_WORD = 4096
 _LONGEST_DROP = 8192
 
 
@@ -26,9 +25,7 @@ def mentions_in(text: str) -> list[tuple[str, ...]]:
     if "@" not in text:
         return []
     found = _MENTION.findall(_CODE.sub(" ", text))
-    readings = (
-        (quoted + lines,) if quoted else _readings(bare[:_LONGEST_WORD]) for quoted, lines, bare in found
-    )
+    readings = ((quoted + lines,) if quoted else _readings(bare) for quoted, lines, bare in found)
     return list(dict.fromkeys(filter(None, readings)))
 
 
