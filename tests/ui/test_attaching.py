@@ -185,4 +185,4 @@ def test_the_rows_of_attachments(snap_compare, folder, monkeypatch):
         await eventually(lambda: len(composer.query_one(Tray).items) == 6)
         await settled(pilot)
 
-    assert snap_compare(app_showing([]), terminal_size=(80, 16), run_before=write)
+    assert snap_compare(app_showing([]), terminal_size=(80, 11), run_before=write)
