@@ -39,6 +39,7 @@ schema: .venv/.app
 
 docs: schema .venv/.dev
 	$(BIN)/python -m scripts.keys_page
+	$(BIN)/python -m scripts.flags_page
 	$(BIN)/python -m scripts.pictures
 
 $(BIN)/python:

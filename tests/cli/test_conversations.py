@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.scrollback import finished
 from tests.support.stored import append, exchange, with_database
 from tether_tui.sessions import conversations
 
@@ -22,9 +23,10 @@ def json_lines(done):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def test_the_list_shows_folders_and_can_be_narrowed_to_one(tether, folder):
+def test_the_list_shows_folders_and_can_be_narrowed_to_one(tether, open_terminal, folder):
     lines = tether("list", "--folder", ".").stdout.splitlines()
-    assert [line[:3] for line in lines] == ["two", "one"] and lines[1].endswith(f"About one  ({folder})")
+    assert [line[:3] for line in lines] == ["two", "one"] and lines[1].endswith("About one")
+    assert f"About one  ({folder})" in finished(open_terminal("list", ready="", columns=250))
 
 
 def test_the_list_as_json_with_a_limit(tether, folder):

@@ -32,7 +32,7 @@ _as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON 
 
 
 @click.command("list")
-@click.option("--limit", type=click.IntRange(1), help="The most conversations to print.")
+@click.option("--limit", metavar="N", type=click.IntRange(1), help="The most conversations to print.")
 @click.option(
     "--folder", type=click.Path(path_type=Path), help="Only those of this folder, or of one inside it."
 )
@@ -56,7 +56,7 @@ def _is_within(path: str | None, folder: str) -> bool:
 
 def _line(listing: Listing) -> str:
     date = time.strftime("%Y-%m-%d %H:%M", time.localtime(_bounded(listing.updated)))
-    folder = listing.folder
+    folder = listing.folder if sys.stdout.isatty() else None  # for a script, the title ends the line
     if folder and _is_within(folder, str(Path.home())):
         folder = str("~" / Path(folder).relative_to(Path.home()))
     return f"{listing.id}  {date}  {one_line(listing.title)}{f'  ({one_line(folder)})' if folder else ''}\n"
@@ -83,7 +83,12 @@ def _bounded(timestamp: float) -> float:
 @click.command("search", context_settings={"ignore_unknown_options": True})
 @click.argument("query", nargs=-1, required=True)
 @click.option(
-    "--limit", type=click.IntRange(1), default=50, show_default=True, help="The most hits to print."
+    "--limit",
+    metavar="N",
+    type=click.IntRange(1),
+    default=50,
+    show_default=True,
+    help="The most hits to print.",
 )
 @_as_json
 @click.pass_obj

@@ -42,6 +42,7 @@ class Provider(Struct, frozen=True, forbid_unknown_fields=True):
     name: str = ""
     wire: WireName = "openai-chat"
     dialect: Dialect = "plain"
+    domain: str = ""  # if set, a table cannot move it to another
     url_env: str | None = None
     url_templates: tuple[str, ...] = ()  # the first whose variables are all set gives the URL
     base_path: str = ""  # what follows the origin, for a provider that gives each customer their own
@@ -164,15 +165,17 @@ def load_providers(
             raise UsageError(f"{place} needs another name: `{CUSTOM}` is the server of --base-url.")
         if "/" in name or (name not in providers and table.url is None):
             raise UsageError(f"{place} needs a `url`, and a name without a slash.")
-        builds_its_url = name in presets and bool(presets[name].needs)
-        if (
-            builds_its_url
-            and table.url
-            and urlsplit(base_url(table.url, "openai-chat", f"{place}: url")).path
-        ):
-            del providers[name]  # a whole URL names a server of the user's own, whatever it is called
+        if name in presets and table.url and _is_users_own(table.url, presets[name], place):
+            providers.pop(name, None)
         providers[name] = _configured(providers.get(name, Provider(name=name)), table, place)
     return providers
+
+
+def _is_users_own(written_url: str, preset: Provider, place: str) -> bool:
+    """Such a server only shares the preset's name, so it must not get the preset's key or wire."""
+    url = urlsplit(base_url(written_url, "openai-chat", f"{place}: url"))
+    is_elsewhere = preset.domain and not f".{url.hostname}".endswith(f".{preset.domain}")
+    return bool(is_elsewhere or (preset.needs and url.path))
 
 
 def _configured(provider: Provider, table: ProviderSettings, place: str) -> Provider:

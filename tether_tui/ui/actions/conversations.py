@@ -103,6 +103,7 @@ async def load_overview(chat: ChatScreen) -> None:
     if not chat.state.messages:
         summaries = await chat.session.call(protocol.ListConversations(limit=_LOOKED_THROUGH))
         chat.transcript.recent = tuple(one for one in summaries if not one.is_one_shot)
+    await asyncio.sleep(0.15)  # an import would compete with the first frame and the first key
     await asyncio.to_thread(importlib.import_module, "tether_tui.render.body")  # before a reply needs it
 
 
