@@ -97,6 +97,15 @@ async def test_ones_own_command_asks_no_model_and_goes_with_the_next_message(sta
     assert "12 [redacted]\n[Exit status 3]" in sent and sent.endswith("why?")
 
 
+async def test_ones_own_command_runs_in_the_folder_that_the_header_shows(start_chat, folder):
+    await (first := await start_chat()).ask()
+    (other := folder.parent / "other").mkdir()
+    chat = await start_chat(opening=Open(first.id), folder=other)
+    await chat.do(Shell, "pwd -P")
+    await chat.finish()
+    assert chat.all(events.ToolCallResult)[0].content.strip() == chat.state.folder == str(folder)
+
+
 async def test_ones_own_command_can_be_stopped(chat):
     await chat.do(Shell, "echo started; sleep 600")
     await chat.until(events.ToolCallProgress)

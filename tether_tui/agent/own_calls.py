@@ -1,5 +1,6 @@
 """Calls that the user makes: `!command` and `/undo`. Each is a turn in which no model is asked."""
 
+import os
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from tether_tui.tools.tool import FileEdit, Output, Progress
 async def run_command(command: str, turn: Turn) -> Outcome:
     """It gets the whole environment, as it would in the user's shell. Its output is redacted as usual."""
     folder, secrets = turn.services.toolbox.folder, turn.services.toolbox.secrets
+    if os.path.isdir(own_folder := turn.folder_guard.own_folder()):  # noqa: PTH112
+        folder = Path(own_folder)  # which the header shows, wherever Tether was started
     return await run_own_call(turn, partial(run_in_shell, command, folder, secrets.environ, secrets))
 
 

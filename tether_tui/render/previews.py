@@ -17,13 +17,13 @@ def preview_rows(approval: Approval, width: int) -> Iterator[Row]:
             yield from rows_of(part, width)
     elif approval.preview:
         for line in approval.preview.split("\n"):
-            yield from _line_rows(line, width)
+            yield from _line_rows(line, width, at_words=approval.form == "text")
 
 
-def _line_rows(line: str, width: int) -> Iterator[Row]:
+def _line_rows(line: str, width: int, *, at_words: bool) -> Iterator[Row]:
     margin = " "
     for start in range(0, len(line) or 1, _SLICE):
         spans = with_warnings([(revealed(line[start : start + _SLICE]), "")])
-        for row in wrap(spans, width - 2, at_words=False):
+        for row in wrap(spans, width - 2, at_words=at_words):
             yield Row(with_role([(margin, "faint"), *row.spans], "block"), fill="block")
             margin = "↪"
