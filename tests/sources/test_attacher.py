@@ -5,11 +5,13 @@ import resource
 import signal
 import subprocess
 import sys
+from io import BytesIO
 
 import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from tests.support import documents
 from tests.support.chat import eventually, is_running
@@ -237,3 +239,13 @@ def test_the_mention_of_any_name_reads_back_as_that_name(name):
 async def test_a_name_is_found_as_it_would_be_typed(attacher, folder, stored, typed):
     (folder / stored).write_text("found")
     assert (await attacher.gather(f"@{typed}")).prompt.attachments[0].data == b"found"
+
+
+async def test_an_image_with_damaged_metadata_is_mended_and_one_cut_short_is_refused(attacher):
+    Image.linear_gradient("L").save(file := BytesIO(), "PNG", dpi=(72, 72))
+    png = bytearray(file.getvalue())
+    with pytest.raises(SourceError, match="damaged"):
+        await attacher.read_bytes(bytes(png[: len(png) // 2]), "a.png")
+    png[png.index(b"pHYs") + 4] ^= 1
+    mended = await attacher.read_bytes(bytes(png), "a.png")
+    assert Image.open(BytesIO(mended.data)).getpixel((0, 255)) == (255, 255, 255)

@@ -2,7 +2,7 @@
 
 from io import BytesIO
 
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from tether_tui.core import limits
 from tether_tui.sources.convert.exchange import Converted, Job, Progress
@@ -19,10 +19,15 @@ _TAKEN = {
 
 
 def convert(job: Job, progress: Progress) -> Converted:
-    image = _open(job)
+    try:
+        image = _open(job, checks_metadata=True)
+        media_type = _TAKEN.get(image.format or "")
+    except SourceError:
+        # Browsers ignore a wrong checksum in metadata. A provider may not, so it is saved anew.
+        image, media_type = _open(job, checks_metadata=False), None
     width, height = image.size
-    media_type = _TAKEN.get(image.format or "")
     if media_type and max(image.size) <= limits.IMAGE_SIDE_PIXELS and len(job.data) <= limits.IMAGE_BYTES:
+        image.load()  # This fails for a file that was cut short, which a provider would refuse.
         return Converted(detail=f"{width}×{height}", media_type=media_type)
     progress("scaling down")
     image.draft(None, (limits.IMAGE_SIDE_PIXELS,) * 2)  # A JPEG can be decoded at a fraction of its size.
@@ -39,7 +44,8 @@ def convert(job: Job, progress: Progress) -> Converted:
     return Converted(detail=detail, media_type="image/jpeg", image=_saved(_on_white(scaled), "JPEG"))
 
 
-def _open(job: Job) -> Image.Image:
+def _open(job: Job, *, checks_metadata: bool) -> Image.Image:
+    ImageFile.LOAD_TRUNCATED_IMAGES = not checks_metadata
     try:
         return Image.open(BytesIO(job.data), formats=("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF", "AVIF"))
     except UnidentifiedImageError:
@@ -47,6 +53,8 @@ def _open(job: Job) -> Image.Image:
         raise SourceError(message, "Save it as PNG or JPEG.") from None
     except Image.DecompressionBombError:
         raise SourceError(f"{job.name} has too many pixels to scale down.", "Crop it first.") from None
+    finally:
+        ImageFile.LOAD_TRUNCATED_IMAGES = False  # Missing pixels are still an error.
 
 
 def _in_full_colour(image: Image.Image) -> Image.Image:
