@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from textual import messages
+from textual import events, messages
 from textual.dom import NoScreen
 from textual.geometry import Size
 from textual.message import Message
@@ -31,6 +31,8 @@ def redirect(screen: Screen[Any], request_frame: Callable[[], None], draw: Calla
         elif isinstance(message, messages.UpdateScroll):
             screen._scroll_required = True
         else:
+            if isinstance(message, events.ScreenResume) and not screen.stack_updates:
+                message.refresh_styles = False  # a new screen's styles have only just been applied
             return type(screen).post_message(screen, message)
         request_frame()
         return True
