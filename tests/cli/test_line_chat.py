@@ -185,6 +185,7 @@ def test_with_a_frozen_server_it_quits_and_prints_what_it_could_not_save(flags, 
     ) as remote:
         try:
             url = remote.stdout.readline().split()[-1]
+            del flags[flags.index("--base-url") :]  # those are the server's
             chat = Chat(open_terminal("attach", url, "--inline", ready="›", TETHER_TOKEN="t"), "›")
             chat.say("hi", "ok")
             remote.send_signal(signal.SIGSTOP)
@@ -240,3 +241,9 @@ def test_it_can_trust_a_folder_and_undo_an_edit(tether, flags, server, folder):
     printed = tether(*flags, "--plain", stdin="/trust\nwrite it\nyes\n/undo\n").stdout
     assert "/trust sends" in printed and server.exchanges[0].mentions("Use tabs")
     assert "Written" in printed and "denied" not in printed and not (folder / "a.txt").exists()
+
+
+def test_a_profile_leaves_nothing_of_the_one_before(tether, flags, configure, server):
+    configure('[profiles.cold]\ntemperature = 0.1\n[profiles.kind]\nsystem = "Be kind."\n')
+    tether(*flags, "--plain", stdin="/profile cold\none\n/profile kind\ntwo\n")
+    assert [one.body.get("temperature") for one in server.exchanges] == [0.1, None]

@@ -235,6 +235,19 @@ def test_prose_is_never_printed_as_code(tether, flags, server):
     assert (done.returncode, done.stdout, "no code block.\nrm is risky" in done.stderr) == (1, "", True)
 
 
+def test_half_a_script_is_never_printed_as_code(tether, folder):
+    steps = [{"kind": "text", "text": "```sh\nrm -r build"}]
+    (folder / "cut.json").write_text(json.dumps([{"kind": "reply", "steps": steps, "finish": "length"}]))
+    done = tether("--replies", "cut.json", "--code", "hi")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "token limit" in done.stderr and "rm -r build" in done.stderr
+
+
+def test_code_comes_from_the_answer_and_not_from_the_way_to_it(tether, flags, server):
+    server.plan(Say("```\nold\n```", calls=[("list_files", {})]), Say("```\nnew\n```"))
+    assert tether(*flags, "--allow", "list_files", "--code", "hi").stdout == "new\n"
+
+
 def test_a_reply_with_no_answer_says_so(tether, flags, server):
     server.otherwise = lambda _: Say("", thinking=["hm"])
     done = tether(*flags, "-q", "hi")

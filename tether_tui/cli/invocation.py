@@ -1,10 +1,7 @@
 """What the flags ask for, as every subcommand gets it."""
 
-import asyncio
-import signal
 import sys
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
@@ -63,23 +60,3 @@ def piped_input() -> bytes:
     if sys.stdin.isatty():
         return b""
     return sys.stdin.buffer.read(limits.ATTACHMENT_BYTES + 1)
-
-
-@contextmanager
-def on_signals(handler: Callable[[], object], *names: str) -> Iterator[None]:
-    """Calls `handler` on the event loop for each of these signals that the system has."""
-    loop = asyncio.get_running_loop()
-    numbers = {name: getattr(signal, name) for name in names if hasattr(signal, name)}
-    if "SIGHUP" in numbers and signal.getsignal(numbers["SIGHUP"]) is signal.SIG_IGN:
-        del numbers["SIGHUP"]  # under `nohup`
-
-    def relay(*_: object) -> None:
-        with suppress(RuntimeError):
-            loop.call_soon_threadsafe(handler)
-
-    previous = [(number, signal.signal(number, relay)) for number in numbers.values()]
-    try:
-        yield
-    finally:
-        for number, before in previous:
-            signal.signal(number, before)

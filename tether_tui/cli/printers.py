@@ -76,7 +76,7 @@ class ValuePrinter:
 
 
 class CodePrinter:
-    """The first fenced code block. Prose is never printed in its place, since the output may be run."""
+    """The answer's first fenced code block. The output may be run, so it is never prose or half a script."""
 
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
@@ -92,11 +92,17 @@ class CodePrinter:
 
     async def settle(self) -> None:
         texts, self._texts = self._texts, []
-        code = next((code for code in map(_first_code_block, texts) if code is not None), None)
+        reply = "\n\n".join(filter(None, texts))
+        if not self._has_finished:
+            if reply:
+                raise TetherError("provider", "The reply is unfinished, so its code was not printed.", reply)
+            return
+        # The last message is the answer. Those before it led up to tool calls.
+        code = next((code for code in map(_first_code_block, reversed(texts)) if code is not None), None)
         if code is not None:
             self._writer.write(code.removesuffix("\n") + "\n")
-        elif self._has_finished and texts:
-            raise TetherError("provider", "The reply has no code block.", "\n\n".join(filter(None, texts)))
+        elif texts:
+            raise TetherError("provider", "The reply has no code block.", reply)
 
 
 def _first_code_block(markdown: str) -> str | None:

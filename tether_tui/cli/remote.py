@@ -9,7 +9,8 @@ import msgspec
 from click.core import ParameterSource
 
 from tether_tui.cli import output
-from tether_tui.cli.invocation import Invocation, on_signals
+from tether_tui.cli.invocation import Invocation
+from tether_tui.cli.signals import on_signals
 from tether_tui.cli.viewers import open_viewer
 from tether_tui.config.files import suggestion
 from tether_tui.core.errors import UsageError

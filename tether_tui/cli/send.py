@@ -9,7 +9,8 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING
 
 from tether_tui.cli import output, printers, terminal
-from tether_tui.cli.invocation import Invocation, on_signals, piped_input
+from tether_tui.cli.invocation import Invocation, piped_input
+from tether_tui.cli.signals import on_signals
 from tether_tui.cli.turns import OneAfterAnother, ensure_model, source_line, what_went_wrong
 from tether_tui.cli.writer import Writer
 from tether_tui.core import events
@@ -167,7 +168,7 @@ class _Report:
             for printer in self._printers:
                 await printer.settle()
         except TetherError as error:
-            problem = str(error)
+            problem = f"{problem}\n{error}".lstrip()
         self.has_failed |= bool(problem)
         await self._out.drain()
         lines = [*self._sources, *([f"tether: {self._label}{problem}"] if problem else [])]

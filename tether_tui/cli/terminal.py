@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from tether_tui.cli.invocation import on_signals
+from tether_tui.cli.signals import on_signals
 from tether_tui.core.errors import UsageError
 from tether_tui.core.text import one_line
 

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 import click
 
 from tether_tui.cli import output, terminal
-from tether_tui.cli.invocation import Invocation, on_signals, piped_input
+from tether_tui.cli.invocation import Invocation, piped_input
+from tether_tui.cli.signals import on_signals
 from tether_tui.cli.writer import Writer
 from tether_tui.config.files import suggestion
 from tether_tui.config.memory import Memory

@@ -28,16 +28,12 @@ class Template(Struct, frozen=True):
     options: Options
 
     @property
-    def takes_arguments(self) -> bool:
-        return bool(_ARGUMENTS.search(self.body))
-
-    @property
     def options_if_any(self) -> Options | None:
         return None if self.options == Options() else self.options
 
     def filled(self, arguments: str) -> str:
         """The prompt. If the body has no place for the arguments, they follow it."""
-        if self.takes_arguments:
+        if _ARGUMENTS.search(self.body):
             return _ARGUMENTS.sub(lambda _: arguments, self.body).strip()
         return "\n\n".join(filter(str.strip, [self.body, arguments]))
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from tether_tui.cli import terminal
-from tether_tui.cli.invocation import Invocation, on_signals
+from tether_tui.cli.invocation import Invocation
 from tether_tui.cli.linechat import questions
 from tether_tui.cli.linechat.commands import described_commands
 from tether_tui.cli.linechat.drafts import Drafts
@@ -16,6 +16,7 @@ from tether_tui.cli.linechat.opening import gather_choices, greet
 from tether_tui.cli.linechat.readers import LineReader, PipeReader
 from tether_tui.cli.linechat.session import Session
 from tether_tui.cli.linechat.views import InlineView, PlainView
+from tether_tui.cli.signals import on_signals
 from tether_tui.cli.writer import Writer
 from tether_tui.core import events, protocol, slash
 from tether_tui.core.conversation import Prompt

@@ -13,7 +13,7 @@ from tether_tui.config.files import suggestion
 from tether_tui.config.templates import describe_templates
 from tether_tui.core import protocol, slash
 from tether_tui.core.errors import UsageError
-from tether_tui.core.request import Effort
+from tether_tui.core.request import Effort, Options
 from tether_tui.core.text import one_line
 from tether_tui.state.summary import summary_of
 
@@ -162,7 +162,7 @@ async def profile(session: Session, name: str) -> Turn:
     elif name not in profiles:
         raise UsageError(f"There is no profile called {name}.", suggestion(name, profiles))
     else:
-        await session.configure(session.state.options.overlaid(profiles[name]))
+        await session.configure(Options(session.state.options.model).overlaid(profiles[name]))
         session.view.say(f"Now with the profile {name}.", "muted")
     return None
 
