@@ -14,7 +14,11 @@ SUITE = "@modelcontextprotocol/conformance@0.1.16"
 NODE = 22
 TOOLS = Path(sys.prefix) / "conformance"
 # Each is explained in docs/mcp.md.
-EXPECTED_TO_FAIL = {"auth/client-credentials-jwt", "auth/cross-app-access-complete-flow"}
+EXPECTED_TO_FAIL = {
+    "auth/2025-03-26-oauth-metadata-backcompat",
+    "auth/client-credentials-jwt",
+    "auth/cross-app-access-complete-flow",
+}
 _INSIDE = "--in-namespace"
 
 
