@@ -25,13 +25,17 @@ async def _approval(approval: Approval, session: Session, reader: LineReader) ->
     once = protocol.Approve(session.state.id, approval.id, "once")
     grants: dict[str, tuple[str, protocol.Approve]] = {}
     if approval.covers:
-        grants["always"] = (f"{approval.covers} in this conversation", replace(once, decision="conversation"))
-        grants["folder"] = ("it in this folder from now on", replace(once, decision="folder"))
+        grants["always"] = (
+            f"{approval.covers}, for this conversation",
+            replace(once, decision="conversation"),
+        )
+        grants["folder"] = ("the same whenever you work in this folder", replace(once, decision="folder"))
     if approval.prefix:
-        grants["similar"] = (approval.prefix, replace(once, decision="conversation", by_prefix=True))
+        similar = replace(once, decision="conversation", by_prefix=True)
+        grants["similar"] = (f"{approval.prefix}, for this conversation", similar)
     if grants:
-        offers = "; ".join(f"{word} for {one_line(what)}" for word, (what, _) in grants.items())
-        session.view.say(f"To allow more, type {offers}.", "muted")
+        offers = "\n".join(f"  {word:<8} allows {one_line(what)}" for word, (what, _) in grants.items())
+        session.view.say(f"Other answers:\n{offers}", "muted")
     answer = await _read("Type yes to allow it, or anything else to deny it: ", session, reader)
     if answer is None and reader.is_interactive:
         return None

@@ -4,7 +4,7 @@ import base64
 import json
 import threading
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import closing
 
 from mcp import types
 
@@ -33,8 +33,10 @@ async def output_of(result: types.CallToolResult) -> Output:
             words = part.data.decode() if part.is_text else part.text
             texts.append(f"{part.name}:\n{words or '[It holds no text.]'}")
     value = result.structured_content
-    data = None if value is None else jsontext.dump(value)
-    if data and not _is_repeated(value, texts):
+    # Some servers wrap their text in an object of one field, and most give their data as text too.
+    forms = [value, *value.values()] if isinstance(value, dict) and len(value) == 1 else [value]
+    data = None if value is None or any(text in forms for text in texts) else jsontext.dump(value)
+    if data and not any(_is_json_of(text, forms) for text in texts):
         texts.append(data)
     summary = counted(len(images), "image") if images else ""
     return Output("\n".join(texts), bool(result.is_error), data, summary, attachments=tuple(images))
@@ -94,11 +96,8 @@ def _file(name: str, encoded: str, stop: threading.Event) -> Attachment:
         return reader.attachment(data, name, format_of(data, name))
 
 
-def _is_repeated(value: object, texts: list[str]) -> bool:
-    """Most servers give the same thing as text too, and some wrap their text in an object of one field."""
-    forms = [value, *value.values()] if isinstance(value, dict) and len(value) == 1 else [value]
-    for text in texts:
-        with suppress(ValueError, RecursionError):
-            if text in forms or json.loads(text) in forms:
-                return True
-    return False
+def _is_json_of(text: str, values: list[object]) -> bool:
+    try:
+        return json.loads(text) in values
+    except (ValueError, RecursionError):
+        return False

@@ -17,8 +17,9 @@ from tether_tui.tools.mcp.setup import Setup
 from tether_tui.tools.mcp.signin import http_client
 
 _CONNECT_SECONDS = 20
-_LAST_LINES = 5
-_LAST_BYTES = 2000
+_LAST_LINES = 6
+_LAST_BYTES = 8000
+_NOISE = re.compile(r"\s+at .*|\W*")  # Node's stack frames, and lines with no words
 # Besides the few that the SDK passes on, such as PATH and HOME.
 _INHERITED = re.compile(
     r"(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL|AWS)_CA_BUNDLE|GIT_SSL_CAINFO|DENO_CERT"
@@ -53,7 +54,9 @@ class Transports:
         """Of the server's standard error."""
         self._stderr.seek(max(0, self._stderr.seek(0, os.SEEK_END) - _LAST_BYTES))
         lines = self._stderr.read().decode(errors="replace").splitlines()
-        return list(dict.fromkeys(filter(None, map(str.strip, lines))))[-_LAST_LINES:]
+        return list(dict.fromkeys(line.strip() for line in lines if not _NOISE.fullmatch(line)))[
+            -_LAST_LINES:
+        ]
 
     def _stdio(self) -> Transport:
         server, folder = self._setup.settings, self._setup.folder

@@ -41,7 +41,7 @@ def attend_to_servers(chat: ChatScreen) -> None:
 
 
 def _first_form(chat: ChatScreen) -> Form | None:
-    return next((one for one in chat.state.questions if isinstance(one, Form)), None)
+    return next(iter(chat.state.questions), None)
 
 
 async def _ask(chat: ChatScreen, form: Form) -> None:

@@ -73,7 +73,7 @@ async def tools(chat: ChatScreen) -> None:
         servers = await session.call(protocol.ListServers(session.id)) or ()
         grants = await session.call(protocol.ListGrants(session.id))
         choices = [*map(_grant_choice, grants or ()), *_tool_choices(statuses, servers, off)]
-        note = "\n".join(f"{one_line(server.name)}: {server.problem}" for server in servers if server.problem)
+        note = "\n".join(one_line(f"{one.name}: {one.problem}", 300) for one in servers if one.problem)
         aside = "enter withdraws a grant, or switches a tool" if grants else "enter switches"
         title = f"Tools · {_cost(statuses, off)}"
         if (

@@ -6,25 +6,29 @@ from typing import Any, ClassVar
 
 from textual.actions import SkipAction
 from textual.binding import Binding, BindingType
-from textual.containers import HorizontalGroup, VerticalScroll
+from textual.containers import HorizontalGroup, VerticalGroup, VerticalScroll
 from textual.content import Content
+from textual.geometry import Size
 from textual.widget import Widget
-from textual.widgets import Button, Checkbox, RadioButton, RadioSet, SelectionList
+from textual.widgets import Button, Checkbox, RadioButton, RadioSet
 
 from tether_tui.config.schemas import mismatch
 from tether_tui.core import jsontext
 from tether_tui.core.forms import Field, fields_of
 from tether_tui.core.questions import Form, FormAnswer
-from tether_tui.core.text import one_line, printable
+from tether_tui.core.text import counted, one_line, printable
 from tether_tui.ui.screens.panel import Panel
 from tether_tui.ui.widgets.field import PromptLine, TextField
 from tether_tui.ui.widgets.rows import Divider, Paragraph
 
 
+_ROWS_AROUND = 10  # the header, the message, the buttons and the status line
+
+
 class FormPanel(Panel[FormAnswer]):
     """Only its button sends it, so an Enter that was meant for the composer sends nothing."""
 
-    AUTO_FOCUS = "#open, TextField, Checkbox, RadioSet, SelectionList, #decline"
+    AUTO_FOCUS = "#open, TextField, Checkbox, RadioSet, #decline"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "leave_field", priority=True),
         Binding("tab", "app.focus_next", priority=True),
@@ -32,18 +36,12 @@ class FormPanel(Panel[FormAnswer]):
     ]
     DEFAULT_CSS = """
     FormPanel {
-        VerticalScroll { height: auto; max-height: 60vh; scrollbar-size: 0 0; }
-        Checkbox, RadioSet, SelectionList, Button { background: $background; color: $foreground; }
-        Checkbox, RadioSet, SelectionList { margin-left: 1; height: auto; width: 1fr; }
-        Button { min-width: 0; margin-left: 1; padding: 0 1; text-style: none; }
+        _Fields { height: auto; scrollbar-size: 0 0; }
+        RadioSet, _Tick, _Option { width: 1fr; background: $background; }
+        _Tick:focus,
+        RadioSet:focus > _Option.-selected { background: $selection; text-style: $selection-style; }
+        Button { min-width: 0; margin-left: 1; background: $background; color: $foreground; }
         Button:focus { text-style: bold reverse; }
-        .toggle--button, .selection-list--button, .selection-list--button-highlighted,
-        RadioSet > RadioButton .toggle--button { color: $background; background: $background; }
-        .-on > .toggle--button, RadioSet > RadioButton.-on .toggle--button,
-        .selection-list--button-selected, .selection-list--button-selected-highlighted {
-            color: $accent;
-            background: $background;
-        }
     }
     """
 
@@ -59,8 +57,8 @@ class FormPanel(Panel[FormAnswer]):
         if self.form.link:
             yield Paragraph((one_line(self.form.link), "muted"))
             yield _buttons(open="Open the link", copy="Copy it")
-        yield VerticalScroll(*self._rows(), can_focus=False)
-        yield Divider()
+        yield _Fields(*self._rows())
+        yield Divider(aside=counted(len(self._inputs), "field") if len(self._inputs) > 1 else "")
         yield _buttons(accept="Send" if self._inputs else "Accept", decline="Decline")
 
     def action_leave_field(self) -> None:
@@ -86,7 +84,7 @@ class FormPanel(Panel[FormAnswer]):
                 problem = await asyncio.to_thread(mismatch, value, properties[field.name], is_lenient=True)
             if problem:
                 self.remark.spans = ((f"! {field.title}: {problem.removeprefix('at $, ')}.", "error"),)
-                widget.focus()
+                next(iter(widget.query(Checkbox)), widget).focus()
                 return
         self.close(FormAnswer("accept", values))
 
@@ -95,6 +93,24 @@ class FormPanel(Panel[FormAnswer]):
             notes = ["needed" * field.is_required, field.description]
             yield Paragraph((field.title, "strong"), (f"  {' · '.join(filter(None, notes))}", "muted"))
             yield PromptLine(widget) if isinstance(widget, TextField) else widget
+
+
+class _Fields(VerticalScroll, can_focus=False):
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return min(
+            super().get_content_height(container, viewport, width), max(2, viewport.height - _ROWS_AROUND)
+        )
+
+
+# Textual's own marks differ only in colour, which a theme or NO_COLOR may take away.
+class _Tick(Checkbox):
+    def render(self) -> Content:
+        return Content(f"   {'☑' if self.value else '☐'} {self.label}")
+
+
+class _Option(RadioButton):
+    def render(self) -> Content:
+        return Content(f"   {'●' if self.value else '○'} {self.label}")
 
 
 def _buttons(**labels: str) -> Widget:
@@ -107,17 +123,15 @@ def _buttons(**labels: str) -> Widget:
 def _input_for(field: Field) -> Widget:
     labels = {value: Content(label) for value, label in field.choices.items()}
     if field.kind == "boolean":
-        return Checkbox("Yes", bool(field.default), compact=True)
+        return _Tick("Yes", bool(field.default), compact=True)
     if labels and field.kind == "array":
         chosen = field.default or ()
-        return SelectionList(
-            *((label, value, value in chosen) for value, label in labels.items()), compact=True
+        return VerticalGroup(
+            *(_Tick(label, value in chosen, compact=True) for value, label in labels.items())
         )
     if labels:
-        buttons = (
-            RadioButton(label, value == field.default, compact=True) for value, label in labels.items()
-        )
-        return RadioSet(*buttons, compact=True)
+        options = (_Option(label, value == field.default, compact=True) for value, label in labels.items())
+        return RadioSet(*options, compact=True)
     return TextField("" if field.default is None else str(field.default))
 
 
@@ -126,8 +140,9 @@ def _value_in(widget: Widget, field: Field) -> Any:
     match widget:
         case Checkbox():
             return widget.value
-        case SelectionList():
-            chosen = [value for value in field.choices if value in widget.selected]
+        case VerticalGroup():
+            ticks = zip(field.choices, widget.query(Checkbox), strict=True)
+            chosen = [value for value, tick in ticks if tick.value]
             return chosen if chosen or field.is_required or field.default else None
         case RadioSet() if widget.pressed_index >= 0:
             return list(field.choices)[widget.pressed_index]
