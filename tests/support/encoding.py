@@ -12,6 +12,7 @@ from tether_tui.core.request import ModelInfo, Options, Refusals
 from tether_tui.llm.families import profile
 from tether_tui.llm.route import Route
 
+NO_SERVERS = SimpleNamespace(instructions_for=lambda _: [], servers=SimpleNamespace(notices=[]))
 HELLO = Message("1", "user", "hi")
 ADDRESSES = {
     "AZURE_OPENAI_ENDPOINT": "https://mine.openai.azure.com/",
@@ -27,7 +28,7 @@ def request_for(model, messages=(HELLO,), tools=(), providers=PRESETS, listed=No
         path=list(messages),
         options=Options(**options),
         refused=Refusals(),
-        services=SimpleNamespace(settings=Settings()),
+        services=SimpleNamespace(settings=Settings(), toolbox=NO_SERVERS),
         cancellation=Cancellation(),
         column=None,
         compared=(),

@@ -89,8 +89,8 @@ async def test_tools_are_listed_named_called_watched_cancelled_and_added(
 async def test_a_slow_missing_or_crashing_server_blocks_nothing_and_says_why(configure, start_chat, server):
     configure(
         f'{STDIO}\n[mcp.slow]\ncommand = "sleep"\nargs = ["600"]\n[mcp.missing]\ncommand = "no-such-program"\n'
-        '[mcp.dying]\ncommand = "sh"\nargs = ["-c", "echo no key: $KEY >&2; echo see the docs >&2"]\n'
-        'env = { KEY = "abcdefgh1234" }'
+        '[mcp.dying]\ncommand = "sh"\nargs = ["-c", "echo no key: $KEY >&2; echo or a password >&2"]\n'
+        'env = { KEY = "abcdefgh1234", AUTH_MODE = "password" }'
     )
     chat = await start_chat(allow=("t_*",))
     await chat.runtime.services.toolbox.servers.settle(lambda name: name != "slow")
@@ -102,11 +102,13 @@ async def test_a_slow_missing_or_crashing_server_blocks_nothing_and_says_why(con
     problems = {one.name: one.problem for one in await chat.do(ListServers)}
     assert problems == {
         "t": "It stopped, and starts again when it is next used.\nnoise on stderr",
-        "slow": "starting…",
+        "slow": "It is still starting.",
         "missing": "Cannot start it: no-such-program: No such file or directory.",
-        "dying": "It exited.\nno key: [key]\nsee the docs",
+        "dying": "It exited.\nno key: [key]\nor a password",
     }
-    assert "Going without the MCP server slow: starting…" in [one.text for one in chat.all(events.Notice)]
+    assert "Going without the MCP server slow. It is still starting." in [
+        one.text for one in chat.all(events.Notice)
+    ]
 
     server.plan(Say("", calls=[("t_add_up", {"a": 1, "b": 2})]))
     await chat.ask()

@@ -6,6 +6,7 @@ import sys
 import threading
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import click
@@ -61,10 +62,13 @@ def add(
 @click.argument("name")
 @click.pass_obj
 def remove(invocation: Invocation, name: str) -> None:
-    """Remove a server from mcp.json."""
+    """Remove a server from mcp.json, and sign out of it."""
     launch = invocation.launch
     if name in launch.settings().mcp:
         raise UsageError(f"{name} is in {launch.paths.settings}.", "Delete its table there.")
+    if launch.paths.mcp_tokens.exists():
+        with suppress(UsageError):  # A server that is faulty or disabled can still be removed.
+            invocation.run(partial(_sign_out, name))
     save_server(launch.paths.mcp_servers, name, None)
     output.write(f"Removed {name}.\n")
 
@@ -119,11 +123,12 @@ def login(invocation: Invocation, name: str) -> None:
 @click.pass_obj
 def logout(invocation: Invocation, name: str) -> None:
     """Forget the sign-in to a server, and ask it to revoke the tokens."""
+    was_signed_in = invocation.run(partial(_sign_out, name))
+    output.write(f"Signed out of {name}.\n" if was_signed_in else f"Not signed in to {name}.\n")
 
-    async def sign_out(runtime: LocalRuntime) -> bool:
-        return await (await runtime.services.toolbox.servers.named(name)).log_out()
 
-    output.write(f"Signed out of {name}.\n" if invocation.run(sign_out) else f"Not signed in to {name}.\n")
+async def _sign_out(name: str, runtime: LocalRuntime) -> bool:
+    return await (await runtime.services.toolbox.servers.named(name)).log_out()
 
 
 async def _show_link(question: Any) -> Any:

@@ -1,13 +1,14 @@
 """All the tools there are: the built-in ones, a program's own, and those of the MCP servers that are up."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from tether_tui.config.files import suggestion
 from tether_tui.config.keyring import Keyring
 from tether_tui.config.servers import load_servers
-from tether_tui.config.settings import Settings
+from tether_tui.config.settings import McpServer, Settings
 from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import ToolStatus
 from tether_tui.core.questions import Ask
@@ -21,6 +22,9 @@ from tether_tui.tools.rules import Rule
 from tether_tui.tools.secrets import Secrets
 from tether_tui.tools.tool import Tool
 from tether_tui.tools.workspace import Workspace
+
+# As in AUTH_MODE=password. Hiding it everywhere would garble ordinary text.
+_WORD_OR_PATH = re.compile(r"[a-z_-]{1,19}|/[\w./-]+")
 
 
 class Toolbox:
@@ -86,16 +90,23 @@ class Toolbox:
         tokens = TokenStore(paths.mcp_tokens, keyring.hide)
         setups, faults = [], {}
         for name, server in load_servers(paths, settings, environ, self.folder).items():
+            is_needed = self.can_ask or self._is_named_by_a_rule(name)
             if isinstance(server, str):
-                faults[name] = server
+                if is_needed or name == paths.mcp_servers.name:
+                    faults[name] = server
                 continue
-            named = {**server.env, **server.headers, "client_secret": server.oauth.client_secret or ""}
-            for variable, value in named.items():
-                if self.secrets.is_secret(variable) and not value.startswith("/"):
-                    keyring.hide(value.rpartition(" ")[2])  # without the word "Bearer"
-            if not server.disabled and (self.can_ask or self._is_named_by_a_rule(name)):
+            for secret in self._secrets_of(server):
+                keyring.hide(secret)
+            if is_needed and not server.disabled:
                 setups.append(Setup(name, server, self.folder, environ, tokens, self.secrets.redact))
         return McpServers(setups, faults if self.can_ask or self.rules else {})
+
+    def _secrets_of(self, server: McpServer) -> Iterator[str]:
+        named = {**server.env, **server.headers, "client_secret": server.oauth.client_secret or ""}
+        for name, value in named.items():
+            secret = value.rpartition(" ")[2]  # without a word such as "Bearer"
+            if self.secrets.is_secret(name) and not _WORD_OR_PATH.fullmatch(secret):
+                yield secret
 
     def _is_named_by_a_rule(self, server: str) -> bool:
         start = valid_name(server)[:50]  # the end of a longer name may be replaced by a digest

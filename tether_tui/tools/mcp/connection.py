@@ -9,8 +9,9 @@ from os.path import isdir
 from pathlib import Path
 from typing import TypeVar
 
-from mcp import Client, MCPError, types
-from mcp.client.subscriptions import ListenNotSupportedError
+from mcp import Client, types
+from mcp.shared.exceptions import ConnectionClosedError
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from tether_tui import __version__
 from tether_tui.core.text import one_line
@@ -25,7 +26,7 @@ from tether_tui.tools.tool import ToolError
 T = TypeVar("T")
 
 _START_SECONDS = 60
-_RELISTEN_SECONDS = 5
+_LONGEST_PAUSE_SECONDS = 60
 _LIST_CHANGES = (
     types.ToolListChangedNotification,
     types.PromptListChangedNotification,
@@ -74,7 +75,9 @@ class Connection:
             self._ended.set()
 
     def explain(self, error: BaseException) -> str:
-        return self._with_last_lines(explained(error, self._setup, self._transports.refusal))
+        problem = explained(error, self._setup, self._transports.refusal)
+        is_down = self._client is None or isinstance(error, ConnectionClosedError)
+        return self._with_last_lines(problem) if is_down else self._setup.redact(problem)
 
     async def _run(self) -> None:
         try:
@@ -129,21 +132,19 @@ class Connection:
 
     async def _listen(self, client: Client) -> None:
         """Newer versions of MCP announce changes only to a client that asks. They reach `_on_message`."""
-        while True:
-            try:
+        able = client.server_capabilities
+        may_change = any(one and one.list_changed for one in (able.tools, able.prompts, able.resources))
+        pause = 1
+        while may_change and client.protocol_version in MODERN_PROTOCOL_VERSIONS:
+            with suppress(Exception):  # Proxies cut idle streams, and servers restart.
                 async with client.listen(
                     tools_list_changed=True, prompts_list_changed=True, resources_list_changed=True
                 ) as changes:
-                    with suppress(Exception):
-                        async for _ in changes:
-                            pass
-            except ListenNotSupportedError:
-                return
-            except Exception as error:
-                if type(error) is MCPError:  # The server has no such stream.
-                    return
-            await asyncio.sleep(_RELISTEN_SECONDS)
-            self._changed.set()  # for what was missed meanwhile
+                    if pause > 1:
+                        self._changed.set()  # for what was missed meanwhile
+                    async for _ in changes:
+                        pass
+            await asyncio.sleep(pause := min(2 * pause, _LONGEST_PAUSE_SECONDS))
 
     async def _on_message(self, message: object) -> None:
         if isinstance(message, _LIST_CHANGES):

@@ -4,9 +4,10 @@ import shlex
 
 import httpx2
 from mcp.client import oauth
-from mcp.shared.exceptions import ConnectionClosedError
+from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from pydantic import ValidationError
 
+from tether_tui.core import jsontext
 from tether_tui.core.errors import root_cause
 from tether_tui.core.text import one_line
 from tether_tui.tools.mcp.setup import Setup
@@ -42,6 +43,8 @@ def explained(error: BaseException, setup: Setup, refusal: httpx2.Response | Non
             fault = cause.errors()[0]
             return f"Its answer is not valid MCP: {'.'.join(map(str, fault['loc']))}: {fault['msg']}."
     words = str(cause) or type(cause).__name__
+    if isinstance(cause, MCPError) and cause.error.data:  # such as a page that must be visited first
+        words += f" {one_line(jsontext.dump(cause.error.data), 2000)}"
     return f"{_refused(refusal)} ({words})" if refusal else words
 
 

@@ -25,7 +25,7 @@ from tether_tui.tools.mcp.callers import Callers
 from tether_tui.tools.mcp.connection import Connection
 from tether_tui.tools.mcp.failures import explained
 from tether_tui.tools.mcp.offers import Offers
-from tether_tui.tools.mcp.setup import Setup
+from tether_tui.tools.mcp.setup import STARTING, Setup
 from tether_tui.tools.mcp.signin import SignIn
 from tether_tui.tools.tool import Output, Plan, Progress, Tool, ToolError
 
@@ -44,9 +44,12 @@ class Server:
         self._connections: list[Connection] = []  # the last is the one in use
 
     @property
+    def is_starting(self) -> bool:
+        return not (self._connections and self._connections[-1].settled.is_set())
+
+    @property
     def problem(self) -> str:
-        latest = self._connections[-1:]
-        return latest[0].failure if latest and latest[0].settled.is_set() else "starting…"
+        return STARTING if self.is_starting else self._connections[-1].failure
 
     @property
     def status(self) -> ServerStatus:
@@ -99,7 +102,10 @@ class Server:
 
     async def log_out(self) -> bool:
         """Returns whether there was a sign-in to forget."""
-        return await SignIn(self._setup, self._callers).forget()
+        try:
+            return bool(self._setup.settings.url) and await SignIn(self._setup, self._callers).forget()
+        except Exception as error:
+            raise UsageError(f"Still signed in to {self.name}. {explained(error, self._setup)}") from None
 
     def tools(self, ask: Ask | None) -> list[Tool]:
         return [self._tool(offered, ask) for offered in self.offers.tools]

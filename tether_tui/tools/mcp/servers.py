@@ -14,7 +14,7 @@ from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import Attachment
 from tether_tui.core.questions import Ask
 from tether_tui.core.servers import ServerStatus, command_word
-from tether_tui.tools.mcp.setup import Setup
+from tether_tui.tools.mcp.setup import STARTING, Setup
 from tether_tui.tools.tool import Tool
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class McpServers:
     @property
     def problems(self) -> dict[str, str]:
         """Why each server that is not ready is not, by its name."""
-        problems = dict.fromkeys(self._setups, "starting…") | self._faults
+        problems = dict.fromkeys(self._setups, STARTING) | self._faults
         problems |= {name: server.problem for name, server in self._servers.items()}
         return {name: problem for name, problem in problems.items() if problem}
 
@@ -51,7 +51,7 @@ class McpServers:
         servers = self._servers.values()
         with_tools = {server.name for server in servers if server.offers.tools}
         down = {name: why.splitlines()[0] for name, why in self.problems.items() if name not in with_tools}
-        return [f"Going without the MCP server {name}: {why}" for name, why in down.items()] + [
+        return [f"Going without the MCP server {name}. {why}" for name, why in down.items()] + [
             f"{server.name} describes its tool {tool} wrongly, so that tool is left out."
             for server in servers
             for tool in sorted(server.offers.malformed)
@@ -78,10 +78,13 @@ class McpServers:
 
     async def wait_briefly(self, is_wanted: Callable[[str], bool]) -> None:
         """For a message that is sent as Tether starts."""
-        if (left := self._created + _HEAD_START_SECONDS - time.monotonic()) > 0:
+
+        def is_awaited(name: str) -> bool:
+            return is_wanted(name) and (name not in self._servers or self._servers[name].is_starting)
+
+        if self._setups and (left := self._created + _HEAD_START_SECONDS - time.monotonic()) > 0:
             with suppress(TimeoutError):
-                starting = [name for name, why in self.problems.items() if why == "starting…"]
-                await asyncio.wait_for(self.settle(lambda name: name in starting and is_wanted(name)), left)
+                await asyncio.wait_for(self.settle(is_awaited), left)
 
     async def close(self) -> None:
         if self._starting:

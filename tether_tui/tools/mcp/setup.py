@@ -7,6 +7,8 @@ from pathlib import Path
 from tether_tui.config.settings import McpServer
 from tether_tui.tools.mcp.tokens import TokenStore
 
+STARTING = "It is still starting."
+
 
 @dataclass(frozen=True)
 class Setup:

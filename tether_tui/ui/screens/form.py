@@ -21,7 +21,6 @@ from tether_tui.ui.screens.panel import Panel
 from tether_tui.ui.widgets.field import PromptLine, TextField
 from tether_tui.ui.widgets.rows import Divider, Paragraph
 
-
 _ROWS_AROUND = 10  # the header, the message, the buttons and the status line
 
 
