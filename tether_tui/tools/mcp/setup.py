@@ -1,8 +1,9 @@
 """What one server is started with."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from tether_tui.config.settings import McpServer
 from tether_tui.tools.mcp.tokens import TokenStore
@@ -10,8 +11,7 @@ from tether_tui.tools.mcp.tokens import TokenStore
 STARTING = "It is still starting."
 
 
-@dataclass(frozen=True)
-class Setup:
+class Setup(Struct, frozen=True):
     name: str
     settings: McpServer
     folder: Path

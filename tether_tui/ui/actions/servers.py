@@ -1,6 +1,7 @@
 """MCP servers in the app: their forms, their prompts, and their resources after `@`."""
 
 import asyncio
+from functools import partial
 
 from tether_tui.core import protocol
 from tether_tui.core.conversation import Prompt
@@ -12,7 +13,7 @@ from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
 from tether_tui.ui.composer.completion import prompt_choices
 from tether_tui.ui.conversation import approval
-from tether_tui.ui.screens.form import FormPanel
+from tether_tui.ui.screens.panel import Panel
 from tether_tui.ui.screens.picker import Picker
 from tether_tui.ui.terminal import desktop
 
@@ -29,11 +30,16 @@ def attend_to_servers(chat: ChatScreen) -> None:
         return await session.call(protocol.ReadResource(session.id, mention))
 
     def show_form() -> None:
+        from tether_tui.ui.screens.form import FormPanel  # Its widgets would slow start-up.
+
         form = _first_form(chat)
         if isinstance(chat.panel, FormPanel) and chat.panel.form != form:
             chat.panel.close()
         if form:
-            chat.start(_ask(chat, form))
+            open_link, copy = partial(chat.open_link, form.link), partial(chat.copy, form.link)
+            chat.start(
+                _ask(chat, FormPanel(form, lambda: chat.start(open_link()), lambda: chat.start(copy())), form)
+            )
 
     chat.composer.list_servers = list_servers
     chat.composer.attachments.reader.read_resource = read_resource
@@ -44,7 +50,7 @@ def _first_form(chat: ChatScreen) -> Form | None:
     return next(iter(chat.state.questions), None)
 
 
-async def _ask(chat: ChatScreen, form: Form) -> None:
+async def _ask(chat: ChatScreen, panel: Panel[FormAnswer], form: Form) -> None:
     if chat.preferences.notify and not chat.app.app_focus:
         desktop.call_for_attention("a form is waiting", chat.app.write_control)
     # Opening it under someone's fingers would take the rest of their sentence.
@@ -52,8 +58,6 @@ async def _ask(chat: ChatScreen, form: Form) -> None:
         await asyncio.sleep(_LOOK_SECONDS)
     if _first_form(chat) != form:
         return
-    link = form.link
-    panel = FormPanel(form, lambda: chat.start(chat.open_link(link)), lambda: chat.start(chat.copy(link)))
     answer = await chat.ask(panel) or FormAnswer("cancel")
     if _first_form(chat) == form:
         await chat.session.call(protocol.AnswerForm(chat.session.id, form.id, answer.action, answer.values))
