@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # pip leaves an editable package without bytecode, and PYTHONDONTWRITEBYTECODE would keep it so.
 COMPILE := $(BIN)/python -m compileall -q tether_tui
 
-.PHONY: run test lint format snapshots fuzz bench termbench schema docs
+.PHONY: run test lint format snapshots fuzz bench termbench conformance schema docs
 
 run: .venv/.app
 	@$(BIN)/tether $(ARGS)
@@ -33,6 +33,9 @@ bench: .venv/.dev
 
 termbench: .venv/.dev
 	$(BIN)/python -m benchmarks.termbench $(ARGS)
+
+conformance: .venv/.dev
+	$(BIN)/python -m scripts.conformance $(ARGS)
 
 schema: .venv/.app
 	$(BIN)/python -m tether_tui.remote.schema > docs/protocol.schema.json

@@ -28,7 +28,7 @@ def escape_seconds(environ: Mapping[str, str]) -> float:
     """How long after an Esc byte the rest of an arrow key may still be on its way."""
     if (written := environ.get("ESCDELAY", "")).isdecimal():
         return int(written) / 1000
-    return 0.1 if any(name in environ for name in ("SSH_CONNECTION", "SSH_TTY", "SSH_CLIENT")) else 0.008
+    return 0.1 if any(name in environ for name in ("SSH_CONNECTION", "SSH_TTY", "SSH_CLIENT")) else 0.005
 
 
 class Keyboard:
