@@ -1,20 +1,29 @@
-"""What the flags do when the runtime is on a server."""
+"""The command line, when the runtime is on a server."""
 
 import subprocess
+from contextlib import closing
 
 import pytest
 
-from tests.support.terminal import TETHER, environment
+from tests.support.dialects import Say
+from tests.support.scrollback import finished
+from tests.support.terminal import TETHER, Terminal, environment
 
 
 @pytest.fixture
-def attach(tether, flags, configure, folder, tmp_path):
+def serving(flags, configure, folder):
     configure('system = "Be kind."\n[profiles.cold]\ntemperature = 0.1\nsystem = "Be cold."\n')
     command, variables = [*TETHER, *flags, "serve", "--port", "0"], environment(TETHER_TOKEN="t")
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=folder, env=variables) as serving:
-        line = ["attach", serving.stdout.readline().split()[-1], "--plain", "--home", tmp_path / "client"]
-        yield lambda *arguments: tether(*line, *arguments, stdin="hi\n", TETHER_TOKEN="t")
-        serving.terminate()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=folder, env=variables) as process:
+        process.url = process.stdout.readline().split()[-1]
+        yield process
+        process.terminate()
+
+
+@pytest.fixture
+def attach(tether, serving, tmp_path):
+    line = ["attach", serving.url, "--plain", "--home", tmp_path / "client"]
+    return lambda *arguments: tether(*line, *arguments, stdin="hi\n", TETHER_TOKEN="t")
 
 
 def test_the_flags_of_the_model_reach_the_server(attach, server):
@@ -33,3 +42,18 @@ def test_a_flag_that_the_server_would_not_obey_is_refused(attach, server):
     ]:
         done = attach(*flag)
         assert (done.returncode, named in done.stderr, server.exchanges) == (2, True, [])
+
+
+def test_a_server_that_dies_in_mid_reply_is_reported_and_ctrl_c_says_how_to_leave(serving, server, folder):
+    server.plan(Say(["So far", ""], frames=1, stalls=True))
+    line = ["--home", str(folder), "attach", serving.url, "--inline"]
+    with closing(Terminal(line, folder, columns=200, TETHER_TOKEN="t")) as terminal:
+        terminal.wait_for("›")
+        terminal.type("hi\r")
+        terminal.wait_for("So far")
+        serving.kill()
+        terminal.wait_for("is lost")
+        terminal.type("\x03")
+        terminal.wait_for("Ctrl+C quits")
+        terminal.type("\x03")
+        assert finished(terminal).count("So far") == 1

@@ -154,8 +154,12 @@ class LineChat:
         self._session.in_background(self._cancel_turn())
 
     async def _cancel_turn(self) -> None:
-        for queued in await self._runtime.call(protocol.Cancel(self._session.state.id)):
-            self._drafts.put_back(queued.text)
+        try:
+            for queued in await self._runtime.call(protocol.Cancel(self._session.state.id)):
+                self._drafts.put_back(queued.text)
+        except TetherError as error:
+            if self._session.state.is_busy:
+                self._view.say(f"{error.failure.message} The reply was not stopped. Ctrl+C quits.", "error")
 
     def _interrupt(self) -> None:
         """A second Ctrl+C quits, in case the first could not reach a remote runtime."""

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -107,6 +108,10 @@ class Transcript:
         frame = Frame()
         while self._sections and self._draw(self._sections[0], frame, width, height, deadline):
             self._sections.popleft()
+        if self._sections and self._sections[0] is self._answer:
+            # A notice that comes in mid-answer is printed after it, but must be seen if the answer stalls.
+            for part in (part for section in islice(self._sections, 1, None) for part in section.parts):
+                frame.live += self._styler.lines(part, width, is_final=False)
         if self.is_at_top:  # the first part needs no gap above it
             rows = frame.final or frame.live
             self.is_at_top = not frame.final
