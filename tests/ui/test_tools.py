@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.chat import eventually
 from tests.support.dialects import Say
+from tether_tui.core.protocol import Send
 from tether_tui.ui.conversation import approval
 
 
@@ -119,6 +120,31 @@ async def test_diff_shows_the_edits_and_undo_takes_them_back(open_app, server, f
         await user.press("enter")
         await user.see("What commands did cannot be undone.")
         await eventually(lambda: path.read_text() == "x = 1\n")
+
+
+async def test_undo_takes_back_only_the_edits_that_it_listed(open_app, server, folder):
+    server.plan(write("listed", "x"), Say("Done."), write("later", "x"), Say("Done again."))
+    async with open_app(allow=("write_file",)) as user:
+        await user.ask()
+        await user.send("/undo")
+        await user.see("Restore listed")
+        await user.chat.session.call(Send(user.state.id, "as another window would"))
+        await user.see("✓ Wrote later")
+        await user.see("○ ready")
+        await user.press("enter")
+        await user.see("nothing was undone")
+        assert (folder / "later").exists() and (folder / "listed").exists()
+
+
+async def test_words_that_answer_a_question_bring_the_files_that_they_mention(open_app, server, folder):
+    (folder / "a.py").write_text("the contents")
+    server.plan(command("touch made"))
+    async with open_app() as user:
+        await user.send("go")
+        await user.see("Run this command?")
+        await user.send("no, see @a.py first")
+        await eventually(lambda: server.exchanges[-1].mentions("the contents"))
+        assert not (folder / "made").exists()
 
 
 async def test_an_exclamation_mark_runs_ones_own_command_but_not_pasted_lines(open_app, server):

@@ -155,5 +155,7 @@ async def undo_edits(chat: ChatScreen) -> None:
         chosen = await chat.ask(Picker("Undo the last turn's edits?", choices, note=note))
         if chosen is None or not chosen.value:
             return
+        if changes != await chat.session.call(protocol.ListChanges(chat.session.id)):
+            raise UsageError("The edits have changed since they were listed, so nothing was undone.")
     await chat.session.call(protocol.Undo(chat.session.id))
     chat.transcript.follow()
