@@ -26,7 +26,7 @@ from tether_tui.sessions.database import Database
 
 T = TypeVar("T")
 
-_FORMATS: dict[str, exporting.Format] = {".json": "json", ".html": "html", ".htm": "html"}
+_FORMATS: dict[str, exporting.ExportFormat] = {".json": "json", ".html": "html", ".htm": "html"}
 
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 
@@ -137,7 +137,7 @@ def show_log(invocation: Invocation, conversation: str | None) -> None:
 def export(
     invocation: Invocation,
     conversation: str | None,
-    form: exporting.Format | None,
+    form: exporting.ExportFormat | None,
     everything: bool,
     target: Path | None,
     force: bool,

@@ -5,17 +5,17 @@ import json
 from collections.abc import Callable
 from itertools import count
 
-from tether_tui.demo.presenter import Cue, Demo, Scene
+from tether_tui.demo.presenter import Cue, Demo, Situation
 from tether_tui.demo.race import RACE
 from tether_tui.demo.server import Response
 
 
-def _is_over(scene: Scene) -> bool:
-    return scene.state.outcome is not None
+def _is_over(situation: Situation) -> bool:
+    return situation.state.outcome is not None
 
 
-def _after_request(number: int) -> Callable[[Scene], bool]:
-    return lambda scene: scene.requests >= number and _is_over(scene)
+def _after_request(number: int) -> Callable[[Situation], bool]:
+    return lambda situation: situation.requests >= number and _is_over(situation)
 
 
 async def _count_for_ever(response: Response, _: int) -> None:
@@ -82,7 +82,7 @@ DEMOS = {
             Cue(
                 "The server saw its connection close, and the text is kept. The *Stop* line times each step. "
                 "Press **{send}** to try a silent server.",
-                lambda scene: scene.requests > 1 and scene.state.is_busy,
+                lambda situation: situation.requests > 1 and situation.state.is_busy,
                 offers="Now go quiet.",
             ),
             Cue(
@@ -99,24 +99,24 @@ DEMOS = {
         (
             Cue(
                 "The server counts for ever. Press **{pause}** to pause the screen, as if it were too slow.",
-                lambda scene: scene.report.pace.paused,
+                lambda situation: situation.report.pace.paused,
                 sends="Count for ever.",
             ),
             Cue(
                 "Watch the queue to the screen fill. Then Tether stops reading, and the server has to wait.",
-                lambda scene: scene.server_blocked_for > 0.3,
+                lambda situation: situation.server_blocked_for > 0.3,
                 needs_pause=True,
             ),
             Cue(
                 "That is `wait`, the default for a full queue: nothing is lost, and nothing piles up. "
                 "Press **{policy}** to try `drop`.",
-                lambda scene: scene.report.settings.overflow != "wait",
+                lambda situation: situation.report.settings.overflow != "wait",
                 needs_pause=True,
             ),
             Cue(
                 "With `drop` the server runs free. The screen skips what does not fit, but it is saved. "
                 "Press **{policy}** for `abort`.",
-                lambda scene: scene.report.settings.overflow == "abort",
+                lambda situation: situation.report.settings.overflow == "abort",
                 needs_pause=True,
             ),
             Cue(
@@ -134,10 +134,13 @@ DEMOS = {
             Cue(
                 "Even reading a file sends it to the model, so it asks. Press **Tab**, then **Enter**. "
                 "All this happens in a temporary folder.",
-                lambda scene: scene.requests > 1,
+                lambda situation: situation.requests > 1,
                 sends="Fix the typo in note.txt.",
             ),
-            Cue("An edit shows its diff first. Allow it, or deny it.", lambda scene: scene.requests > 2),
+            Cue(
+                "An edit shows its diff first. Allow it, or deny it.",
+                lambda situation: situation.requests > 2,
+            ),
             Cue("Allow the command, watch its output in the panel, then press **{escape}**.", _is_over),
             Cue(f"A stop ends a command and all that it started. The model is told so. {_QUIT}"),
         ),

@@ -26,7 +26,7 @@ _PAUSE_AGAIN = "The screen has caught up, and nothing was lost. Press **{pause}*
 
 
 @dataclass(frozen=True)
-class Scene:
+class Situation:
     """What a cue can look at to see whether it is over."""
 
     state: ConversationState
@@ -45,7 +45,7 @@ class Scene:
 @dataclass(frozen=True)
 class Cue:
     text: str  # Markdown, in which {action} is that action's key
-    until: Callable[[Scene], object] = lambda _: False
+    until: Callable[[Situation], object] = lambda _: False
     offers: str = ""  # a prompt to put in the composer
     sends: str = ""  # or to send
     needs_pause: bool = False  # what it says is true only while the consumer is paused
@@ -108,16 +108,16 @@ class Presenter:
             if cue.offers and not chat.draft.text:
                 chat.draft.put_back(Prompt(cue.offers))
             while True:
-                scene = await self._next_scene(chat)
-                is_astray = cue.needs_pause and not scene.report.pace.paused
+                situation = await self._next_situation(chat)
+                is_astray = cue.needs_pause and not situation.report.pace.paused
                 narrate(_PAUSE_AGAIN if is_astray else cue.text, progress)
-                if not is_astray and cue.until(scene):
+                if not is_astray and cue.until(situation):
                     break
 
-    async def _next_scene(self, chat: ChatScreen) -> Scene:
+    async def _next_situation(self, chat: ChatScreen) -> Situation:
         await asyncio.sleep(_LOOK_SECONDS)
         report = await chat.session.call(Inspect(chat.session.id, chat.chosen_run))
-        return Scene(chat.state, report, tuple(self._server.responses))
+        return Situation(chat.state, report, tuple(self._server.responses))
 
     def _meters(self) -> tuple[Span, ...]:
         """What the server sees of the latest request, or of each model's in a comparison."""

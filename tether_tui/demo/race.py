@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from tether_tui.demo.presenter import Cue, Demo, Scene
+from tether_tui.demo.presenter import Cue, Demo, Situation
 from tether_tui.demo.server import Response
 
 _WORDS_PER_SECOND = {"hare": 150, "fox": 60, "tortoise": 8}
@@ -14,12 +14,12 @@ async def _count_at_its_own_speed(response: Response, _: int) -> None:
         await response.say(f"{numbers}\n\n", _WORDS_PER_SECOND[response.model])
 
 
-def _has_one_stopped(scene: Scene) -> bool:
-    return any(response.ending for response in scene.responses)
+def _has_one_stopped(situation: Situation) -> bool:
+    return any(response.ending for response in situation.responses)
 
 
-def _is_one_held_up(scene: Scene) -> bool:
-    return scene.server_blocked_for > 0.3 or not scene.state.is_busy
+def _is_one_held_up(situation: Situation) -> bool:
+    return situation.server_blocked_for > 0.3 or not situation.state.is_busy
 
 
 RACE = Demo(
@@ -40,7 +40,7 @@ RACE = Demo(
         Cue(
             "That server now has to wait, while the third goes on. **{pause}** lets it go again, and "
             "**{escape}** stops them all.",
-            lambda scene: not scene.state.is_busy,
+            lambda situation: not situation.state.is_busy,
         ),
         Cue("Every word is kept. **{keep}** keeps the chosen answer, and **{quit}** quits."),
     ),

@@ -44,7 +44,7 @@ class Thumbnail(Struct, frozen=True):
 Asset = Highlighter | Drawing | Thumbnail
 
 
-class Figures:
+class FigureSizes:
     """The sizes that a figure comes in, the widest first. It is hashed by identity, which is quick."""
 
     def __init__(self, *sizes: Figure) -> None:
@@ -70,21 +70,21 @@ async def _made(asset: Asset, images: ImageSource | None) -> object:
         case Highlighter(language):
             return await asyncio.to_thread(find_lexer, language)
         case Drawing(mermaid):
-            return Figures(*map(diagram_figure, await run_worker("mermaid", encodable(mermaid).encode())))
+            return FigureSizes(*map(diagram_figure, await run_worker("mermaid", encodable(mermaid).encode())))
         case Thumbnail(image):
             return await _picture(image, images) if images else None
         case _:
             assert_never(asset)
 
 
-async def _picture(image: OpenImage, images: ImageSource) -> Figures | None:
+async def _picture(image: OpenImage, images: ImageSource) -> FigureSizes | None:
     match await run_worker("thumbnail", await images.read(image)):
         case [png, widest, *narrower]:
             sizes = [picture_figure(pixels) for pixels in (widest, *narrower)]
             if images.send_graphics:
                 command, sizes[0] = kitty.placed(png, columns=len(widest[0]), rows=len(sizes[0]))
                 images.send_graphics(command)
-            return Figures(*sizes)
+            return FigureSizes(*sizes)
     return None
 
 

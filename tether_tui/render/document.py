@@ -15,7 +15,7 @@ from tether_tui.render.markdown.feed import STAND_IN, Feed
 from tether_tui.render.markdown.references import ReferenceIndex
 from tether_tui.render.markdown.rules import COMMENT_LINES, MOST_BLANK_LINES
 from tether_tui.render.markdown.splitting import SETTLED_LINE, sequel, split
-from tether_tui.render.pieces import Column, Piece
+from tether_tui.render.pieces import ColumnWidths, Piece
 
 # A last line that is so far only markup: what it will become is not yet known.
 _UNDECIDED_LINE = re.compile(r"[-*_+=#`~|:>$\\\[ \t]{0,200}(\d{1,9}[.)]? ?)?")
@@ -142,7 +142,7 @@ class Document:
         self._containers = leaf.containers
         self._continued = last_final
 
-    def _share_columns(self, columns: tuple[Column, ...], fresh: int) -> None:
+    def _share_columns(self, columns: tuple[ColumnWidths, ...], fresh: int) -> None:
         """Gives the whole of the last table these columns. Its last `fresh` pieces were just parsed."""
         for count, index in enumerate(reversed(range(len(self.pieces)))):
             piece = self.pieces[index]

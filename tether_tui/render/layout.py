@@ -15,8 +15,6 @@ from tether_tui.render.pieces import PLAIN_CHARACTERS, Piece
 from tether_tui.render.rows import Row, Span, clipped, spread, width_of_spans, with_role, with_target, wrap
 from tether_tui.render.targets import CopyCode, ToggleFold
 
-__all__ = ["MEASURE", "Label", "Part", "asset_of", "rows_of"]
-
 MEASURE = 100  # the longest line of prose: past it, the eye loses its way back to the next
 _COPY = with_target([("copy", "muted")], CopyCode())
 _PICTURE_INDENT = ("  ", "")
@@ -147,7 +145,7 @@ def _code_rows(piece: Piece, width: int, lexer: Lexer | None, title: Sequence[Sp
 
 
 def _diagram_rows(
-    source: Piece, width: int, figures: assets.Figures | None, fold: Label | None = None
+    source: Piece, width: int, figures: assets.FigureSizes | None, fold: Label | None = None
 ) -> tuple[Row, ...]:
     """As code until it has been drawn, and also if it cannot be or does not fit."""
     room = _room(source, width)
@@ -162,6 +160,6 @@ def _diagram_rows(
     return _with_margin(source, width, [_title_row(title, room), *rows])
 
 
-def _picture_rows(picture: Picture, width: int, figures: assets.Figures | None) -> Iterable[Row]:
+def _picture_rows(picture: Picture, width: int, figures: assets.FigureSizes | None) -> Iterable[Row]:
     for row in first_that_fits(figures.sizes, width - 2) if figures else ():
         yield Row((_PICTURE_INDENT, *with_target(row.spans, picture.image)), row.gutter + 1, row.end)

@@ -21,7 +21,7 @@ _UP_TO_THAT = f".{{1,{PLAIN_CHARACTERS}}}"
 _PLAIN_CHUNK = re.compile(rf"(?s){_UP_TO_THAT}\Z|{_UP_TO_THAT}\n|{_UP_TO_THAT} |{_UP_TO_THAT}")
 
 
-class Column(NamedTuple):
+class ColumnWidths(NamedTuple):
     """What a table's column needs, in cells of the screen."""
 
     widest_line: int = 1
@@ -40,7 +40,7 @@ class Piece(Struct, frozen=True, cache_hash=True):
     info: str = ""  # a fence's language, a heading's level, or a letter for each column's alignment
     header: Cells = ()
     rows: tuple[Cells, ...] = ()
-    columns: tuple[Column, ...] = ()  # the same in every piece of a table
+    columns: tuple[ColumnWidths, ...] = ()  # the same in every piece of a table
     references: References = ()  # those that its text refers to
     continues: bool = False  # it goes on with the block of the piece before it
     starts_mid_line: bool = False  # the piece before it ended inside a very long line of code

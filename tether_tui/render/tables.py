@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import zip_longest
 
 from tether_tui.render.markdown.inline import inline_spans
-from tether_tui.render.pieces import Cells, Column, Piece, References
+from tether_tui.render.pieces import Cells, ColumnWidths, Piece, References
 from tether_tui.render.rows import Row, Span, fair_shares, width_of_spans, wrap
 
 _DIVIDER = (" │ ", "faint")
@@ -23,7 +23,7 @@ def table_rows(piece: Piece, width: int) -> Iterator[Row]:
         yield from _row(cells, widths, piece.info, piece.roles, piece.references)
 
 
-def _column_widths(columns: tuple[Column, ...], width: int) -> tuple[int, ...] | None:
+def _column_widths(columns: tuple[ColumnWidths, ...], width: int) -> tuple[int, ...] | None:
     """Each column gets its longest word, and a fair share of what is left. None if the words do not fit."""
     words = [column.widest_word for column in columns]
     spare = width - len(_DIVIDER[0]) * (len(columns) - 1) - sum(words)

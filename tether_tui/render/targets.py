@@ -33,6 +33,3 @@ class Formula(Struct, frozen=True):
     @property
     def is_displayed(self) -> bool:
         return self.source.startswith(("$$", "\\[", "\\begin"))
-
-
-Target = ToggleFold | CopyCode | OpenLink | OpenImage | SwitchBranch

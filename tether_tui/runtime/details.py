@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from tether_tui.core.request import Options
 from tether_tui.sessions import conversations
 from tether_tui.sessions.conversations import Record
-from tether_tui.sessions.journal import Journal, Write
+from tether_tui.sessions.journal import Journal, PendingWrite
 
 
 class Details:
@@ -36,7 +36,7 @@ class Details:
             change = partial(conversations.choose, conversation=self._id, options={name: value})
             journal.set(("option", name), change)
 
-    def first_use(self, title: str) -> Write:
+    def first_use(self, title: str) -> PendingWrite:
         """What sending a message stores: the flags, and whatever the conversation has none of yet."""
         flags, folder, options = dict(self._flags), self.folder, self.options
 

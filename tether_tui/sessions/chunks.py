@@ -15,16 +15,16 @@ from msgspec import Struct
 from tether_tui.core.messages import Message
 from tether_tui.sessions.entries import AssistantChunk
 
-Channel = Literal["text", "thinking"]
+ChunkTopic = Literal["text", "thinking"]
 LoggedChunk = tuple[int, float, AssistantChunk]  # with its seq and its time
 
 
 class _Packed(Struct, array_like=True):
     seq_steps: list[int]
     times: list[float]
-    channels: list[Channel]
+    channels: list[ChunkTopic]
     lengths: list[int]
-    texts: dict[Channel, str]  # only where the chunks do not add up to the reply's own text
+    texts: dict[ChunkTopic, str]  # only where the chunks do not add up to the reply's own text
 
 
 def pack(chunks: Sequence[LoggedChunk], reply: Message) -> bytes:
@@ -60,5 +60,5 @@ def unpack(data: bytes, reply: Message) -> list[LoggedChunk]:
     return chunks
 
 
-def _texts(reply: Message) -> dict[Channel, str]:
+def _texts(reply: Message) -> dict[ChunkTopic, str]:
     return {"text": reply.text, "thinking": reply.thinking}

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-Row = TypeVar("Row")
+T = TypeVar("T")
 
 SALVAGE_HINT = (
     "To keep all that can be read: run `tether export --all -o saved.json`, move the database aside, "
@@ -50,8 +50,8 @@ def expect(error: sqlite3.DatabaseError) -> None:
 
 
 def readable_rows(
-    db: sqlite3.Connection, table: str, columns: str, shape: type[Row], condition: str = "1", *values: object
-) -> tuple[list[Row], bool]:
+    db: sqlite3.Connection, table: str, columns: str, shape: type[T], condition: str = "1", *values: object
+) -> tuple[list[T], bool]:
     """The rows that meet `condition` and fit `shape`, in no set order, and whether any may be missing."""
     query = f"SELECT {columns} FROM {table} {{}} WHERE {condition}"
     for index in ("", "NOT INDEXED"):  # the damage may be in an index alone
@@ -81,7 +81,7 @@ def _rowids(db: sqlite3.Connection, table: str, condition: str, values: Sequence
     return range(1, (last[0][0] or 0) + 1) if last else ()
 
 
-def _shaped(rows: list[Any], shape: type[Row]) -> list[Row]:
+def _shaped(rows: list[Any], shape: type[T]) -> list[T]:
     """A damaged row can hold a value of any type."""
     try:
         return msgspec.convert(rows, GenericAlias(list, shape), strict=False)  # type: ignore[no-any-return]

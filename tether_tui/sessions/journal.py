@@ -14,11 +14,11 @@ from tether_tui.sessions.entries import AssistantChunk, AssistantMessage, Entry,
 COMMIT_SECONDS = 0.05
 RETRY_SECONDS = 1.0
 
-Write = Callable[[Connection], None]
+PendingWrite = Callable[[Connection], None]
 
 
 class _Pending(NamedTuple):
-    change: Write
+    change: PendingWrite
     words: str
 
 
@@ -58,7 +58,7 @@ class Journal:
         self._entries += entries
         self._start_timer()
 
-    def set(self, key: Hashable, change: Write, words: str = "") -> None:
+    def set(self, key: Hashable, change: PendingWrite, words: str = "") -> None:
         """Adds a change to something beside the log. It replaces any unsaved change with the same `key`.
 
         `words` is what the user would lose if it were never saved.
@@ -72,7 +72,7 @@ class Journal:
             self.add(*entries)
         await self.commit_or_forget()
 
-    async def commit_or_forget(self, *entries: Entry, change: Write | None = None) -> None:
+    async def commit_or_forget(self, *entries: Entry, change: PendingWrite | None = None) -> None:
         """As `commit`, but if it raises, the `entries` and the `change` given here have never happened."""
         async with self._writing:
             self._gather_text()
@@ -90,7 +90,7 @@ class Journal:
             if self._timer:
                 self._timer.cancel()
 
-    def _write(self, db: Connection, entries: list[Entry], changes: list[Write]) -> None:
+    def _write(self, db: Connection, entries: list[Entry], changes: list[PendingWrite]) -> None:
         if entries:
             log.append(db, self._conversation, entries, self._database.writers)
         for change in changes:

@@ -14,7 +14,7 @@ from tether_tui.sessions import catalogue, exporting, grants, search
 from tether_tui.sessions.database import Database
 from tether_tui.sessions.importers import records, storing
 from tether_tui.sessions.importers.assembly import assemble
-from tether_tui.sessions.importers.chat import Chat, Node, seconds
+from tether_tui.sessions.importers.chat import ForeignChat, ForeignNode, seconds
 from tether_tui.sessions.importers.records import Records, Unreadable
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -154,10 +154,11 @@ def test_no_record_is_lost_from_a_tree_in_any_order_even_with_circles(seed):
     chance = random.Random(seed)
     speakers = ["user", "assistant"]
     nodes = [
-        Node(str(n), str(chance.randrange(-3, 30)), chance.choice(speakers), [f"text {n}"]) for n in range(30)
+        ForeignNode(str(n), str(chance.randrange(-3, 30)), chance.choice(speakers), [f"text {n}"])
+        for n in range(30)
     ]
     seen = {None: None}
-    for message, _ in assemble(Chat("test", "id", nodes), Counter()).entries:
+    for message, _ in assemble(ForeignChat("test", "id", nodes), Counter()).entries:
         assert message.parent in seen and message.id not in seen
         seen[message.id] = message.text
     assert set(seen.values()) == {None, *(f"text {n}" for n in range(30))}

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 # A `function` is a name such as sin, a `large` operator is ∑ or lim, and a `sign` is a unary + or -.
-Kind = Literal[
+AtomKind = Literal[
     "ordinary", "number", "text", "space", "function", "large", "integral",
     "binary", "sign", "relation", "open", "close", "punctuation",
 ]  # fmt: skip
@@ -19,7 +19,7 @@ class UnsupportedError(Exception):
 
 class Atom(Struct, frozen=True):
     text: str
-    kind: Kind = "ordinary"
+    kind: AtomKind = "ordinary"
 
 
 class Fraction(Struct, frozen=True):
@@ -85,7 +85,7 @@ OPERATORS = ("function", "large", "integral")
 _BEFORE_A_SIGN = (None, "binary", "sign", "relation", "open", "punctuation", *OPERATORS)
 
 
-def kind_of(node: Node) -> Kind:
+def kind_of(node: Node) -> AtomKind:
     match node:
         case Atom(kind=kind):
             return kind
@@ -96,7 +96,7 @@ def kind_of(node: Node) -> Kind:
 
 def spaced(nodes: Nodes, *, is_tight: bool = False) -> Iterator[Node]:
     """The nodes, with spaces between them. A script `is_tight`: it has none around its operators."""
-    before: Kind | None = None
+    before: AtomKind | None = None
     has_space = True
     for index, node in enumerate(nodes):
         kind = kind_of(node)
@@ -117,7 +117,7 @@ def spaced(nodes: Nodes, *, is_tight: bool = False) -> Iterator[Node]:
         has_space = isinstance(node, Atom) and node.text.endswith(" ")
 
 
-def _needs_space(before: Kind | None, node: Node, kind: Kind, is_tight: bool) -> bool:
+def _needs_space(before: AtomKind | None, node: Node, kind: AtomKind, is_tight: bool) -> bool:
     if kind in ("close", "punctuation") or before in (None, "open", "sign"):
         return False
     if {before, kind} & {"binary", "relation"} or before == "punctuation":

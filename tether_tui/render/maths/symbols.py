@@ -3,10 +3,10 @@
 import unicodedata
 from functools import cache
 
-from tether_tui.render.maths.nodes import Atom, Kind
+from tether_tui.render.maths.nodes import Atom, AtomKind
 
 # Pairs of a command and what it is drawn as.
-_PAIRS: dict[Kind, str] = {
+_PAIRS: dict[AtomKind, str] = {
     "ordinary": """
         alpha α beta β gamma γ delta δ epsilon ϵ varepsilon ε zeta ζ eta η theta θ vartheta ϑ iota ι kappa κ
         varkappa ϰ lambda λ mu μ nu ν xi ξ omicron ο pi π varpi ϖ rho ρ varrho ϱ sigma σ varsigma ς tau τ

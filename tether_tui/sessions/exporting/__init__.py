@@ -7,20 +7,20 @@ from typing import Literal
 from tether_tui.sessions import archive, catalogue
 from tether_tui.sessions.catalogue import Listing
 from tether_tui.sessions.exporting import markdown
-from tether_tui.sessions.exporting.transcript import Transcript
+from tether_tui.sessions.exporting.transcript import ExportedTranscript
 
-Format = Literal["markdown", "json", "html"]
+ExportFormat = Literal["markdown", "json", "html"]
 
 
-def document(db: Connection, ids: Sequence[str], form: Format) -> str:
+def document(db: Connection, ids: Sequence[str], form: ExportFormat) -> str:
     return "".join(pieces(db, [catalogue.listing_of(db, one) for one in ids], form))
 
 
-def pieces(db: Connection, listings: Sequence[Listing], form: Format) -> Iterator[str]:
+def pieces(db: Connection, listings: Sequence[Listing], form: ExportFormat) -> Iterator[str]:
     """The document, a conversation at a time, so that exporting them all needs little memory."""
     if form == "json":
         return archive.pieces(db, listings)
-    transcripts = (Transcript(db, listing) for listing in listings)
+    transcripts = (ExportedTranscript(db, listing) for listing in listings)
     if form == "markdown":
         return markdown.pieces(transcripts)
     from tether_tui.sessions.exporting import page  # with it come the parser and the highlighter

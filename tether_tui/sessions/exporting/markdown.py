@@ -4,22 +4,27 @@ from collections.abc import Iterable, Iterator
 
 from tether_tui.core.messages import UNFINISHED, Message
 from tether_tui.render.fencing import fenced
-from tether_tui.sessions.exporting.transcript import SPEAKERS, Comparison, Transcript, has_content
+from tether_tui.sessions.exporting.transcript import (
+    SPEAKERS,
+    ExportedComparison,
+    ExportedTranscript,
+    has_content,
+)
 
 
-def pieces(transcripts: Iterable[Transcript]) -> Iterator[str]:
+def pieces(transcripts: Iterable[ExportedTranscript]) -> Iterator[str]:
     for number, transcript in enumerate(transcripts):
         blocks = filter(None, _line(transcript, None))
         yield "\n" * bool(number) + "\n\n".join([f"# {transcript.title}", *blocks]) + "\n"
 
 
-def _line(transcript: Transcript, start: str | None, label: str = "") -> Iterator[str]:
+def _line(transcript: ExportedTranscript, start: str | None, label: str = "") -> Iterator[str]:
     """Other branches are left out, except for the columns of a comparison."""
     for step in transcript.line(start):
         if isinstance(step, Message):
             yield from _blocks(step, label)
             label = ""
-        elif isinstance(step, Comparison):
+        elif isinstance(step, ExportedComparison):
             yield f"*Compared: {', '.join(column.label for column in step.columns)}.*"
             for column in step.columns:
                 if column.goes_on:

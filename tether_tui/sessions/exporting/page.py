@@ -14,10 +14,10 @@ from tether_tui.sessions.catalogue import Listing
 from tether_tui.sessions.exporting.markup import code_block, from_markdown, link
 from tether_tui.sessions.exporting.transcript import (
     SPEAKERS,
-    Column,
-    Comparison,
+    ExportedColumn,
+    ExportedComparison,
+    ExportedTranscript,
     Fork,
-    Transcript,
     has_content,
 )
 
@@ -26,7 +26,7 @@ _PICTURES = {"image/png", "image/jpeg", "image/gif", "image/webp"}
 _DEEPEST = 20  # browsers limit nesting, so a branch that lies deeper than this goes at the end of the page
 
 
-def pieces(listings: Sequence[Listing], transcripts: Iterable[Transcript]) -> Iterator[str]:
+def pieces(listings: Sequence[Listing], transcripts: Iterable[ExportedTranscript]) -> Iterator[str]:
     title = listings[0].title if len(listings) == 1 else "Conversations"
     style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
     yield (
@@ -47,7 +47,7 @@ def pieces(listings: Sequence[Listing], transcripts: Iterable[Transcript]) -> It
 
 
 class _Article:
-    def __init__(self, transcript: Transcript) -> None:
+    def __init__(self, transcript: ExportedTranscript) -> None:
         self._transcript = transcript
         self._put_off: list[str] = []
 
@@ -75,7 +75,7 @@ class _Article:
                     parts.append(_message(step))
                 case Fork():
                     parts.append(self._fork(step, depth + 1))
-                case Comparison(columns):
+                case ExportedComparison(columns):
                     # The answer that was kept stands in its column, and the line goes on below.
                     kept = next(steps) if any(column.goes_on for column in columns) else None
                     cells = (self._column(column, kept, depth + 1) for column in columns)
@@ -94,7 +94,7 @@ class _Article:
                 parts.append(_folded("branch", label, self._line(start, depth)))
         return "".join(parts)
 
-    def _column(self, column: Column, kept: object, depth: int) -> str:
+    def _column(self, column: ExportedColumn, kept: object, depth: int) -> str:
         if column.goes_on and isinstance(kept, Message):
             return f'<div class="kept"><h2>{escape(column.label)} · kept</h2>{_message(kept)}</div>'
         body = self._line(column.start, depth) if column.start else '<p class="note">No answer.</p>'

@@ -23,19 +23,19 @@ class Fork(Struct, frozen=True):
     taken: str | None  # None where the line ends
 
 
-class Column(Struct, frozen=True):
+class ExportedColumn(Struct, frozen=True):
     label: str
     start: str | None  # its first message; None if it gave no answer
     goes_on: bool = False  # it is the line that is being read
 
 
-class Comparison(Struct, frozen=True):
+class ExportedComparison(Struct, frozen=True):
     """If a column goes on, the line continues with it. If none does, the line ends here."""
 
-    columns: list[Column]
+    columns: list[ExportedColumn]
 
 
-Step = Message | Fork | Comparison
+Step = Message | Fork | ExportedComparison
 
 
 def has_content(message: Message) -> bool:
@@ -43,7 +43,7 @@ def has_content(message: Message) -> bool:
     return message.role != "continuation" and any(parts)
 
 
-class Transcript:
+class ExportedTranscript:
     def __init__(self, db: Connection, listing: Listing) -> None:
         events = salvage.sound_log(db, listing.id)
         self.listing = listing
@@ -86,11 +86,15 @@ class Transcript:
             return [Fork(siblings, message)] if len(siblings) > 1 else []
         kept = None if message in self._runs_on_show else message
         columns = [
-            Column(one.label, one.id if one.id in siblings else None, goes_on=one.id == kept)
+            ExportedColumn(one.label, one.id if one.id in siblings else None, goes_on=one.id == kept)
             for one in comparison.contenders
         ]
         others = [one for one in siblings if one == message or one not in comparison.runs]
-        return [Fork(others, message), Comparison(columns)] if len(others) > 1 else [Comparison(columns)]
+        return (
+            [Fork(others, message), ExportedComparison(columns)]
+            if len(others) > 1
+            else [ExportedComparison(columns)]
+        )
 
     def label_of(self, start: str) -> str:
         """The name that a comparison gave to this branch, if one did."""

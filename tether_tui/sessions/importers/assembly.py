@@ -17,14 +17,14 @@ from tether_tui.sessions.catalogue import Listing
 from tether_tui.sessions.entries import AssistantMessage, Entry, SummaryMessage, ToolResultEntry, UserMessage
 from tether_tui.sessions.importers.chat import (
     Call,
-    Chat,
+    ForeignChat,
+    ForeignNode,
+    ForeignPart,
+    ForeignThinking,
     Hidden,
     Missing,
-    Node,
-    Part,
     Result,
     Speaker,
-    Thinking,
 )
 
 HIDDEN = "hidden note"
@@ -38,7 +38,7 @@ class _Draft:
 
     speaker: Speaker
     parent: "_Draft | None"
-    node: Node  # the last that added to it
+    node: ForeignNode  # the last that added to it
     id: str
     texts: list[str] = field(default_factory=list)
     thoughts: list[str] = field(default_factory=list)
@@ -49,7 +49,7 @@ class _Draft:
     is_closed: bool = False  # another message follows it, or branches part after it
 
 
-def assemble(chat: Chat, left_out: Counter[str]) -> Restorable:
+def assemble(chat: ForeignChat, left_out: Counter[str]) -> Restorable:
     """Counts in `left_out`, by kind, whatever cannot be carried."""
     tree = _Tree(chat, left_out)
     entries = [
@@ -79,7 +79,7 @@ def assemble(chat: Chat, left_out: Counter[str]) -> Restorable:
 
 
 class _Tree:
-    def __init__(self, chat: Chat, left_out: Counter[str]) -> None:
+    def __init__(self, chat: ForeignChat, left_out: Counter[str]) -> None:
         self.drafts: list[_Draft] = []
         self.system: dict[str, None] = {}
         self.reached: dict[str | None, _Draft | None] = {}  # the last message at or above each node
@@ -122,7 +122,7 @@ class _Tree:
         for call_id, result in draft.results.items():
             yield ToolResultEntry(draft.id, call_id, result)
 
-    def _add(self, last: _Draft | None, node: Node, position: int, part: Part) -> _Draft | None:
+    def _add(self, last: _Draft | None, node: ForeignNode, position: int, part: ForeignPart) -> _Draft | None:
         """Returns the message that the next part follows or joins."""
         if isinstance(part, Hidden):
             self._left_out[HIDDEN] += 1
@@ -131,7 +131,7 @@ class _Tree:
             return self._add_result(last, node, position, part)
         if isinstance(part, Missing):
             part = self._placeholder(part)
-        words = part.text if isinstance(part, Thinking) else part
+        words = part.text if isinstance(part, ForeignThinking) else part
         if isinstance(words, str) and (not words or words.isspace()):
             return last
         if node.speaker == "system":
@@ -142,7 +142,7 @@ class _Tree:
         match part:
             case str():
                 draft.texts.append(part)
-            case Thinking(text):
+            case ForeignThinking(text):
                 draft.thoughts.append(text.strip())
             case Attachment():
                 draft.files.append(part)
@@ -156,7 +156,7 @@ class _Tree:
                 assert_never(part)
         return draft
 
-    def _draft_for(self, last: _Draft | None, node: Node, position: int, part: Part) -> _Draft:
+    def _draft_for(self, last: _Draft | None, node: ForeignNode, position: int, part: ForeignPart) -> _Draft:
         if last and last.node is node and _has_room(last, node, part):
             return last
         # Named after its last record, a reply that has grown since an earlier import counts as new.
@@ -170,7 +170,9 @@ class _Tree:
         self.drafts.append(_Draft(node.speaker, last, node, name))
         return self.drafts[-1]
 
-    def _add_result(self, last: _Draft | None, node: Node, position: int, result: Result) -> _Draft | None:
+    def _add_result(
+        self, last: _Draft | None, node: ForeignNode, position: int, result: Result
+    ) -> _Draft | None:
         waiting = [call for call in last.calls if call not in last.results] if last else []
         call_id = result.call_id or next(iter(waiting), "")
         caller = last if call_id in waiting else self._callers.get(call_id)
@@ -188,7 +190,7 @@ class _Tree:
         )
         return last
 
-    def _as_output(self, part: Part) -> str:
+    def _as_output(self, part: ForeignPart) -> str:
         match part:
             case str():
                 return part
@@ -207,7 +209,7 @@ class _Tree:
         return f"[Not imported: {missing.kind} {one_line(missing.name)}".rstrip() + "]"
 
 
-def _has_room(draft: _Draft, node: Node, part: Part) -> bool:
+def _has_room(draft: _Draft, node: ForeignNode, part: ForeignPart) -> bool:
     """Whether `part` joins this message. A reply ends once its calls have results."""
     if draft.speaker != node.speaker:
         return False
@@ -222,11 +224,11 @@ def _has_room(draft: _Draft, node: Node, part: Part) -> bool:
     return isinstance(part, Call) or not (draft.texts or draft.calls or draft.files)
 
 
-def _parents_first(nodes: list[Node]) -> Iterator[Node]:
+def _parents_first(nodes: list[ForeignNode]) -> Iterator[ForeignNode]:
     """Each node once, in the order given, except that it waits for its parent."""
     names = {node.id for node in nodes}
     seen: set[str] = set()
-    waiting: dict[str | None, list[Node]] = defaultdict(list)
+    waiting: dict[str | None, list[ForeignNode]] = defaultdict(list)
     for breaks_circles in (False, True):
         for first in nodes:
             if first.parent in names and first.parent not in seen and not breaks_circles:

@@ -16,7 +16,7 @@ _SPEAKERS: dict[str, Speaker] = {
 }  # fmt: skip
 
 
-class Thinking(Struct):
+class ForeignThinking(Struct):
     text: str
 
 
@@ -39,21 +39,21 @@ class Hidden(Struct):
 
 class Result(Struct):
     call_id: str  # empty for the latest call that has no result
-    content: list["Part"]
+    content: list["ForeignPart"]
     is_error: bool = False
     tool: str = "tool"  # its name, for when the source does not hold the call
 
 
-Part = str | Thinking | Call | Result | Attachment | Citation | Missing | Hidden
+ForeignPart = str | ForeignThinking | Call | Result | Attachment | Citation | Missing | Hidden
 
 
-class Node(Struct):
+class ForeignNode(Struct):
     """One record of the source. With no parts, it only links its children to its parent."""
 
     id: str
     parent: str | None
     speaker: Speaker = "assistant"
-    parts: list[Part] = []
+    parts: list[ForeignPart] = []
     time: float = 0
     model: str = ""
     finish: FinishReason | None = None
@@ -61,10 +61,10 @@ class Node(Struct):
     first_kept: str | None = None  # a summary stands in for all before this node, or else before itself
 
 
-class Chat(Struct):
+class ForeignChat(Struct):
     source: str  # names the program, and becomes the provider in each model's name
     id: str
-    nodes: list[Node]  # oldest first
+    nodes: list[ForeignNode]  # oldest first
     title: str = ""
     created: float = 0
     updated: float = 0

@@ -11,13 +11,13 @@ from tether_tui.core.messages import Citation
 from tether_tui.sessions.importers import chatgpt_text, content
 from tether_tui.sessions.importers.chat import (
     Call,
-    Chat,
+    ForeignChat,
+    ForeignNode,
+    ForeignPart,
+    ForeignThinking,
     Hidden,
     Missing,
-    Node,
-    Part,
     Result,
-    Thinking,
     seconds,
     speaker_of,
 )
@@ -75,20 +75,20 @@ def recognises(record: dict[str, Any]) -> bool:
     return isinstance(record.get("mapping"), dict)
 
 
-def read(record: object, find_file: FindFile) -> Chat:
+def read(record: object, find_file: FindFile) -> ForeignChat:
     source = msgspec.convert(record, _Conversation, strict=False)
     nodes = []
     for name, node in source.mapping.items():
         if (message := node.message) is None:
-            nodes.append(Node(name, node.parent))
+            nodes.append(ForeignNode(name, node.parent))
             continue
         metadata = message.metadata or _Metadata()
         speaker = speaker_of(message.author.role)
         parts = _parts(message, metadata, find_file)
         model = metadata.model_slug or source.default_model_slug or ""
-        nodes.append(Node(name, node.parent, speaker, parts, seconds(message.create_time), model))
+        nodes.append(ForeignNode(name, node.parent, speaker, parts, seconds(message.create_time), model))
     created = seconds(source.create_time)
-    return Chat(
+    return ForeignChat(
         source="chatgpt",
         id=source.conversation_id or source.id or f"{source.title} {created}",
         nodes=sorted(nodes, key=lambda node: node.time),
@@ -100,7 +100,7 @@ def read(record: object, find_file: FindFile) -> Chat:
     )
 
 
-def _parts(message: _Message, metadata: _Metadata, find_file: FindFile) -> list[Part]:
+def _parts(message: _Message, metadata: _Metadata, find_file: FindFile) -> list[ForeignPart]:
     role, body = message.author.role.strip().lower(), message.content or {}
     if metadata.is_visually_hidden_from_conversation or role == "system":
         return [Hidden()] if any(_content(body, lambda _: None)) else []
@@ -120,17 +120,17 @@ def _parts(message: _Message, metadata: _Metadata, find_file: FindFile) -> list[
     return [Call("", str(message.recipient), {"code": text} if message.recipient == "python" else text)]
 
 
-def _from_tool(tool: str, parts: list[Part], metadata: _Metadata) -> list[Part]:
+def _from_tool(tool: str, parts: list[ForeignPart], metadata: _Metadata) -> list[ForeignPart]:
     if tool.startswith(_CANVAS):
         return ["*That change to the Canvas failed.*"] if (metadata.canvas or {}).get("is_failure") else []
     parts = chatgpt_text.without_markers(parts, [])
-    output: list[Part] = [part for part in parts if isinstance(part, str | Citation) and part]
+    output: list[ForeignPart] = [part for part in parts if isinstance(part, str | Citation) and part]
     pictures = [part for part in parts if not isinstance(part, str | Citation)]
     # A generated image is the answer itself, so it is not left inside the tool's result.
     return [Result("", output, tool=tool), *pictures]
 
 
-def _content(body: dict[str, Any], find_file: FindFile) -> Iterator[Part]:
+def _content(body: dict[str, Any], find_file: FindFile) -> Iterator[ForeignPart]:
     if (parts := body.get("parts")) is not None:
         for part in parts if isinstance(parts, list) else [parts]:
             yield part if isinstance(part, str) else _media(part, find_file)
@@ -138,7 +138,7 @@ def _content(body: dict[str, Any], find_file: FindFile) -> Iterator[Part]:
     match body:
         case {"thoughts": list(thoughts)}:
             for thought in (one for one in thoughts if isinstance(one, dict)):
-                yield Thinking(str(thought.get("content") or thought.get("summary") or ""))
+                yield ForeignThinking(str(thought.get("content") or thought.get("summary") or ""))
         case {"content_type": "reasoning_recap"}:
             pass  # it says only how long the thinking took
         case {"content_type": "user_editable_context" | "model_editable_context"}:
@@ -152,7 +152,7 @@ def _content(body: dict[str, Any], find_file: FindFile) -> Iterator[Part]:
             yield Missing("unknown part", kind)
 
 
-def _media(part: object, find_file: FindFile) -> Part:
+def _media(part: object, find_file: FindFile) -> ForeignPart:
     match part:
         case {"text": str(text)}:
             return text

@@ -7,19 +7,19 @@ from typing import Any
 from tether_tui.core import jsontext
 from tether_tui.core.messages import Citation
 from tether_tui.render.fencing import fenced
-from tether_tui.sessions.importers.chat import Missing, Part
+from tether_tui.sessions.importers.chat import ForeignPart, Missing
 
 # A marker runs from U+E200 to U+E201, and U+E202 parts its fields. Older citations look like 【4†source】.
 _MARKER = re.compile("\ue200([^\ue200\ue201]*)\ue201|【[^【】†]{1,20}†[^【】]{0,200}】|[\ue200-\ue20f]")
 _CITATIONS = {"cite", "filecite", "navlist"}
 
 
-def without_markers(parts: list[Part], references: list[Any]) -> list[Part]:
+def without_markers(parts: list[ForeignPart], references: list[Any]) -> list[ForeignPart]:
     """The parts with plain text, followed by the sources that they cite."""
     if not references and all(isinstance(part, str) and part.isascii() for part in parts):
         return parts
     described = {str(one.get("matched_text")): one.get("alt") for one in references if isinstance(one, dict)}
-    missing: list[Part] = []
+    missing: list[ForeignPart] = []
 
     def replace(marker: re.Match[str]) -> str:
         kind, *fields = (marker[1] or "cite").split("\ue202")

@@ -8,7 +8,15 @@ from msgspec import Struct
 from tether_tui.core.messages import Citation
 from tether_tui.render.fencing import fenced
 from tether_tui.sessions.importers import content
-from tether_tui.sessions.importers.chat import Call, Chat, Missing, Node, Part, seconds, speaker_of
+from tether_tui.sessions.importers.chat import (
+    Call,
+    ForeignChat,
+    ForeignNode,
+    ForeignPart,
+    Missing,
+    seconds,
+    speaker_of,
+)
 
 
 class _File(Struct):
@@ -42,15 +50,15 @@ def recognises(record: dict[str, Any]) -> bool:
     return "chat_messages" in record
 
 
-def read(record: object) -> Chat:
+def read(record: object) -> ForeignChat:
     source = msgspec.convert(record, _Conversation, strict=False)
-    nodes: list[Node] = []
+    nodes: list[ForeignNode] = []
     for number, message in enumerate(filter(None, source.chat_messages or ())):
         parent = message.parent_message_uuid or (nodes[-1].id if nodes else None)
         speaker = speaker_of(message.sender)
         at, model = seconds(message.created_at), source.model or "claude"
-        nodes.append(Node(message.uuid or str(number), parent, speaker, _parts(message), at, model))
-    return Chat(
+        nodes.append(ForeignNode(message.uuid or str(number), parent, speaker, _parts(message), at, model))
+    return ForeignChat(
         source="claude.ai",
         id=source.uuid,
         nodes=nodes,
@@ -62,8 +70,8 @@ def read(record: object) -> Chat:
     )
 
 
-def _parts(message: _Message) -> list[Part]:
-    files: dict[str, list[Part]] = {}
+def _parts(message: _Message) -> list[ForeignPart]:
+    files: dict[str, list[ForeignPart]] = {}
     for file in filter(None, [*(message.attachments or ()), *(message.files or ())]):
         name = file.file_name or ""
         if file.extracted_content:
@@ -74,9 +82,9 @@ def _parts(message: _Message) -> list[Part]:
     return [*words, *(part for parts in files.values() for part in parts)]
 
 
-def _as_drawn(parts: list[Part]) -> list[Part]:
+def _as_drawn(parts: list[ForeignPart]) -> list[ForeignPart]:
     """Text that was cut around its citations is whole again, and an artifact can be read and searched."""
-    drawn: list[Part] = []
+    drawn: list[ForeignPart] = []
     for before, part in zip([None, *parts], parts, strict=False):
         if isinstance(part, Call) and part.name == "artifacts":
             match part.arguments:

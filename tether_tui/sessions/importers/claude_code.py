@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from tether_tui.sessions.importers import content
-from tether_tui.sessions.importers.chat import Chat, Hidden, Node, Part, seconds
+from tether_tui.sessions.importers.chat import ForeignChat, ForeignNode, ForeignPart, Hidden, seconds
 
 _COMMAND_TAG = re.compile(r"<(command-name|command-args|bash-input)>([^<]*)</\1>")
 _OUTPUT_TAG = re.compile(r"</?(?:local-command|bash)-std(?:out|err)>")
@@ -45,10 +45,10 @@ def recognises(record: dict[str, Any]) -> bool:
     return "type" in record and any(key in record for key in ("sessionId", "leafUuid", "isSnapshotUpdate"))
 
 
-def read(records: Iterable[dict[str, Any]]) -> Iterator[Chat]:
-    main = Chat("claude-code", "", [])
+def read(records: Iterable[dict[str, Any]]) -> Iterator[ForeignChat]:
+    main = ForeignChat("claude-code", "", [])
     chats = {"": main}
-    chat_of: dict[str | None, Chat] = {}
+    chat_of: dict[str | None, ForeignChat] = {}
     summaries: dict[str | None, str] = {}
     given_title = ""
     for line in map(_line, records):
@@ -63,7 +63,7 @@ def read(records: Iterable[dict[str, Any]]) -> Iterator[Chat]:
             chat, main.id = main, line.session_id  # a resumed session starts with a copy of the earlier one
         elif (chat := chat_of.get(parent, main)) is main:
             agent = f"{line.session_id} {line.agent_id or line.uuid}"
-            chat = chats.setdefault(agent, Chat("claude-code", agent, [], is_minor=True))
+            chat = chats.setdefault(agent, ForeignChat("claude-code", agent, [], is_minor=True))
         if parent and parent not in chat_of and chat.nodes:
             parent = chat.nodes[-1].id
         chat.folder = chat.folder or line.cwd
@@ -83,8 +83,8 @@ def _line(record: dict[str, Any]) -> _Line:
         return msgspec.structs.replace(place, message=_Message(content={"type": str(record.get("type"))}))
 
 
-def _node(line: _Line, name: str, parent: str | None) -> Node:
-    node = Node(name, parent, time=seconds(line.timestamp))
+def _node(line: _Line, name: str, parent: str | None) -> ForeignNode:
+    node = ForeignNode(name, parent, time=seconds(line.timestamp))
     match line.attachment:
         case {"type": "queued_command", "prompt": prompt}:  # typed while a turn was running
             node.speaker, node.parts = "user", content.parts_of(prompt)
@@ -102,7 +102,7 @@ def _node(line: _Line, name: str, parent: str | None) -> Node:
     return node
 
 
-def _as_typed(text: str) -> Part:
+def _as_typed(text: str) -> ForeignPart:
     """Slash commands, shell commands and their output are stored inside tags."""
     if text.startswith("<system-reminder>") and text.rstrip().endswith("</system-reminder>"):
         return Hidden()

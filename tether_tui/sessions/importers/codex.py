@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tether_tui.sessions.importers import responses
-from tether_tui.sessions.importers.chat import Chat, Hidden, Missing, Node, Part, seconds
+from tether_tui.sessions.importers.chat import ForeignChat, ForeignNode, ForeignPart, Hidden, Missing, seconds
 
 # codex sends these in the user's name.
 _INJECTED = re.compile(
@@ -22,14 +22,16 @@ def recognises(record: dict[str, Any]) -> bool:
     )
 
 
-def read(records: Iterable[dict[str, Any]]) -> Iterator[Chat]:
-    chat, model = Chat("codex", "", []), ""
+def read(records: Iterable[dict[str, Any]]) -> Iterator[ForeignChat]:
+    chat, model = ForeignChat("codex", "", []), ""
     for record in records:
         kind, payload = record.get("type"), record.get("payload")
         if not isinstance(payload, dict):  # the earliest versions wrote each item bare
             kind, payload = "response_item" if kind else "session_meta", record
         at = seconds(record.get("timestamp"))
-        node = Node(str(len(chat.nodes)), chat.nodes[-1].id if chat.nodes else None, time=at, model=model)
+        node = ForeignNode(
+            str(len(chat.nodes)), chat.nodes[-1].id if chat.nodes else None, time=at, model=model
+        )
         if kind == "session_meta" and not chat.id:
             chat.id, chat.folder, chat.created = (
                 str(payload.get("id") or ""),
@@ -53,7 +55,7 @@ def read(records: Iterable[dict[str, Any]]) -> Iterator[Chat]:
     yield chat
 
 
-def _parts(item: dict[str, Any]) -> list[Part]:
+def _parts(item: dict[str, Any]) -> list[ForeignPart]:
     if item.get("role") in ("developer", "system"):
         return [Hidden()]
     parts = responses.parts_of(item)

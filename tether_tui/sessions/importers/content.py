@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tether_tui.core import jsontext, limits
 from tether_tui.core.messages import Attachment, Citation
-from tether_tui.sessions.importers.chat import Call, Missing, Part, Result, Thinking
+from tether_tui.sessions.importers.chat import Call, ForeignPart, ForeignThinking, Missing, Result
 
 _DATA_URL = re.compile(r"data:[^,]{0,200};base64,")
 # What every provider takes. Any other file would make each later request fail.
@@ -20,7 +20,7 @@ _SIGNATURES = {
 _WITHOUT_WORDS = {"redacted_thinking", "token_budget"}
 
 
-def parts_of(content: object) -> list[Part]:
+def parts_of(content: object) -> list[ForeignPart]:
     """`content` is text, a block, a list of those, or nothing."""
     if isinstance(content, str):
         return [content]
@@ -58,14 +58,14 @@ def _encoded_file(name: str, data: str, kind: str) -> Attachment | Missing:
         return Missing(kind, name)
 
 
-def _block(block: object) -> Iterator[Part]:
+def _block(block: object) -> Iterator[ForeignPart]:
     if not isinstance(block, dict):
         yield jsontext.dump(block)
         return
     call_id = str(block.get("tool_use_id") or block.get("id") or "")
     match block:
         case {"type": "thinking" | "reasoning"}:
-            yield Thinking(str(block.get("thinking") or block.get("text") or ""))
+            yield ForeignThinking(str(block.get("thinking") or block.get("text") or ""))
         case {"type": "tool_use" | "server_tool_use" | "toolCall", "name": str(name)}:
             yield Call(call_id, name, block.get("input", block.get("arguments")))
         case {"function": {"name": str(name)} as function}:

@@ -17,7 +17,7 @@ _UPLOAD_ID = re.compile(r"file[-_][0-9A-Za-z]{20,}")
 
 
 @dataclass(frozen=True)
-class File:
+class FoundFile:
     name: str
     size: int
     modified: float
@@ -44,11 +44,11 @@ class Collection:
         with file.open() as stream:
             return stream.read(limits.ATTACHMENT_BYTES)
 
-    def was_named(self, file: File) -> bool:
+    def was_named(self, file: FoundFile) -> bool:
         """Whether the user gave this very file, and not a folder or an archive that holds it."""
         return file.path in self._named
 
-    def is_upload(self, file: File) -> bool:
+    def is_upload(self, file: FoundFile) -> bool:
         return not self.was_named(file) and bool(_UPLOAD_ID.match(PurePath(file.name).name))
 
     def _walk(self, root: Path) -> Iterator[Path]:
@@ -56,12 +56,12 @@ class Collection:
             subfolders.sort()
             yield from (path for name in sorted(names) if (path := Path(folder, name)).is_file())
 
-    def _files_at(self, path: Path) -> list[File]:
+    def _files_at(self, path: Path) -> list[FoundFile]:
         name = encodable(str(path))
         try:
             status = path.stat()
             if not (path.is_file() and _starts_as_zip(path)):
-                return [File(name, status.st_size, status.st_mtime, lambda: path.open("rb"), path)]
+                return [FoundFile(name, status.st_size, status.st_mtime, lambda: path.open("rb"), path)]
             bundle = self._cleanup.enter_context(zipfile.ZipFile(path))
         except OSError as error:
             self._note(error)
@@ -70,7 +70,9 @@ class Collection:
             self.problems.append(f"Cannot unpack {name}: {error}.")
             return []
         return [
-            File(f"{name}/{member.filename}", member.file_size, status.st_mtime, partial(bundle.open, member))
+            FoundFile(
+                f"{name}/{member.filename}", member.file_size, status.st_mtime, partial(bundle.open, member)
+            )
             for member in bundle.infolist()
             if not member.is_dir() and not member.filename.startswith("__MACOSX/")
         ]

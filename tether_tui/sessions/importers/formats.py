@@ -27,8 +27,8 @@ from tether_tui.sessions.importers import (
     plain,
 )
 from tether_tui.sessions.importers.assembly import assemble
-from tether_tui.sessions.importers.chat import Chat
-from tether_tui.sessions.importers.finding import Collection, File
+from tether_tui.sessions.importers.chat import ForeignChat
+from tether_tui.sessions.importers.finding import Collection, FoundFile
 from tether_tui.sessions.importers.records import Records, Unreadable
 
 FORMATS = (
@@ -41,7 +41,7 @@ _RECORDS_TO_TELL = 50
 _BAD_RECORD = (msgspec.ValidationError, ValueError, TypeError, LookupError, AttributeError, RecursionError)
 _BAD_FILE = (OSError, sqlite3.Error, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 
-Record = dict[str, Any]
+JsonObject = dict[str, Any]
 
 
 @dataclass
@@ -54,12 +54,14 @@ class Findings:
     bytes_read: int = 0
 
 
-class Reader:
+class FormatReader:
     def __init__(self, collection: Collection) -> None:
         self.findings = Findings(list(collection.problems))
         self._collection = collection
         # In these formats, each record is a conversation.
-        self._exports: list[tuple[Callable[[Record], bool], Callable[[Any], Chat | Restorable]]] = [
+        self._exports: list[
+            tuple[Callable[[JsonObject], bool], Callable[[Any], ForeignChat | Restorable]]
+        ] = [
             (lambda record: {"events", "head"} <= record.keys(), archive.read),
             (chatgpt.recognises, lambda record: chatgpt.read(record, collection.upload)),
             (claude_ai.recognises, claude_ai.read),
@@ -76,7 +78,7 @@ class Reader:
             try:
                 for found in () if self._collection.is_upload(file) else self._read(file, start):
                     left_out: Counter[str] = Counter()
-                    if isinstance(found, Chat):
+                    if isinstance(found, ForeignChat):
                         is_dated = found.created or found.updated or any(node.time for node in found.nodes)
                         found.created = found.created if is_dated else file.modified
                         found = assemble(found, left_out)
@@ -89,7 +91,7 @@ class Reader:
                 )
             self.findings.bytes_read = start + file.size
 
-    def _read(self, file: File, start: int) -> Iterator[Chat | Restorable]:
+    def _read(self, file: FoundFile, start: int) -> Iterator[ForeignChat | Restorable]:
         with file.open() as stream:
             head = cast(io.BufferedReader, stream).peek(len(_SQLITE))[:200]
             if head.startswith(_SQLITE) and file.path and llm_logs.recognises(file.path):
@@ -105,7 +107,7 @@ class Reader:
                     self.findings.bytes_read = start + _position(stream)
                     yield found
 
-    def _read_json(self, file: File, source: Records) -> Iterator[Chat | Restorable]:
+    def _read_json(self, file: FoundFile, source: Records) -> Iterator[ForeignChat | Restorable]:
         rest = iter(source)
         first = []
         for record in islice(rest, _RECORDS_TO_TELL):
@@ -129,8 +131,8 @@ class Reader:
             self.findings.unknown.append(file.name)
 
     def _reader_for(
-        self, record: Record
-    ) -> Callable[[File, Iterable[Any]], Iterator[Chat | Restorable]] | None:
+        self, record: JsonObject
+    ) -> Callable[[FoundFile, Iterable[Any]], Iterator[ForeignChat | Restorable]] | None:
         for recognises, read in self._exports:
             if recognises(record):
                 return lambda file, records: self._each(file, records, read)
@@ -140,8 +142,8 @@ class Reader:
         return None
 
     def _each(
-        self, file: File, records: Iterable[Any], read: Callable[[Any], Chat | Restorable]
-    ) -> Iterator[Chat | Restorable]:
+        self, file: FoundFile, records: Iterable[Any], read: Callable[[Any], ForeignChat | Restorable]
+    ) -> Iterator[ForeignChat | Restorable]:
         for number, record in enumerate(records, 1):
             try:
                 if record is not None:
@@ -149,7 +151,7 @@ class Reader:
             except _BAD_RECORD as error:
                 self.findings.problems.append(f"{file.name}, conversation {number}: {error}")
 
-    def _sound(self, file: File, records: Iterable[Any]) -> Iterator[Any]:
+    def _sound(self, file: FoundFile, records: Iterable[Any]) -> Iterator[Any]:
         for record in records:
             if isinstance(record, Unreadable):
                 self.findings.problems.append(f"{file.name}, line {record.line}: not JSON. {record.reason}.")
@@ -157,7 +159,7 @@ class Reader:
                 yield record
 
 
-def _is_named_as_export(file: File) -> bool:
+def _is_named_as_export(file: FoundFile) -> bool:
     """In a folder, another program's JSON may hold comments, and that is no fault of an export."""
     return file.name.endswith(".jsonl") or "conversations" in file.name.rpartition("/")[2]
 

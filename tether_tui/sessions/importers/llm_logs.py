@@ -13,12 +13,12 @@ from tether_tui.core import jsontext
 from tether_tui.sessions.importers import content
 from tether_tui.sessions.importers.chat import (
     Call,
-    Chat,
+    ForeignChat,
+    ForeignNode,
+    ForeignPart,
+    ForeignThinking,
     Missing,
-    Node,
-    Part,
     Result,
-    Thinking,
     seconds,
     speaker_of,
 )
@@ -31,7 +31,7 @@ def recognises(path: Path) -> bool:
         return "_llm_migrations" in logs.tables
 
 
-def read(path: Path) -> Iterator[Chat]:
+def read(path: Path) -> Iterator[ForeignChat]:
     with closing(_Logs(path)) as logs:
         for name in logs.grouped("responses", "conversation_id") | logs.grouped("threads", "id"):
             nodes = list(_exchanges(logs, logs.linked("responses", "conversation_id", name)))
@@ -41,7 +41,7 @@ def read(path: Path) -> Iterator[Chat]:
                 logs, tip, logs.linked("turns", "thread_id", name), nodes[-1].id if nodes else None
             )
             titles = (row["name"] for row in (*logs.linked("conversations", "id", name), *threads))
-            yield Chat("llm", name, nodes, next(titles, "") or "", current=tip)
+            yield ForeignChat("llm", name, nodes, next(titles, "") or "", current=tip)
 
 
 class _Logs:
@@ -78,27 +78,27 @@ class _Logs:
     def fragment(self, fragment_id: object) -> str:
         return "".join(row["content"] or "" for row in self.linked("fragments", "id", fragment_id))
 
-    def attachments(self, attachment_id: object) -> Iterator[Part]:
+    def attachments(self, attachment_id: object) -> Iterator[ForeignPart]:
         """One that llm knows only by its path or URL is not read or fetched."""
         for row in self.linked("attachments", "id", attachment_id):
             kind = "image" if str(row["type"]).startswith("image/") else "file"
             yield content.binary_file(row["path"] or row["url"] or "", row["content"], kind)
 
 
-def _thread(logs: _Logs, tip: str | None, turns: list[_Row], last_response: str | None) -> list[Node]:
+def _thread(logs: _Logs, tip: str | None, turns: list[_Row], last_response: str | None) -> list[ForeignNode]:
     """Threads share messages, so a thread is whatever leads to its tip, or to the end of one of its turns.
 
     One that goes on from `last_response` starts with a copy of the older conversation, which is skipped.
     """
     first_new = turns[0]["parent_message_hash"] if turns and last_response else None
     own_turns = {turn["tip_message_hash"]: turn for turn in turns}
-    nodes: dict[str, Node] = {}
+    nodes: dict[str, ForeignNode] = {}
     for name in [*own_turns, tip]:
         turn: _Row = {}
         while name and name not in nodes and (found := logs.linked("messages", "hash", name)):
             turn = own_turns.get(name) or next(iter(logs.linked("turns", "tip_message_hash", name)), turn)
             rows = sorted(logs.linked("parts", "message_hash", name), key=lambda row: row["position"])
-            node = nodes[name] = Node(
+            node = nodes[name] = ForeignNode(
                 id=name,
                 parent=last_response if name == first_new else found[0]["parent_hash"],
                 speaker=speaker_of(found[0]["role"]),
@@ -110,13 +110,13 @@ def _thread(logs: _Logs, tip: str | None, turns: list[_Row], last_response: str 
     return sorted(nodes.values(), key=lambda node: node.time)
 
 
-def _parts(logs: _Logs, row: _Row) -> Iterator[Part]:
+def _parts(logs: _Logs, row: _Row) -> Iterator[ForeignPart]:
     payload = jsontext.parse(row["payload"] or "{}")
     pieces = (one.get("literal") or logs.fragment(one.get("fragment")) for one in payload.get("text_ref", ()))
     text, call_id = row["text"] or "".join(pieces), payload.get("tool_call_id") or ""
     match row["type"]:
         case "reasoning":
-            yield Thinking(text)
+            yield ForeignThinking(text)
         case "tool_call":
             yield Call(call_id, payload["name"], payload.get("arguments"))
         case "tool_result":
@@ -131,14 +131,14 @@ def _parts(logs: _Logs, row: _Row) -> Iterator[Part]:
             yield Missing("unknown part", kind)
 
 
-def _exchanges(logs: _Logs, responses: list[_Row]) -> Iterator[Node]:
+def _exchanges(logs: _Logs, responses: list[_Row]) -> Iterator[ForeignNode]:
     parent = None
     for response in responses:
         name, at = str(response["id"]), seconds(response["datetime_utc"])
         linked = partial(logs.linked, column="response_id", value=name)
-        system: list[Part] = [logs.fragment(row["fragment_id"]) for row in linked("system_fragments")]
-        yield Node(f"{name} system", parent, "system", [*system, response["system"] or ""])
-        prompt: list[Part] = [
+        system: list[ForeignPart] = [logs.fragment(row["fragment_id"]) for row in linked("system_fragments")]
+        yield ForeignNode(f"{name} system", parent, "system", [*system, response["system"] or ""])
+        prompt: list[ForeignPart] = [
             Result(row["tool_call_id"] or "", [row["output"] or ""], bool(row["exception"]), row["name"])
             for row in linked("tool_results")
         ]
@@ -146,11 +146,11 @@ def _exchanges(logs: _Logs, responses: list[_Row]) -> Iterator[Node]:
         prompt += [
             file for row in linked("prompt_attachments") for file in logs.attachments(row["attachment_id"])
         ]
-        yield Node(f"{name} prompt", f"{name} system", "user", [*prompt, response["prompt"] or ""], at)
-        reply: list[Part] = [Thinking(response["reasoning"] or ""), response["response"] or ""]
+        yield ForeignNode(f"{name} prompt", f"{name} system", "user", [*prompt, response["prompt"] or ""], at)
+        reply: list[ForeignPart] = [ForeignThinking(response["reasoning"] or ""), response["response"] or ""]
         reply += [
             Call(row["tool_call_id"] or "", row["name"], row["arguments"]) for row in linked("tool_calls")
         ]
         model = response["resolved_model"] or response["model"] or ""
-        yield Node(name, f"{name} prompt", "assistant", reply, at, model)
+        yield ForeignNode(name, f"{name} prompt", "assistant", reply, at, model)
         parent = name

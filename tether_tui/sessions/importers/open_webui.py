@@ -12,12 +12,12 @@ from tether_tui.core.messages import Citation
 from tether_tui.sessions.importers import content, responses
 from tether_tui.sessions.importers.chat import (
     Call,
-    Chat,
+    ForeignChat,
+    ForeignNode,
+    ForeignPart,
+    ForeignThinking,
     Missing,
-    Node,
-    Part,
     Result,
-    Thinking,
     seconds,
     speaker_of,
 )
@@ -67,16 +67,16 @@ def recognises(record: dict[str, Any]) -> bool:
     return isinstance(record.get("chat"), dict) and "history" in record["chat"]
 
 
-def read(record: object) -> Chat:
+def read(record: object) -> ForeignChat:
     source = msgspec.convert(record, _Conversation, strict=False)
     history = source.chat.history
     nodes = [_node(name, message) for name, message in history.messages.items() if message]
     system = (source.chat.params or {}).get("system") or source.chat.system
-    return Chat(
+    return ForeignChat(
         source="open-webui",
         id=source.id or min(history.messages, default=""),
         nodes=[
-            Node("", None, "system", content.parts_of(system)),
+            ForeignNode("", None, "system", content.parts_of(system)),
             *sorted(nodes, key=lambda node: node.time),
         ],
         title=source.title or source.chat.title or "",
@@ -87,7 +87,7 @@ def read(record: object) -> Chat:
     )
 
 
-def _node(name: str, message: _Message) -> Node:
+def _node(name: str, message: _Message) -> ForeignNode:
     speaker = speaker_of(message.role)
     if message.output:  # newer versions keep the reply's structure beside the HTML that is made from it
         parts = [part for item in message.output for part in responses.parts_of(item)]
@@ -97,17 +97,17 @@ def _node(name: str, message: _Message) -> Node:
         parts = content.parts_of(message.content)
     parts += [*map(_file, message.files or ()), *_citations(message.sources or [])]
     at, model = seconds(message.timestamp), message.model or ""
-    return Node(name, message.parent_id, speaker, parts, at, model, "error" if message.error else None)
+    return ForeignNode(name, message.parent_id, speaker, parts, at, model, "error" if message.error else None)
 
 
-def _unfolded(text: str) -> Iterator[Part]:
+def _unfolded(text: str) -> Iterator[ForeignPart]:
     """Thinking and tool calls are written into the text as HTML."""
     start = 0
     for found in _DETAILS.finditer(text):
         yield text[start : found.start()].strip()
         start, body = found.end(), html.unescape(found[3]).strip()
         if found[1] == "reasoning":
-            yield Thinking(re.sub(r"(?m)^> ?", "", body))
+            yield ForeignThinking(re.sub(r"(?m)^> ?", "", body))
         else:
             named = {name: html.unescape(value) for name, value in _ATTRIBUTE.findall(found[2])}
             yield Call("", named.get("name", ""), named.get("arguments"))
@@ -115,7 +115,7 @@ def _unfolded(text: str) -> Iterator[Part]:
     yield text[start:].strip() if start else text
 
 
-def _file(file: object) -> Part:
+def _file(file: object) -> ForeignPart:
     match file:
         case {"file": {"data": {"content": str(text)}}, **described} if text:
             return content.text_file(str(described.get("name") or ""), text)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tether_tui.core.messages import FinishReason
 from tether_tui.sessions.importers import content
-from tether_tui.sessions.importers.chat import Call, Chat, Hidden, Node, Result, seconds
+from tether_tui.sessions.importers.chat import Call, ForeignChat, ForeignNode, Hidden, Result, seconds
 
 _FINISHES: dict[str | None, FinishReason] = {"aborted": "cancelled", "error": "error", "length": "length"}
 
@@ -47,14 +47,14 @@ def recognises(record: dict[str, Any]) -> bool:
     return record.get("type") == "session" and "id" in record and "timestamp" in record
 
 
-def read(records: Iterable[dict[str, Any]]) -> Iterator[Chat]:
-    chat = Chat("pi", "", [])
+def read(records: Iterable[dict[str, Any]]) -> Iterator[ForeignChat]:
+    chat = ForeignChat("pi", "", [])
     for number, record in enumerate(records):
         entry = _entry(record)
         if entry.type == "session":
             chat.id, chat.folder, chat.created = entry.id or "", entry.cwd, seconds(entry.timestamp)
             continue
-        node = Node(entry.id or str(number), entry.parent_id if entry.id else str(number - 1))
+        node = ForeignNode(entry.id or str(number), entry.parent_id if entry.id else str(number - 1))
         node.time = seconds(entry.timestamp)
         if entry.type == "session_info":
             chat.title = entry.name or ""
@@ -79,7 +79,7 @@ def _entry(record: dict[str, Any]) -> _Entry:
         return msgspec.structs.replace(place, message=_Message(content={"type": str(record.get("type"))}))
 
 
-def _fill(node: Node, message: _Message) -> None:
+def _fill(node: ForeignNode, message: _Message) -> None:
     parts = content.parts_of(message.content)
     if message.role == "assistant":
         node.model, node.finish = message.model or "", _FINISHES.get(message.stop_reason)

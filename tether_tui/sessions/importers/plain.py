@@ -8,7 +8,14 @@ import msgspec
 from msgspec import Struct
 
 from tether_tui.sessions.importers import content
-from tether_tui.sessions.importers.chat import Chat, Node, Result, Thinking, seconds, speaker_of
+from tether_tui.sessions.importers.chat import (
+    ForeignChat,
+    ForeignNode,
+    ForeignThinking,
+    Result,
+    seconds,
+    speaker_of,
+)
 
 _TOOL_ROLES = {"tool", "function"}
 
@@ -44,13 +51,13 @@ def recognises_request(record: dict[str, Any]) -> bool:
     return False
 
 
-def read(records: Iterable[dict[str, Any]]) -> Iterator[Chat]:
+def read(records: Iterable[dict[str, Any]]) -> Iterator[ForeignChat]:
     yield read_request({"messages": list(records)})
 
 
-def read_request(record: object) -> Chat:
+def read_request(record: object) -> ForeignChat:
     request = msgspec.convert(record, _Request, strict=False)
-    nodes = [Node("", None, "system", content.parts_of(request.system))]
+    nodes = [ForeignNode("", None, "system", content.parts_of(request.system))]
     # With no ids to go by, a message is named after all that leads up to it.
     so_far = hashlib.sha256(msgspec.json.encode(request.system))
     for message in msgspec.convert(request.messages, list[_Message], strict=False):
@@ -60,15 +67,15 @@ def read_request(record: object) -> Chat:
         nodes.append(_node(message, so_far.hexdigest(), nodes[-1].id, request.model or ""))
     # The first exchange names the conversation, so that a list that has grown adds to its earlier import.
     first_reply = next((node for node in nodes if node.speaker == "assistant"), nodes[-1])
-    return Chat("imported", first_reply.id, nodes, request.title or "")
+    return ForeignChat("imported", first_reply.id, nodes, request.title or "")
 
 
-def _node(message: _Message, name: str, parent: str, model: str) -> Node:
+def _node(message: _Message, name: str, parent: str, model: str) -> ForeignNode:
     role, parts = message.role.strip().lower(), content.parts_of(message.content)
     if role in _TOOL_ROLES:
         parts = [Result(message.tool_call_id or "", parts, tool=message.name or "tool")]
     elif isinstance(thinking := message.reasoning_content or message.reasoning or message.thinking, str):
-        parts.insert(0, Thinking(thinking))
+        parts.insert(0, ForeignThinking(thinking))
     parts += content.parts_of(message.tool_calls)
     speaker = speaker_of(role)
-    return Node(name, parent, speaker, parts, seconds(message.timestamp), message.model or model)
+    return ForeignNode(name, parent, speaker, parts, seconds(message.timestamp), message.model or model)

@@ -1,10 +1,10 @@
 """An item of OpenAI's Responses API, which is how codex and Open WebUI store a reply."""
 
 from tether_tui.sessions.importers import content
-from tether_tui.sessions.importers.chat import Call, Missing, Part, Result, Thinking
+from tether_tui.sessions.importers.chat import Call, ForeignPart, ForeignThinking, Missing, Result
 
 
-def parts_of(item: object) -> list[Part]:
+def parts_of(item: object) -> list[ForeignPart]:
     if not isinstance(item, dict):
         return []
     call_id = str(item.get("call_id") or "")
@@ -13,7 +13,7 @@ def parts_of(item: object) -> list[Part]:
             return content.parts_of(item.get("content"))
         case "reasoning":
             thoughts = content.parts_of(item.get("content") or item.get("summary"))
-            return [Thinking(thought) for thought in thoughts if isinstance(thought, str)]
+            return [ForeignThinking(thought) for thought in thoughts if isinstance(thought, str)]
         case "web_search_call":  # the provider ran it, and keeps its result to itself
             return [Call("", "web_search", item.get("action")), Result("", [])]
         case kind if kind.endswith("_call"):

@@ -20,7 +20,7 @@ from tether_tui.sessions.database import Database
 from tether_tui.sessions.entries import Entry, ToolResultEntry
 from tether_tui.sessions.importers.assembly import HIDDEN
 from tether_tui.sessions.importers.finding import Collection
-from tether_tui.sessions.importers.formats import FORMATS, Findings, Reader
+from tether_tui.sessions.importers.formats import FORMATS, Findings, FormatReader
 
 # A batch's weight is its characters of text, plus this much for each entry. One takes about 0.2 s to write.
 _BATCH_WEIGHT = 3_000_000
@@ -64,7 +64,7 @@ async def import_paths(
         await database.scrub(patience=None)
     with ExitStack() as cleanup:
         collection = Collection(paths, cleanup)
-        reader, total = Reader(collection), sum(file.size for file in collection.files)
+        reader, total = FormatReader(collection), sum(file.size for file in collection.files)
         summary = Summary(reader.findings)
         batches = _batches(reader.conversations())
         batch = next(batches, None)

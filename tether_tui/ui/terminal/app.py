@@ -16,6 +16,7 @@ from textual.driver import Driver
 from textual.screen import Screen
 from textual.widget import Widget
 
+from tether_tui.config.themes import Rgb
 from tether_tui.ui.terminal import refreshes, reports
 from tether_tui.ui.terminal.frames import Frames
 from tether_tui.ui.terminal.painter import Painter
@@ -40,7 +41,7 @@ class TerminalApp(App[T]):
         self._is_painting = False
 
     @property
-    def terminal_background(self) -> reports.Rgb | None:
+    def terminal_background(self) -> Rgb | None:
         """The terminal's own answer, or COLORFGBG's hint until there is one."""
         return getattr(self._driver, "background", None) or reports.hinted_background(os.environ)
 

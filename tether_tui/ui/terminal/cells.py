@@ -57,8 +57,8 @@ class Cell:
     has_doubtful_width: bool = False  # terminals disagree about it, as about most emoji
 
 
-Piece = tuple[Cell, ...]  # one widget's part of a row
-Row = tuple[Piece, ...]
+Stretch = tuple[Cell, ...]  # one widget's part of a row
+CellRow = tuple[Stretch, ...]
 
 
 class _CellsByGlyph(dict[str, Cell]):
@@ -86,7 +86,7 @@ def blank(background: str = "") -> Cell:
     return _pen(frozenset(), "", background, "").cells[" "]
 
 
-def cells_of(segments: Iterable[Segment], width: int, colours: ColorSystem) -> Piece:
+def cells_of(segments: Iterable[Segment], width: int, colours: ColorSystem) -> Stretch:
     """Exactly `width` cells."""
     cells: list[Cell] = []
     for text, style, _ in segments:
@@ -97,7 +97,7 @@ def cells_of(segments: Iterable[Segment], width: int, colours: ColorSystem) -> P
     return crop(tuple(cells), 0, width)
 
 
-def crop(piece: Piece, start: int, end: int) -> Piece:
+def crop(piece: Stretch, start: int, end: int) -> Stretch:
     """Half of a wide glyph is left blank."""
     if start == 0 and end == len(piece):
         return piece

@@ -14,8 +14,9 @@ from textual.driver import Driver
 from textual.geometry import Size
 from textual.message import Message
 
+from tether_tui.config.themes import Rgb
 from tether_tui.ui.terminal import cursor, reports
-from tether_tui.ui.terminal.output import Output
+from tether_tui.ui.terminal.output import TerminalOutput
 from tether_tui.ui.terminal.reader import KeyReader
 
 _STDIN, _STDOUT = 0, 1
@@ -49,10 +50,10 @@ class TerminalDriver(Driver):
     ) -> None:
         """`on_disturbed` is called when what the terminal shows can no longer be known."""
         super().__init__(app, mouse=mouse, size=_terminal_size())
-        self.background: reports.Rgb | None = None
+        self.background: Rgb | None = None
         self.version = ""
         self._on_disturbed = on_disturbed
-        self._output = Output(_STDOUT, on_caught_up)
+        self._output = TerminalOutput(_STDOUT, on_caught_up)
         self._reader: KeyReader | None = None
         self._is_active = self._resumes_on_continue = False
         self._line_settings: list[Any] | None = None

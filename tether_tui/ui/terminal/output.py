@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 
-class Output:
+class TerminalOutput:
     """What the terminal has no room for waits here, and `on_caught_up` is called once it has all gone."""
 
     def __init__(self, fd: int, on_caught_up: Callable[[], None]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate, chain, compress, count, repeat
 from operator import attrgetter, is_not, ne
 
-from tether_tui.ui.terminal.cells import UNKNOWN, Cell, Piece, Row, blank
+from tether_tui.ui.terminal.cells import UNKNOWN, Cell, CellRow, Stretch, blank
 from tether_tui.ui.terminal.cursor import Cursor
 from tether_tui.ui.terminal.scrolling import Scroll, best_scroll
 
@@ -19,7 +19,7 @@ class Painter:
     def __init__(self, *, erases_in_colour: bool = True) -> None:
         """Nearly every terminal erases with the pen's background. GNU Screen uses the default one."""
         self._erases_in_colour = erases_in_colour
-        self._shown: list[Row] = []
+        self._shown: list[CellRow] = []
         self._width = 0
         self._cursor = Cursor(0)
 
@@ -27,7 +27,7 @@ class Painter:
         """Assumes nothing about the terminal, so that the next frame is painted in full."""
         self._shown = []
 
-    def paint(self, rows: Sequence[Row], cursor: tuple[int, int]) -> str:
+    def paint(self, rows: Sequence[CellRow], cursor: tuple[int, int]) -> str:
         """The rows fill the terminal, and its cursor is left at column and row `cursor`."""
         width = sum(map(len, rows[0]))
         if (len(rows), width) != (len(self._shown), self._width):
@@ -45,7 +45,7 @@ class Painter:
         self._cursor.move_to(*cursor)
         return self._cursor.take()
 
-    def _changed(self, rows: Sequence[Row]) -> list[int]:
+    def _changed(self, rows: Sequence[CellRow]) -> list[int]:
         return list(compress(count(), map(ne, self._shown, rows)))
 
     def _scroll(self, scroll: Scroll) -> None:
@@ -56,7 +56,7 @@ class Painter:
         band = self._shown[top : bottom + 1]
         self._shown[top : bottom + 1] = band[distance:] + empty if distance > 0 else empty + band[:distance]
 
-    def _paint_row(self, y: int, row: Row) -> None:
+    def _paint_row(self, y: int, row: CellRow) -> None:
         old, new = _joined(self._shown[y]), _joined(row)
         differing = list(compress(count(), map(is_not, old, new)))
         if (start := _start_of_doubt(self._shown[y], row, differing)) is not None:
@@ -64,7 +64,7 @@ class Painter:
         elif differing:
             self._paint_cells(y, old, new, differing)
 
-    def _paint_cells(self, y: int, old: Piece, new: Piece, differing: list[int]) -> None:
+    def _paint_cells(self, y: int, old: Stretch, new: Stretch, differing: list[int]) -> None:
         tail = _start_of_blank_tail(new) if self._can_erase(new[-1]) else self._width
         in_tail = differing[bisect_left(differing, tail) :]
         limit = tail if len(in_tail) > len("\x1b[K") else self._width
@@ -80,7 +80,7 @@ class Painter:
             self._cursor.move_to(tail if painted_to == tail else in_tail[0], y)
             self._cursor.erase(new[-1])
 
-    def _paint_run(self, x: int, old: Piece, new: Piece, limit: int) -> int:
+    def _paint_run(self, x: int, old: Stretch, new: Stretch, limit: int) -> int:
         """Paints from `x`, where the cursor is, for as long as cells differ. Returns where it stopped."""
         cell, end = new[x], x + 1
         if self._can_erase(cell):
@@ -96,13 +96,13 @@ class Painter:
         self._cursor.write(new[x:end])
         return end
 
-    def _bridge(self, cells: Piece, x: int) -> None:
+    def _bridge(self, cells: Stretch, x: int) -> None:
         """Writes a few cells that are already right, where that is shorter than jumping over them."""
         cursor = self._cursor
         if cursor.x == x and len(cells) <= _LONGEST_REWRITE and all(map(cursor.can_write, cells)):
             cursor.write(cells)
 
-    def _rewrite_from(self, start: int, y: int, row: Row) -> None:
+    def _rewrite_from(self, start: int, y: int, row: CellRow) -> None:
         """For a row whose text the terminal may have measured differently, so that no cell is certain.
 
         Within a piece the text flows as the terminal sees fit, so no glyph is lost. Each piece starts at its
@@ -123,11 +123,11 @@ class Painter:
         return cell.is_blank and (self._erases_in_colour or not cell.pen.background)
 
 
-def _joined(row: Row) -> Piece:
+def _joined(row: CellRow) -> Stretch:
     return row[0] if len(row) == 1 else tuple(chain.from_iterable(row))
 
 
-def _start_of_doubt(shown: Row, wanted: Row, differing: list[int]) -> int | None:
+def _start_of_doubt(shown: CellRow, wanted: CellRow, differing: list[int]) -> int | None:
     """Where to rewrite from, if a change comes at or after a glyph that may have moved the cells after it."""
     edges = list(accumulate(map(len, wanted), initial=0))
     if edges != list(accumulate(map(len, shown), initial=0)):
@@ -144,7 +144,7 @@ def _start_of_doubt(shown: Row, wanted: Row, differing: list[int]) -> int | None
     return min(doubtful + differing[:1]) if doubtful else None
 
 
-def _start_of_blank_tail(cells: Piece) -> int:
+def _start_of_blank_tail(cells: Stretch) -> int:
     """Where the run of equal blanks at the end begins."""
     last = cells[-1]
     if not last.is_blank:

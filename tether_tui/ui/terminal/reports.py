@@ -5,13 +5,13 @@ from collections.abc import Mapping
 
 from textual.message import Message
 
+from tether_tui.config.themes import Rgb
+
 # A slow link can part an answer from its first Esc for longer than the keyboard waits, so that is optional.
 ANSWER = re.compile(r"\x1b?(?:\]11;(?P<colour>[\w:/#]{0,40})|P>\|(?P<version>[ -~]{0,80}))(?:\x07|\x1b\\)")
 UNFINISHED_ANSWER = re.compile(r"\x1b(\]|\]11?|\]11;[\w:/#]{0,40}\x1b?|P>?|P>\|[ -~]{0,80}\x1b?)\Z")
 _COLOUR = re.compile(r"(?i)rgba?:([0-9a-f]{1,4})/([0-9a-f]{1,4})/([0-9a-f]{1,4})")
 _LIGHT_ANSI_NUMBERS = {"7", "9", "10", "11", "12", "13", "14", "15"}  # 7 is light grey, and 8 dark grey
-
-Rgb = tuple[int, int, int]
 
 
 class BackgroundReported(Message):

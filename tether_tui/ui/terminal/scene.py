@@ -17,7 +17,7 @@ from textual.screen import Screen
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tether_tui.ui.terminal.cells import Piece, Row, blank, cells_of, crop
+from tether_tui.ui.terminal.cells import CellRow, Stretch, blank, cells_of, crop
 
 
 class _Layer:
@@ -26,10 +26,12 @@ class _Layer:
     def __init__(self, widget: Widget, region: Region, visible: Region, tints: Sequence[Color]) -> None:
         self.widget = widget
         self.visible = visible
-        self.pieces: list[Piece] = [()] * visible.height
+        self.pieces: list[Stretch] = [()] * visible.height
         self._crop = visible.translate(-region.offset)
         self._tints = tints  # of the translucent screens above it
-        self._converted: dict[int, tuple[Strip, Piece]] = {}  # holding a strip keeps its id from being reused
+        self._converted: dict[
+            int, tuple[Strip, Stretch]
+        ] = {}  # holding a strip keeps its id from being reused
 
     def render(self, colours: ColorSystem) -> list[int]:
         """Returns the rows of the terminal that have changed."""
@@ -45,7 +47,7 @@ class _Layer:
                 changed.append(self.visible.y + y)
         return changed
 
-    def _cells(self, strip: Strip, colours: ColorSystem) -> Piece:
+    def _cells(self, strip: Strip, colours: ColorSystem) -> Stretch:
         segments = iter(strip)
         for tint in self._tints:
             segments = iter(BackgroundScreen.process_segments(segments, tint))
@@ -63,9 +65,9 @@ class Scene:
         self._size = Size()
         self._layers: list[list[_Layer]] = []  # of each screen, leaving out those that are wholly covered
         self._spans: list[list[_Span]] = []  # of each row
-        self._rows: list[Row] = []
+        self._rows: list[CellRow] = []
 
-    def compose(self, screens: Sequence[Screen[Any]], size: Size) -> Sequence[Row]:
+    def compose(self, screens: Sequence[Screen[Any]], size: Size) -> Sequence[CellRow]:
         """`screens` are in order from the front."""
         is_new = self._arrange(screens, size)
         changed = set(range(size.height) if is_new else ())
@@ -121,7 +123,7 @@ def _spans(front_to_back: Sequence[_Layer], width: int) -> list[_Span]:
     return spans
 
 
-def _piece(y: int, layer: _Layer | None, start: int, end: int) -> Piece:
+def _piece(y: int, layer: _Layer | None, start: int, end: int) -> Stretch:
     if layer is None:
         return (blank(),) * (end - start)
     left, top, _, _ = layer.visible

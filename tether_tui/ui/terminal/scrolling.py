@@ -6,7 +6,7 @@ from itertools import accumulate, chain
 from operator import is_not
 from typing import NamedTuple
 
-from tether_tui.ui.terminal.cells import Piece, Row
+from tether_tui.ui.terminal.cells import CellRow, Stretch
 
 # Costs are rough counts of bytes.
 _SCROLL_COST = 20
@@ -19,7 +19,7 @@ class Scroll(NamedTuple):
     distance: int  # rows move up by this, or down if it is negative
 
 
-def best_scroll(shown: Sequence[Row], wanted: Sequence[Row], changed: Sequence[int]) -> Scroll | None:
+def best_scroll(shown: Sequence[CellRow], wanted: Sequence[CellRow], changed: Sequence[int]) -> Scroll | None:
     """Terminals scroll whole rows, so whatever stands still beside the moving text counts against it."""
     distance = _likeliest_distance(shown, wanted, changed)
     if distance > 0:
@@ -30,9 +30,9 @@ def best_scroll(shown: Sequence[Row], wanted: Sequence[Row], changed: Sequence[i
     return None
 
 
-def _likeliest_distance(shown: Sequence[Row], wanted: Sequence[Row], changed: Sequence[int]) -> int:
+def _likeliest_distance(shown: Sequence[CellRow], wanted: Sequence[CellRow], changed: Sequence[int]) -> int:
     """Each piece that was on just one other row votes for the distance that it has moved."""
-    rows_of: dict[tuple[int, Piece], list[int]] = {}
+    rows_of: dict[tuple[int, Stretch], list[int]] = {}
     for y in changed:
         for placed in _placed(shown[y]):
             rows_of.setdefault(placed, []).append(y)
@@ -44,11 +44,11 @@ def _likeliest_distance(shown: Sequence[Row], wanted: Sequence[Row], changed: Se
     return max(votes, key=votes.__getitem__, default=0)
 
 
-def _placed(row: Row) -> Iterator[tuple[int, Piece]]:
+def _placed(row: CellRow) -> Iterator[tuple[int, Stretch]]:
     return zip(accumulate(map(len, row), initial=0), row, strict=False)
 
 
-def _best_band(shown: Sequence[Row], wanted: Sequence[Row], distance: int) -> Scroll | None:
+def _best_band(shown: Sequence[CellRow], wanted: Sequence[CellRow], distance: int) -> Scroll | None:
     """The band with the greatest saving, by Kadane's algorithm. Its last `distance` rows become empty."""
     from_empty = [_cost_from_empty(row) for row in wanted]
     in_place = list(map(_cost, shown, wanted, from_empty))
@@ -66,13 +66,13 @@ def _best_band(shown: Sequence[Row], wanted: Sequence[Row], distance: int) -> Sc
     return best
 
 
-def _cost(shown: Row, wanted: Row, from_empty: int) -> int:
+def _cost(shown: CellRow, wanted: CellRow, from_empty: int) -> int:
     if shown == wanted:
         return 0
     differing = sum(map(is_not, chain.from_iterable(shown), chain.from_iterable(wanted)))
     return _MOVE_COST + min(differing, from_empty)
 
 
-def _cost_from_empty(row: Row) -> int:
+def _cost_from_empty(row: CellRow) -> int:
     """A piece's last cell is nearly always the blank that pads it."""
     return _MOVE_COST + sum(len(piece) - piece.count(piece[-1]) * piece[-1].is_blank for piece in row)
