@@ -5,7 +5,7 @@ import random
 import signal
 import sqlite3
 import subprocess
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import count
 
 import pytest
@@ -97,7 +97,9 @@ def test_what_is_painted_bit_by_bit_equals_a_full_repaint(open_terminal, server,
     assert repaint_is_the_same()
 
 
-def test_a_draft_typed_while_the_server_is_gone_is_printed_at_the_end(flags, folder):
+@contextmanager
+def attached(flags, folder):
+    """A server, and a terminal that is attached to it."""
     serving = subprocess.Popen(
         [*TETHER, *flags, "serve", "--port", "0"],
         stdout=subprocess.PIPE,
@@ -116,14 +118,30 @@ def test_a_draft_typed_while_the_server_is_gone_is_printed_at_the_end(flags, fol
     ):
         try:
             terminal.wait_for("○ ready")
-            serving.send_signal(signal.SIGSTOP)
-            terminal.type("words in the dark")
-            terminal.wait_for("words in the dark")
-            terminal.type("\x11")
-            wait_until(lambda: terminal.process.poll() is not None)
-            wait_until(lambda: b"words in the dark" in terminal.output.rpartition(b"\x1b[?1049l")[2])
+            yield serving, terminal
         finally:
             serving.kill()
+
+
+def test_a_draft_typed_while_the_server_is_gone_is_printed_at_the_end(flags, folder):
+    with attached(flags, folder) as (serving, terminal):
+        serving.send_signal(signal.SIGSTOP)
+        terminal.type("words in the dark")
+        terminal.wait_for("words in the dark")
+        terminal.type("\x11")
+        wait_until(lambda: terminal.process.poll() is not None)
+        wait_until(lambda: b"words in the dark" in terminal.output.rpartition(b"\x1b[?1049l")[2])
+
+
+@pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGKILL])
+def test_ctrl_c_quits_when_the_server_is_lost_in_mid_reply(flags, folder, server, fate):
+    server.plan(Say(["begun", ""], frames=1, stalls=True))
+    with attached(flags, folder) as (serving, terminal):
+        terminal.send("go")
+        terminal.wait_for("begun")
+        serving.send_signal(fate)
+        terminal.type("\x03" * 3)
+        wait_until(lambda: terminal.process.poll() is not None, lambda: terminal.text)
 
 
 @pytest.mark.parametrize("seed", range(max(1, int(os.environ.get("WALKS", "4")) // 2)))

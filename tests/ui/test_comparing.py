@@ -90,3 +90,24 @@ async def test_after_an_answer_others_are_picked_and_all_come_back_after_a_resta
         await user.see("two answers")
         await user.see("m answers")
     assert asked(server) == ["m", "two"]
+
+
+async def test_edit_takes_the_last_message_of_the_chosen_column(open_app):
+    async with open_app(size=WIDE) as user:
+        await user.send("/compare one,two")
+        await user.ask("the first")
+        await user.ask("the second")
+        await user.send("/edit")
+        assert user.draft == "the second"
+
+
+async def test_a_reply_that_began_out_of_sight_gets_no_made_up_figures(open_app):
+    async with open_app(size=WIDE) as user:
+        await user.send("/compare slow,slower")
+        await user.send("go")
+        await eventually(lambda: user.screen.count(" first ") == 2)
+        conversation = user.state.id
+        await user.press("ctrl+n")
+        await user.send(f"/resume {conversation}")
+        await user.see("slower begins")
+        assert " first " not in user.screen

@@ -48,3 +48,16 @@ async def test_login_adds_a_server_and_leads_to_its_models(open_app, server, con
         await eventually(lambda: user.state.options.model == "box/new")
         await user.ask()
     assert server.exchanges[0].body["model"] == "new"
+
+
+async def test_a_part_of_a_name_is_enough_if_only_one_model_has_it(open_app, server, configure):
+    configure(f'[providers.mine]\nurl = "{server.url()}"')
+    server.pages["/v1/models"] = {"data": [{"id": name} for name in ("m", "sonnet-4", "sonnet-5", "haiku-5")]}
+    async with open_app(base_url=None, options=Options("mine/m")) as user:
+        await user.send("/model haiku")
+        await user.ask()
+        await user.send("/retry sonnet")
+        await user.see("mine/sonnet-5")
+        await user.press("down", "enter")
+        await eventually(lambda: len(server.exchanges) == 2)
+    assert [exchange.body["model"] for exchange in server.exchanges] == ["haiku-5", "sonnet-5"]

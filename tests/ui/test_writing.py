@@ -1,5 +1,6 @@
 """The composer, and keys that arrive faster than the screen changes."""
 
+import asyncio
 import threading
 
 import pytest
@@ -11,7 +12,7 @@ from textual.widgets import Input
 
 from tests.support.chat import eventually
 from tests.support.dialects import Say
-from tether_tui.core.protocol import Open
+from tether_tui.core.protocol import Cancel, Open, Prepare
 from tether_tui.testing import app_showing
 from tether_tui.ui.widgets.field import TextField
 
@@ -80,6 +81,113 @@ async def test_keys_typed_ahead_meet_the_screen_that_the_one_before_opened(open_
         await user.press(*"draft", "ctrl+p", *"rename", "enter", *"New title", "enter", *" goes on")
         await user.see("New title")
         assert (user.state.title, user.draft, server.exchanges) == ("New title", "draft goes on", [])
+
+
+def answer_slowly(user):
+    """As a runtime does over a network. The first command takes longest, so later ones could overtake it."""
+    call, delays = user.chat.session.call, iter([0.1])
+
+    async def slow_call(command):
+        await asyncio.sleep(0 if isinstance(command, Prepare) else next(delays, 0.01))
+        return await call(command)
+
+    user.chat.session.call = slow_call
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        [*"/model sonnet", "enter"],
+        [*"/model custom/claude-sonnet", "enter"],
+        ["ctrl+l", *"sonnet", "enter"],
+        [*"/compare", "enter", *"sonnet", "enter", *"other", "enter", "enter"],
+    ],
+)
+async def test_a_message_typed_ahead_goes_to_the_model_that_was_chosen_before_it(open_app, server, keys):
+    server.pages["/v1/models"] = {"data": [{"id": name} for name in ("m", "other", "claude-sonnet")]}
+    async with open_app() as user:
+        answer_slowly(user)
+        await user.press(*keys, *"hello", "enter")
+        await eventually(lambda: user.state.outcome)
+    asked = {exchange.body["model"] for exchange in server.exchanges if exchange.mentions('"hello"')}
+    assert asked - {"other"} == {"claude-sonnet"}
+
+
+async def test_a_message_typed_ahead_goes_to_the_conversation_that_was_chosen_before_it(open_app, server):
+    async with open_app() as user:
+        await user.ask("about zebras")
+    async with open_app() as user:
+        answer_slowly(user)
+        await user.press("ctrl+s", *"zebras", "enter", *"and more", "enter")
+        await eventually(lambda: len(server.exchanges) == 2)
+    assert server.exchanges[1].mentions("about zebras") and server.exchanges[1].mentions("and more")
+
+
+async def test_escape_overtakes_a_long_backlog_of_edits_and_none_is_lost(open_app, server):
+    server.plan(Say(["begun", ""], frames=1, stalls=True))
+    async with open_app() as user:
+        await user.send("go")
+        await user.see("begun")
+        call, drafts_at_stop = user.chat.session.call, []
+
+        async def noting(command):
+            drafts_at_stop.extend([user.draft] * isinstance(command, Cancel))
+            return await call(command)
+
+        user.chat.session.call = noting
+        await user.press(*["a", "b", "backspace"] * 30, "escape")
+        await eventually(server.exchanges[0].hung_up.is_set)
+        assert (drafts_at_stop, user.draft) == ([""], "a" * 30)
+
+
+@pytest.mark.parametrize("text", ["a\u3000b", "a\xa0!", "می\u200cروم", "👩\u200d🚀", "\U0001fae9"])
+async def test_characters_that_python_calls_unprintable_can_be_typed(open_app, text):
+    async with open_app() as user:
+        await user.press(*text)
+        assert user.draft == text
+
+
+async def test_a_picker_that_opened_while_the_user_was_away_gets_its_keys(open_app):
+    async with open_app() as user:
+        await user.ask()
+        await user.app.on_event(events.AppBlur())
+        await eventually(lambda: not user.app.app_focus)
+        user.app.action_perform("rename")
+        await user.see("A new title")
+        await user.press(*" there", "enter")
+        await eventually(lambda: user.state.title == "hi there")
+
+
+async def test_enter_still_answers_a_picker_when_it_is_bound_to_a_new_line(open_app, configure):
+    configure('[keys]\nsend = "ctrl+j"\nnewline = "enter"')
+    async with open_app() as user:
+        await user.press("a", "enter", "b", "ctrl+p", *"rename", "enter", *"Title", "enter")
+        await eventually(lambda: user.state.title == "Title")
+        assert user.draft == "a\nb"
+
+
+async def test_a_message_that_is_stopped_on_its_way_out_is_not_sent(open_app, server):
+    async with open_app() as user:
+        async with user.chat.sending:
+            await user.send("not after all")
+            await user.press("escape")
+        await user.see("stopped before it was sent")
+        assert (user.draft, server.exchanges) == ("not after all", [])
+
+
+async def test_a_message_stays_in_the_saved_draft_until_it_has_been_sent(open_app):
+    async with open_app() as user:
+
+        async def saved():
+            await user.chat.saver.save()
+            return (await user.chat.session.call(Open(user.state.id))).draft
+
+        await user.ask()
+        async with user.chat.sending:
+            await user.send("on its way")
+            assert await saved() == "on its way"
+        await eventually(lambda: not user.chat.outgoing)
+        assert await saved() == ""
 
 
 async def test_an_enter_that_was_typed_before_a_file_was_offered_sends_the_words_as_typed(

@@ -23,10 +23,11 @@ from tether_tui.ui.preferences import Preferences
 from tether_tui.ui.terminal.app import TerminalApp
 from tether_tui.ui.terminal.bindings import add_bindings
 from tether_tui.ui.theme import app_theme, follow_terminal
-from tether_tui.ui.type_ahead import Input, TypeAhead
-from tether_tui.ui.widgets.field import TextField
+from tether_tui.ui.type_ahead import Input, Purpose, TypeAhead
+from tether_tui.ui.widgets.field import TextField, typed_text
 
 _BACKGROUND_SECONDS = 1
+_STOPS_A_REPLY = ("escape", "interrupt")
 
 
 class TetherApp(TerminalApp[str | None], inherit_bindings=False):
@@ -56,7 +57,14 @@ class TetherApp(TerminalApp[str | None], inherit_bindings=False):
         keymap = keymap_with(preferences.keys)
         add_bindings(self, (_binding(key, name) for key, name in keymap.bindings()))
         self.chat = ChatScreen(runtime, preferences, keymap, command_choices(), folder, clock)
-        self.type_ahead = TypeAhead(self, self._dispatch, self.paint_now, self.chat.draw)
+        self.type_ahead = TypeAhead(
+            self,
+            purpose_of=self._purpose_of,
+            action_age=lambda purpose: self.chat.age_of_action(needs_choices=purpose is Purpose.SUBMIT),
+            dispatch=self._dispatch,
+            echo=self.paint_now,
+            draw=self.chat.draw,
+        )
         self._beginning = (opened, prompt or Prompt(""), guide)
 
     def get_default_screen(self) -> ChatScreen:
@@ -80,7 +88,10 @@ class TetherApp(TerminalApp[str | None], inherit_bindings=False):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, Input) and not event.is_forwarded:
-            self.type_ahead.put(event)
+            is_stop = (
+                isinstance(event, events.Key) and self.chat.keymap.action_of(event.key) in _STOPS_A_REPLY
+            )
+            self.type_ahead.put(event, is_urgent=is_stop and self.chat.state.is_busy and not self.chat.panel)
         else:
             await super().on_event(event)
 
@@ -106,9 +117,24 @@ class TetherApp(TerminalApp[str | None], inherit_bindings=False):
     def action_perform(self, name: str) -> None:
         perform(self.chat, name)
 
+    def _purpose_of(self, event: Input) -> Purpose:
+        if not isinstance(event, events.Key) or typed_text(event.character):
+            return Purpose.EDIT
+        name = self.chat.keymap.action_of(event.key)
+        if name == "send" or event.key == "enter":
+            return Purpose.SUBMIT
+        if name in (*_STOPS_A_REPLY, "quit"):
+            return Purpose.STOP
+        return Purpose.EDIT if name and ACTIONS[name].keys.scope is Scope.FIELD else Purpose.OTHER
+
     async def _dispatch(self, event: Input) -> None:
-        if isinstance(event, events.Key | events.Paste):
+        if not isinstance(event, events.AppBlur):
             self.app_focus = True  # a file that is dropped on the window arrives without the focus
+            if (
+                self.focused is None
+            ):  # Textual focuses nothing on a screen that opened while the user was away
+                self.screen.focus_next(self.screen.AUTO_FOCUS or "*")
+        if isinstance(event, events.Key | events.Paste):
             self.chat.note_input(event)
         await super().on_event(event)
 
@@ -117,5 +143,10 @@ _FOCUS_NEEDED: dict[Scope, type] = {Scope.FIELD: TextField, Scope.BROWSING: Tran
 
 
 def _binding(key: str, name: str) -> Binding:
-    """Only the main screen's own keys wait for a widget or a modal screen to pass on them."""
-    return Binding(key, f"perform({name!r})", priority=ACTIONS[name].keys.scope is not Scope.CHAT)
+    """The main screen's own keys wait for a widget or a modal screen to pass on them.
+
+    So does Enter as an editing key, or it could not answer a picker once it is bound to `newline`.
+    """
+    scope = ACTIONS[name].keys.scope
+    gives_way = scope is Scope.CHAT or (scope is Scope.FIELD and key == "enter")
+    return Binding(key, f"perform({name!r})", priority=not gives_way)

@@ -1,13 +1,16 @@
 """The main screen, joined to a runtime: it feeds the layout from the store, and answers what widgets post."""
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from textual import events, getters
+from textual.worker import Worker, get_current_worker
 
 from tether_tui.core.conversation import ConversationState, Prompt
 from tether_tui.core.events import ApprovalRequested, Envelope, MessageCompleted, TurnCompleted
@@ -66,7 +69,11 @@ class ChatScreen(ChatLayout):
         self.sending = asyncio.Lock()  # messages leave in the order they were written
         self.outgoing: list[Prompt] = []  # out of the composer, and not yet with the runtime
         self.key_time = 0.0  # of the latest key, by `time.perf_counter`
-        self.last_interrupt = float("-inf")
+        self.last_interrupt = -math.inf
+        self.stops = 0  # how many the user has asked for
+        self.is_stop_unanswered = False
+        self._action_starts: WeakKeyDictionary[Worker[None], float] = WeakKeyDictionary()
+        self._asker: Worker[None] | None = None  # of the latest panel
 
     def on_mount(self) -> None:
         self.session.store.subscribe(lambda state: state, self._feed_layout)
@@ -81,7 +88,7 @@ class ChatScreen(ChatLayout):
     async def on_unmount(self) -> None:
         """What could not be saved stays in `saver.unsaved`."""
         self.frames.stop()
-        self.saver.note(self.session.id, joined([*(one.text for one in self.outgoing), self.draft.unsent]))
+        self.note_unsent()
         with suppress(TimeoutError):
             await asyncio.wait_for(self.saver.save(), _LAST_SAVE_SECONDS)
 
@@ -95,15 +102,37 @@ class ChatScreen(ChatLayout):
         self.session.store.publish()
         return self.view.transcript
 
-    def start(self, work: Coroutine[Any, Any, object], group: str = "action") -> None:
+    def start(self, work: Coroutine[Any, Any, object], group: str = "action") -> Worker[None]:
         """Runs `work` in the background. A failure is shown, and never ends the app."""
-        self.run_worker(self._reporting_failure(work), group, group=group)
+        return self.run_worker(self._reporting_failure(work), group, group=group)
+
+    def start_action(self, work: Coroutine[Any, Any, object]) -> None:
+        """Keys that were typed ahead wait for it to finish, or to ask something."""
+        self._action_starts[self.start(work)] = time.monotonic()
+
+    def age_of_action(self, *, needs_choices: bool) -> float:
+        """Seconds since the latest action that is still at work began. Infinite if there is none."""
+        is_asking = self.panel is not None and not (needs_choices and self.panel.is_loading)
+        starts = (
+            start
+            for worker, start in self._action_starts.items()
+            if not (worker.is_finished or (is_asking and worker is self._asker))
+        )
+        return time.monotonic() - max(starts, default=-math.inf)
 
     async def ask(self, panel: Panel[T]) -> T | None:
         if self.panel:
             self.panel.close()
         self.frames.request()
-        return await self.app.push_screen_wait(panel)
+        self._asker = asker = get_current_worker()
+        answer = await self.app.push_screen_wait(panel)
+        if asker in self._action_starts:
+            self._action_starts[asker] = time.monotonic()
+        return answer
+
+    def note_unsent(self) -> None:
+        """A message stays in the saved draft until the runtime has it, so that a crash cannot lose it."""
+        self.saver.note(self.session.id, joined([*(one.text for one in self.outgoing), self.draft.unsent]))
 
     def note_input(self, event: events.Key | events.Paste) -> None:
         self.key_time = event.time
@@ -148,7 +177,7 @@ class ChatScreen(ChatLayout):
         self.frames.request()  # for the hints
 
     def on_composer_changed(self) -> None:
-        self.saver.note(self.session.id, self.draft.unsent)
+        self.note_unsent()
         if (text := self.composer.field.text) and not text.startswith(("/", "!")):
             self.session.prepare()
 

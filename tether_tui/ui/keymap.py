@@ -70,6 +70,10 @@ class Keymap:
         """Each key, with the name of its action."""
         return ((key, name) for name, keys in self._keys.items() for key in keys)
 
+    def action_of(self, key: str) -> str | None:
+        """What the key does outside browsing."""
+        return self._owners.get((False, key))
+
     def _claim(self, key: str, name: str) -> str:
         """Returns the action that has the key, which is `name` unless another had it first."""
         is_for_browsing = self._defaults[name].scope is Scope.BROWSING

@@ -31,6 +31,7 @@ from tether_tui.ui.inspector.guide import GuidePane
 from tether_tui.ui.inspector.inspector import Inspector
 from tether_tui.ui.keymap import Keymap
 from tether_tui.ui.screens.panel import Panel
+from tether_tui.ui.widgets.field import typed_text
 from tether_tui.ui.widgets.rows import Paragraph
 
 _TICK_SECONDS = 0.5
@@ -101,7 +102,8 @@ class ChatLayout(Screen[None], inherit_bindings=False):
             self._show_details(state)
 
     def tell(self, text: str) -> None:
-        remark = self._remark((text, "muted"))
+        """It goes by itself, or at the next key. An empty text takes the last one away."""
+        remark = self._remark((text, "muted")) if text else self._remark()
         self.set_timer(_REMARK_SECONDS, lambda: self.remark.spans is remark and self._remark())
 
     def report(self, error: Exception) -> None:
@@ -122,10 +124,10 @@ class ChatLayout(Screen[None], inherit_bindings=False):
 
     def on_key(self, event: events.Key) -> None:
         """Typing anywhere goes to the draft."""
-        if event.is_printable and event.character:
+        if text := typed_text(event.character):
             event.stop()
             self.focus_composer()
-            self.composer.field.write(event.character)
+            self.composer.field.write(text)
 
     def on_paste(self, event: events.Paste) -> None:
         event.stop()

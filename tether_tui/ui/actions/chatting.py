@@ -7,6 +7,7 @@ from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import UsageError
 from tether_tui.ui.actions import inspecting, tools
 from tether_tui.ui.actions.commands import command_in
+from tether_tui.ui.actions.models import models_called, pick_model
 from tether_tui.ui.actions.table import action, perform
 from tether_tui.ui.chat import ChatScreen
 from tether_tui.ui.composer.draft import is_stored
@@ -32,25 +33,22 @@ def send(chat: ChatScreen) -> None:
         perform(chat, "continue")
 
 
-@action("Chatting", "Send a message once the turn is over, instead of steering it", argument="text")
-def queue(chat: ChatScreen, text: str) -> None:
-    if not text:
-        raise UsageError("There is nothing to queue.", "Write the message after /queue.")
-    deliver(chat, Prompt(text, chat.draft.take().attachments), waits=True)
-
-
 def deliver(chat: ChatScreen, prompt: Prompt, *, in_place_of: str | None = None, waits: bool = False) -> None:
     """If the message cannot be sent, it goes back into the composer. If the app ends first, it is saved."""
     chat.outgoing.append(prompt)
-    chat.start(_deliver(chat, prompt, in_place_of, waits))
+    chat.start(_deliver(chat, prompt, in_place_of, waits, chat.stops))
 
 
-async def _deliver(chat: ChatScreen, prompt: Prompt, in_place_of: str | None, waits: bool) -> None:
+async def _deliver(
+    chat: ChatScreen, prompt: Prompt, in_place_of: str | None, waits: bool, stops: int
+) -> None:
     session = chat.session
     try:
         async with chat.sending:
             await chat.is_ready.wait()
             full = await chat.composer.with_mentions(prompt, in_place_of)
+            if chat.stops != stops:
+                raise UsageError("The message was stopped before it was sent.")
             text = slash.unescaped(full.text)
             if in_place_of:
                 new = tuple(one for one in full.attachments if not is_stored(one))
@@ -67,12 +65,17 @@ async def _deliver(chat: ChatScreen, prompt: Prompt, in_place_of: str | None, wa
             chat.draft.put_back(prompt)
         raise
     chat.outgoing.remove(prompt)
+    chat.note_unsent()
     chat.transcript.follow()
 
 
 async def _stop(chat: ChatScreen) -> None:
     chat.composer.attachments.stop()
-    if queued := await chat.session.call(protocol.Cancel(chat.session.id, chat.key_age)):
+    chat.stops += 1
+    chat.is_stop_unanswered = True
+    queued = await chat.session.call(protocol.Cancel(chat.session.id, chat.key_age))
+    chat.is_stop_unanswered = False
+    if queued:
         chat.draft.put_back(*queued)
 
 
@@ -106,7 +109,9 @@ def interrupt(chat: ChatScreen) -> None:
     chat.last_interrupt = float("-inf")
     if chat.state.is_busy or chat.outgoing:
         chat.start(_stop(chat))
-    elif isinstance(field, TextField) and field.selected_text:
+        if not chat.is_stop_unanswered:  # a server that answers no stop must not keep the user from quitting
+            return
+    if isinstance(field, TextField) and field.selected_text:
         chat.start(chat.copy(field.selected_value))
         field.move_cursor(field.cursor_location)
     elif chat.panel:
@@ -132,14 +137,19 @@ async def continue_reply(chat: ChatScreen) -> None:
 @action("Chatting", "Answer again on a new branch, with another model if you name one", argument="model")
 async def retry(chat: ChatScreen, model: str, message: str | None = None) -> None:
     if model:
-        await chat.session.configure(model=model)
+        matches = await models_called(chat, model) or [
+            model
+        ]  # a server may have models that it does not list
+        if (chosen := matches[0] if len(matches) == 1 else await pick_model(chat, "Models", model)) is None:
+            return
+        await chat.session.configure(model=chosen)
     await chat.session.call(protocol.Regenerate(chat.session.id, message))
     chat.transcript.follow()
 
 
 @action("Chatting", "Edit your last message, on a new branch", command=True)
 def edit(chat: ChatScreen, message_id: str | None = None) -> None:
-    mine = (message for message in reversed(chat.state.messages) if message.role == "user")
+    mine = (message for message in reversed(chat.transcript.state.messages) if message.role == "user")
     message = next((message for message in mine if message_id in (None, message.id)), None)
     if message is None and message_id:
         raise UsageError("Only your own messages can be edited.")
@@ -152,3 +162,10 @@ def edit(chat: ChatScreen, message_id: str | None = None) -> None:
 @action("Chatting", "Summarise older messages, to make room", command=True)
 async def compact(chat: ChatScreen) -> None:
     await chat.session.call(protocol.Compact(chat.session.id))
+
+
+@action("Chatting", "Send a message once the turn is over, instead of steering it", argument="text")
+def queue(chat: ChatScreen, text: str) -> None:
+    if not text:
+        raise UsageError("There is nothing to queue.", "Write the message after /queue.")
+    deliver(chat, Prompt(text, chat.draft.take().attachments), waits=True)

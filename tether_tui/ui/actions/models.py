@@ -11,7 +11,7 @@ from tether_tui.config.files import convert, suggestion
 from tether_tui.config.schemas import load_schema
 from tether_tui.core import protocol
 from tether_tui.core.errors import UsageError
-from tether_tui.core.request import TOUR, Effort, ModelInfo, Options
+from tether_tui.core.request import TOUR, Effort, ModelInfo, Options, models_matching
 from tether_tui.core.text import counted, quantity
 from tether_tui.ui.actions.conversations import new
 from tether_tui.ui.actions.paths import path_in
@@ -29,8 +29,19 @@ _ASKING = "Asking the providers…"
 
 @action("Models and tools", "Choose a model", "ctrl+l", name="model", argument="name")
 async def choose_model(chat: ChatScreen, name: str) -> None:
-    if chosen := name if "/" in name else await pick_model(chat, "Models", name):
+    matches = await models_called(chat, name) if name else []
+    if chosen := matches[0] if len(matches) == 1 else await pick_model(chat, "Models", name):
         await adopt(chat, replace(chat.state.options, model=chosen))
+
+
+async def models_called(chat: ChatScreen, name: str) -> list[str]:
+    """The ids that a whole name or a part of one could mean, by the same rule as `--model`."""
+    if "/" in name:
+        return [name]
+    chat.tell(_ASKING)
+    providers = await chat.session.call(protocol.ListProviders())
+    chat.tell("")
+    return models_matching(name, (model.id for provider in providers for model in provider.models))
 
 
 async def pick_model(
@@ -55,6 +66,7 @@ async def pick_model(
         if status.models:
             offers[provider] = status.models
             show(_ASKING)
+            picker.expects_more = True
         return f"{status.name}: {status.problem}" if status.problem and not status.is_local else ""
 
     async def fill() -> None:
@@ -67,6 +79,7 @@ async def pick_model(
         show("\n".join(filter(None, [nothing, *problems])))
 
     picker = Picker(title, first, text=text, note=_ASKING)
+    picker.expects_more = True
     chat.start(fill())
     chosen = await chat.ask(picker)
     return chosen.value if chosen else None

@@ -79,7 +79,7 @@ def perform(chat: ChatScreen, name: str, argument: str = "") -> None:
         chat.report(error)
     else:
         if inspect.iscoroutine(result):
-            chat.start(result)
+            chat.start_action(result)
 
 
 def keymap_with(rebound: Mapping[str, str | tuple[str, ...]]) -> Keymap:

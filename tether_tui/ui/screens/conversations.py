@@ -53,6 +53,7 @@ class ConversationPicker(Picker[ConversationSummary]):
             preview=self._glimpse,
             on_highlight=lambda summary: start(self._show_preview(summary)),
         )
+        self.expects_more = True
 
     async def load(self) -> None:
         self._summaries = await self._session.call(protocol.ListConversations())

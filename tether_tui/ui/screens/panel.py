@@ -26,6 +26,11 @@ class Panel(ModalScreen[T | None], inherit_bindings=False):
         self.heading = Divider((title, "strong"), aside=aside)
         self.remark = Paragraph()
 
+    @property
+    def is_loading(self) -> bool:
+        """Whether Enter has nothing to choose yet, but soon may."""
+        return False
+
     def compose(self) -> ComposeResult:
         yield Vertical(self.remark, self.heading, *self.contents())
 

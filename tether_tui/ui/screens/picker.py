@@ -57,6 +57,7 @@ class Picker(Panel[Choice[T]]):
         self.field = TextField(text, placeholder=self.PLACEHOLDER)
         self.list: ChoiceList[T] = ChoiceList(rows_around=13 if preview else 8)
         self.chosen_with = "enter"
+        self.expects_more = False  # choices are on their way to `offer`
         self._offered = choices
         self._first_current = current
         self._note = note
@@ -79,8 +80,13 @@ class Picker(Panel[Choice[T]]):
     def query_text(self) -> str:
         return self.field.value.strip()
 
+    @property
+    def is_loading(self) -> bool:
+        return self.expects_more and self.list.current is None
+
     def offer(self, choices: Sequence[Choice[T]], current: T | None = None, *, note: str = "") -> None:
         """Replaces the choices, for a list that is filled after it has opened."""
+        self.expects_more = False
         self._offered, self._first_current, self._note = choices, current, note
         if self.is_mounted:
             self._filter(current)
@@ -138,7 +144,7 @@ class LivePicker(Picker[T]):
 
     def matching(self, query: str) -> Sequence[Choice[T]]:
         if query != self._asked:
-            self._asked = query
+            self._asked, self.expects_more = query, True
             self._on_query(query)
         return self._offered
 

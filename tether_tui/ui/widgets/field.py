@@ -1,6 +1,7 @@
 """The text field of the composer and of every modal screen."""
 
 import re
+import unicodedata
 from dataclasses import replace
 from typing import ClassVar
 
@@ -22,6 +23,15 @@ _LONGEST_TEXT = 20_000
 _LONGEST_LINE = 3000
 _STAND_IN = re.compile(r"\[Text \d+: [\d,]+ characters?\]")
 _JOINER = "\u200d"
+
+
+def typed_text(character: str | None) -> str:
+    """What a key writes, if anything.
+
+    Textual goes by `str.isprintable`, which drops wide and no-break spaces, the joiners of Persian and of
+    emoji, and any character that is newer than Python. Terminals send special keys as private-use ones.
+    """
+    return character if character and unicodedata.category(character[0]) not in ("Cc", "Co") else ""
 
 
 class TextField(TextArea, inherit_bindings=False):
@@ -93,7 +103,8 @@ class TextField(TextArea, inherit_bindings=False):
     def kill(self, to: Location) -> None:
         """Cuts the selection, or else from the cursor to `to`."""
         start, end = (self.cursor_location, to) if self.selection.is_empty else self.selection
-        self._killed = self.delete(start, end, maintain_selection_offset=False).replaced_text or self._killed
+        cut = self.delete(start, end, maintain_selection_offset=False).replaced_text
+        self._killed = self._expanded(cut) or self._killed
 
     def yank(self) -> None:
         self.write(self._killed)
@@ -131,8 +142,14 @@ class TextField(TextArea, inherit_bindings=False):
             self.app.cursor_position = self.cursor_screen_offset
         return super().render_lines(crop)
 
+    def check_consume_key(self, key: str, character: str | None = None) -> bool:
+        return bool(typed_text(character))
+
     def on_key(self, event: events.Key) -> None:
-        if event.key == "enter":  # it bubbles to whichever action it is bound to
+        if text := typed_text(event.character):
+            event.stop().prevent_default()
+            self.write(text)
+        elif event.key == "enter":  # it bubbles to whichever action it is bound to
             event.prevent_default()
 
     def on_paste(self, event: events.Paste) -> None:
