@@ -37,7 +37,7 @@ class _Shelf(Enum):
 class ConversationPicker(Picker[ConversationSummary]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("tab", "next_shelf"), Binding("ctrl+g", "pin")]
 
-    def __init__(self, session: Session, start: Callable[[Any], None], text: str) -> None:
+    def __init__(self, session: Session, start: Callable[[Any], object], text: str) -> None:
         """`start` runs a coroutine in the background, and reports its failure."""
         self._session = session
         self._start = start
