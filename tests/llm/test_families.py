@@ -166,6 +166,13 @@ def test_a_regional_openai_keeps_the_responses_api():
     assert sent_to("openai/gpt-4.1", providers=moved).url == "https://eu.api.openai.com/v1/responses"
 
 
+@pytest.mark.parametrize("name", ["huggingface", "perplexity", "ollama-cloud", "bedrock", "vertex"])
+def test_a_server_that_only_shares_a_presets_name_does_not_get_its_key(name):
+    table = ProviderSettings(url="http://localhost:4000")
+    mine = load_providers(Settings(providers={name: table}), {})[name]
+    assert (mine.wire, mine.key_env, mine.key_command, mine.models) == ("openai-chat", (), None, ())
+
+
 def test_a_table_that_was_written_before_its_name_was_a_presets_keeps_its_meaning():
     url = "https://mine.openai.azure.com/openai/deployments/a?api-version=1"
     table = ProviderSettings(url=url, key_env="MY_KEY")

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from msgspec.structs import replace
@@ -21,6 +22,7 @@ from tether_tui.core.request import ModelInfo
 from tether_tui.llm import login
 from tether_tui.llm.client import Client
 from tether_tui.llm.families import profile
+from tether_tui.llm.images import save_image
 from tether_tui.llm.inquiries import Inquiries
 from tether_tui.llm.prices import Prices
 from tether_tui.llm.wires import wire_for
@@ -141,14 +143,15 @@ class Catalog:
             raise TetherError("auth", f"There is no key for {provider.name}.", hint)
         return provider.for_model(name)
 
-    async def client(self, model: str, trace: Trace) -> Client:
+    async def client(self, model: str, trace: Trace, conversation: str = "") -> Client:
         if model in self.scripted:
             return self.scripted[model]
         route = await self.inquiries.route(provider := self.provider_of(model))
         from tether_tui.llm.network import NetworkClient
 
         prices = self._prices if provider.prices else None
-        return NetworkClient(route, trace, self.keyring.redact, self._images, prices)
+        save = partial(save_image, folder=self._images, conversation=conversation)
+        return NetworkClient(route, trace, self.keyring.redact, save, prices)
 
     async def connect_ahead(self, model: str) -> None:
         route = await self.inquiries.route(self.provider_of(model), key="")

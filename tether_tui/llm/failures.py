@@ -13,7 +13,7 @@ from tether_tui.core import jsontext
 from tether_tui.core.errors import Failure
 from tether_tui.core.request import Request
 from tether_tui.core.text import one_line
-from tether_tui.llm import refusals
+from tether_tui.llm.refusals import mentions, refused_feature
 
 _MESSAGE_LIMIT = 1000
 _OVERFLOW = (
@@ -52,7 +52,7 @@ def from_response(
         failure = replace(failure, retryable=verdict == "true")
     if request:
         parameter, code = _parameter_and_code(text)
-        refused = refusals.refused_feature(status, said, parameter, code, request)
+        refused = refused_feature(status, said, parameter, code, request)
         # A prompt can be too long merely because of the room that was asked for the reply.
         if failure.kind == "provider" or (failure.kind == "context" and refused == "default_limit"):
             failure = replace(failure, refused=refused)
@@ -98,14 +98,10 @@ def _message_of(value: Any) -> str:
     return ""
 
 
-def _mentions(pattern: str, text: str) -> bool:
-    return re.search(pattern, text, re.I) is not None
-
-
 def _implied_status(text: str) -> int:
     if code := re.search(r'"(?:status_)?code":"?([45]\d\d)\b', text):
         return int(code[1])
-    return 503 if _mentions(_PASSING, text) else 400
+    return 503 if mentions(_PASSING, text) else 400
 
 
 def _parameter_and_code(body: str) -> tuple[str, str]:
@@ -117,22 +113,22 @@ def _parameter_and_code(body: str) -> tuple[str, str]:
 
 
 def _classify(message: str, evidence: str, status: int) -> Failure:
-    if status == 402 or _mentions(_OUT_OF_CREDIT, evidence):
+    if status == 402 or mentions(_OUT_OF_CREDIT, evidence):
         return Failure("provider", message, "Add credit with the provider, or choose another model.")
-    if _mentions(_OUT_OF_QUOTA, evidence):
+    if mentions(_OUT_OF_QUOTA, evidence):
         hint = "A quota or spend limit is used up. Raise it, wait until it resets, or choose another model."
         return Failure("limit", message, hint)
-    if _mentions(_TOO_MANY_TOOLS, message):
+    if mentions(_TOO_MANY_TOOLS, message):
         return Failure("limit", message, FEWER_TOOLS)
-    if status == 401 or _mentions(_BAD_KEY, evidence):
+    if status == 401 or mentions(_BAD_KEY, evidence):
         hint = "Check the key: `tether doctor` shows where it comes from, /login sets it."
         return Failure("auth", message, hint)
-    if status == 413 or _mentions(_TOO_LARGE, evidence):
+    if status == 413 or mentions(_TOO_LARGE, evidence):
         hint = "The provider does not take this much at once. Shorten it, or choose another model."
         return Failure("context", message, hint)
     if status == 429:
         return Failure("rate_limit", message, "Wait and try again, or choose another model.", retryable=True)
-    if _mentions(_OVERFLOW, evidence):
+    if mentions(_OVERFLOW, evidence):
         hint = "The model cannot hold this much. Shorten it, or choose a larger model."
         return Failure("context", message, hint)
     if status == 404:

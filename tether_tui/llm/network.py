@@ -16,7 +16,6 @@ from tether_tui.core.request import Request
 from tether_tui.core.text import duration
 from tether_tui.core.updates import Counted, Finish, Opened, Text, Update
 from tether_tui.llm import failures
-from tether_tui.llm.images import save_image
 from tether_tui.llm.intake import Intake
 from tether_tui.llm.prices import Prices
 from tether_tui.llm.reader import Reader
@@ -33,13 +32,13 @@ class NetworkClient:
         route: Route,
         trace: Trace,
         redact: Callable[[str], str],
-        images: Path | None,
+        save_image: Callable[[Attachment], Path],
         prices: Prices | None,
     ) -> None:
         self._route = route
         self._trace = trace
         self._redact = redact
-        self._images = images
+        self._save_image = save_image
         self._prices = prices
 
     async def __call__(self, request: Request) -> AsyncGenerator[Update]:
@@ -98,7 +97,7 @@ class NetworkClient:
 
     async def _saved(self, images: list[Attachment]) -> Text:
         taken, images[:] = list(images), []
-        paths = [await asyncio.to_thread(save_image, image, self._images) for image in taken]
+        paths = [await asyncio.to_thread(self._save_image, image) for image in taken]
         return Text("".join(f"\n\nImage saved as `{path}`" for path in paths) + "\n\n")
 
     def _finish(self, finish: Finish, request: Request) -> Finish:

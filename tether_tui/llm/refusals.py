@@ -61,7 +61,7 @@ _WORDS: dict[Feature, str] = {
     "thinking": r"thinking|reasoning.?effort|support reasoning|\breasoning\W* is",
 }
 _LEVELS_FOLLOW = (
-    r"(supported (values|levels|types)|one of|please use|should be|expected|allowed|valid \w+ are)(.*)"
+    r"(supported (values|levels|types)|one of|please use|should be|expected|allowed|valid \w+ are)"
 )
 _TOOL_BY_NUMBER = r"(?:function_?declarations|tools)[.\[](\d+)[.\]][\w.]*(?:schema|parameters|name)"
 _TOOL_BY_NAME = r"(?:schema|parameters) for (?:function|tool) \W?([\w-]+)"
@@ -77,8 +77,8 @@ def refused_feature(status: int, message: str, parameter: str, code: str, reques
         return _if_used("wire", request)
     # The model's own name may hold a word such as "thinking" or "vision".
     said = re.sub(rf"(?<!\w){re.escape(request.model.name)}(?!\w)", "", message)
-    is_refusal = status in (400, 404, 413, 422) or (status == 500 and _mentions(_REFUSED_WITH_500, said))
-    if not is_refusal or _mentions(_PASSING, said) or not (parameter or _mentions(_COMPLAINT, said)):
+    is_refusal = status in (400, 404, 413, 422) or (status == 500 and mentions(_REFUSED_WITH_500, said))
+    if not is_refusal or mentions(_PASSING, said) or not (parameter or mentions(_COMPLAINT, said)):
         return None
     if parameter in ("reasoning_effort", "reasoning.effort") and code in _EFFORT_CODES:
         return _if_used(_EFFORT_CODES[code], request)
@@ -87,7 +87,7 @@ def refused_feature(status: int, message: str, parameter: str, code: str, reques
     if refused_tool(f"{said} {parameter}", request):
         return "tool_schema"
     said = f"{parameter} {said}"
-    suspects = [feature for feature, words in _WORDS.items() if _mentions(words, said)]
+    suspects = [feature for feature, words in _WORDS.items() if mentions(words, said)]
     if _names_the_level(said, request) and "wire" not in suspects:
         suspects.insert(0, "effort")
     if "adaptive_thinking" in suspects:
@@ -105,17 +105,17 @@ def refused_tool(message: str, request: Request) -> str | None:
 
 def levels_left(message: str, request: Request) -> tuple[Effort, ...]:
     """The efforts that are still worth trying, after the request's own was refused."""
-    listing = re.search(_LEVELS_FOLLOW, message, re.I | re.S)
-    words = re.findall(r"[a-z]+", listing[listing.re.groups].lower()) if listing else []
+    opening = re.search(_LEVELS_FOLLOW, message, re.I)
+    words = re.findall(r"[a-z]+", message[opening.end() :].lower()) if opening else []
     listed = [effort for effort in EFFORTS if effort in words]
     levels = listed or request.model.efforts or ("low", "medium", "high")
     return tuple(effort for effort in levels if effort != request.options.effort)
 
 
 def _names_the_level(said: str, request: Request) -> bool:
-    is_about_effort = _mentions(r"effort|thinking.?level", said)
-    is_the_value = _mentions(rf"(?<![a-z]){request.options.effort}\b", said)
-    return is_about_effort and (is_the_value or _mentions(_LEVELS_FOLLOW, said))
+    is_about_effort = mentions(r"effort|thinking.?level", said)
+    is_the_value = mentions(rf"(?<![a-z]){request.options.effort}\b", said)
+    return is_about_effort and (is_the_value or mentions(_LEVELS_FOLLOW, said))
 
 
 def _if_used(feature: Feature | None, request: Request) -> Feature | None:
@@ -148,5 +148,5 @@ def _if_used(feature: Feature | None, request: Request) -> Feature | None:
     return feature if is_new and used.get(feature, True) else None
 
 
-def _mentions(pattern: str, text: str) -> bool:
+def mentions(pattern: str, text: str) -> bool:
     return re.search(pattern, text, re.I) is not None

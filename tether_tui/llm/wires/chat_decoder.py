@@ -70,7 +70,7 @@ class ChatDecoder(Decoder):
 
     def _read_delta(self, delta: Json) -> None:
         content = delta.get("content")
-        if len(delta) > (content is not None):
+        if len(delta) > 1 or content is None:  # most deltas hold only text, and are spared this
             self._read_reasoning(delta)
         if content:
             self._has_streamed_text = True
