@@ -314,3 +314,11 @@ async def test_every_screen_survives_any_size(open_app, server, size):
             assert "bug" not in str(user.chat.remark.spans)
             await user.press("escape")
         assert user.app.return_code is None and user.state.approvals
+
+
+async def test_a_page_goes_to_its_end_and_back(open_app):
+    async with open_app() as user:
+        await user.press("f1", "end")
+        await user.see("/quit")
+        await user.press("home")
+        await user.see("Chatting")

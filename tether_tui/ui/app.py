@@ -47,6 +47,7 @@ class TetherApp(TerminalApp[str | None], inherit_bindings=False):
         guide: Guide | None = None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
+        gc.freeze()  # what has been imported lives for ever, and need never be looked at again
         super().__init__(ansi_color=True)
         for name, theme in preferences.themes.items():
             self.register_theme(app_theme(name, theme, has_colour=not os.environ.get("NO_COLOR")))
@@ -76,7 +77,6 @@ class TetherApp(TerminalApp[str | None], inherit_bindings=False):
         self.app_resume_signal.subscribe(self, lambda _: self._take_screen_back())
         # A terminal that has not named its background by then never will.
         self.set_timer(_BACKGROUND_SECONDS, self.on_background_reported)
-        gc.freeze()  # what start-up made lives for ever, and need never be looked at again
 
     @property
     def unsaved_drafts(self) -> list[str]:

@@ -13,6 +13,7 @@ from tether_tui.ui.widgets.rows import RowsWidget, indented, rule
 
 _ROWS_AROUND = 6  # the header, a glimpse of the conversation, the rules and the status line
 _WHEEL_ROWS = 3
+_ALL_ROWS = 1_000_000
 
 
 class Page(Panel[None]):
@@ -33,6 +34,8 @@ class _Pager(RowsWidget, can_focus=True):
         Binding("down", "move(1, 0)"),
         Binding("pageup", "move(0, -1)"),
         Binding("pagedown,space", "move(0, 1)"),
+        Binding("home", f"move({-_ALL_ROWS}, 0)"),
+        Binding("end", f"move({_ALL_ROWS}, 0)"),
     ]
 
     def __init__(self, text: LazyRows) -> None:

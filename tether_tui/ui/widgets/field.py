@@ -184,7 +184,7 @@ class PromptLine(Horizontal):
     """A field with the prompt mark before it."""
 
     DEFAULT_CSS = """
-    PromptLine { height: auto; }
+    PromptLine { height: auto; background: $background; }
     PromptLine > Paragraph { width: 3; }
     """
 
