@@ -37,11 +37,16 @@ def test_the_flags_of_the_model_reach_the_server(attach, server):
 def test_a_flag_that_the_server_would_not_obey_is_refused(attach, server):
     for *flag, named in [
         ("--no-save", "--no-save"),
-        ("--allow", "read_file", "--allow"),
+        ("--replies", "text", "--replies"),
         ("-p", "hot", "hot"),
     ]:
         done = attach(*flag)
         assert (done.returncode, named in done.stderr, server.exchanges) == (2, True, [])
+
+
+def test_a_harmless_flag_of_the_servers_is_only_remarked_on(attach, server):
+    done = attach("--retries", "1")
+    assert (done.returncode, "--retries has no effect" in done.stderr, len(server.exchanges)) == (0, True, 1)
 
 
 def test_a_server_that_dies_in_mid_reply_is_reported_and_ctrl_c_says_how_to_leave(serving, server, folder):

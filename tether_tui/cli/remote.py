@@ -17,8 +17,10 @@ from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import Configure, ListProfiles, Runtime
 from tether_tui.runtime import Launch, LocalRuntime
 
-# These set up a runtime, and `attach` has none of its own.
-_SERVER_FLAGS = ("base_url", "replies", "speed", "record", "allow", "max_steps", "retries", "no_save")
+# These set up a runtime, and `attach` has none of its own. To ignore the first three would mislead the user
+# about where their words go.
+_REFUSED_FLAGS = ("base_url", "replies", "no_save")
+_IGNORED_FLAGS = ("speed", "record", "allow", "max_steps", "retries")
 
 
 @click.command()
@@ -76,10 +78,12 @@ def attach(context: click.Context, url: str) -> None:
     """Open the app on a remote runtime. TETHER_TOKEN holds its token."""
     from tether_tui.remote.client import RemoteRuntime
 
-    for name in _SERVER_FLAGS:
+    for name in (*_REFUSED_FLAGS, *_IGNORED_FLAGS):
         if context.find_root().get_parameter_source(name) is ParameterSource.COMMANDLINE:
-            flag = f"--{name.replace('_', '-')}"
-            raise UsageError(f"{flag} would have no effect on the server.", "Give it to `tether serve`.")
+            problem = f"--{name.replace('_', '-')} has no effect here. Give it to `tether serve`."
+            if name in _REFUSED_FLAGS:
+                raise UsageError(problem)
+            output.complain(f"tether: {problem}")
     if not (token := os.environ.get("TETHER_TOKEN", "").strip()):
         raise UsageError("TETHER_TOKEN is not set.", "Set it to the token that `tether serve` printed.")
     invocation: Invocation = context.obj
