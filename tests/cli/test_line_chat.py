@@ -247,3 +247,10 @@ def test_a_profile_leaves_nothing_of_the_one_before(tether, flags, configure, se
     configure('[profiles.cold]\ntemperature = 0.1\n[profiles.kind]\nsystem = "Be kind."\n')
     tether(*flags, "--plain", stdin="/profile cold\none\n/profile kind\ntwo\n")
     assert [one.body.get("temperature") for one in server.exchanges] == [0.1, None]
+
+
+def test_inline_shows_that_a_reply_which_it_recalls_was_cut_off(tether, flags, open_terminal, server):
+    server.plan(Say(["So far", " and"], frames=1))
+    assert tether(*flags, "-q", "hi").returncode == 1
+    rows = all_rows(open_terminal("-c", "--inline", ready="›").output)
+    assert "interrupted" in rows.partition("So far")[2]

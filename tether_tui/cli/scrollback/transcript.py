@@ -72,7 +72,7 @@ class Transcript:
         if message.role == "assistant" and message.text.strip():
             self.add_text(message.text)
             self.end_text()
-            if not message.calls:
+            if not message.calls and message.finish in (None, "stop"):
                 return
             message = replace(message, text="")
         message = replace(message, thinking="", branch=None)
