@@ -13,6 +13,7 @@ from tests.llm.test_decoders import calls, decode, deltas, said
 from tests.support.dialects import Say, sse
 from tether_tui.agent.misplaced import split_thinking
 from tether_tui.core import events
+from tether_tui.core.protocol import Delete
 from tether_tui.core.updates import CallReady, CallStarted
 
 ARGUMENTS = '{"path": "a.txt"}'
@@ -210,6 +211,17 @@ async def test_a_generated_image_is_saved_and_its_path_shown(start_chat, server,
     path = Path(chat.state.messages[-1].text.split("`")[1])
     assert (path.parent, path.suffix, path.read_bytes()) == (home / "images", ".png", b"\x89PNG picture")
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+async def test_deleting_a_conversation_removes_its_images_and_no_others(start_chat, server, home, tether):
+    chats, paths = [await start_chat("gemini") for _ in range(3)], []
+    for chat in chats:
+        server.plan(Say(raw=sse(IMAGES["gemini"])))
+        await chat.ask()
+        paths.append(Path(chat.state.messages[-1].text.split("`")[1]))
+    await chats[0].runtime.call(Delete(chats[0].state.id))
+    tether("delete", "--yes", chats[1].state.id)
+    assert list((home / "images").iterdir()) == paths[2:]
 
 
 async def test_an_image_that_cannot_be_saved_is_an_error(start_chat, server, home):

@@ -109,5 +109,5 @@ class Turn:
 
     async def client(self) -> Client:
         with self.cancellation.scope("guard"):
-            client = await self.services.catalog.client(self.model, self.trace)
+            client = await self.services.catalog.client(self.model, self.trace, self.conversation)
         return self.services.recorder(client) if self.services.recorder else client

@@ -39,7 +39,7 @@ async def _next_request(turn: Turn, model: ModelInfo) -> Request:
 
 
 async def _load(turn: Turn, request: Request, on_loading: Callable[[bool], None]) -> None:
-    client = await turn.services.catalog.client(turn.model, Trace())
+    client = await turn.services.catalog.client(turn.model, Trace(), turn.conversation)
     showing = asyncio.get_running_loop().call_later(_WORTH_SHOWING_SECONDS, on_loading, True)
     try:
         async with aclosing(client(request)) as updates:

@@ -18,6 +18,7 @@ from tether_tui.core import event_loop, jsontext
 from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.protocol import Open
 from tether_tui.core.text import encodable, one_line
+from tether_tui.llm.images import remove_images
 from tether_tui.sessions import catalogue, deletion, exporting, log, recovery
 from tether_tui.sessions import search as index
 from tether_tui.sessions.catalogue import Listing
@@ -197,6 +198,7 @@ def delete(invocation: Invocation, conversation: str) -> None:
     async def remove(database: Database) -> None:
         listing = await database.read(_chosen, invocation, conversation)
         await database.write(deletion.delete, listing.id, database.writers)
+        remove_images(invocation.launch.paths.images, listing.id)
         await database.scrub(patience=None)
 
     _with_database(invocation, remove)

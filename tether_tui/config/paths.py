@@ -46,6 +46,10 @@ class Paths(Struct, frozen=True):
         return self.data / "mcp-tokens.db"
 
     @property
+    def images(self) -> Path:
+        return self.data / "images"
+
+    @property
     def database(self) -> Path:
         return self.data / "tether.db"
 

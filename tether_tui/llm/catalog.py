@@ -46,7 +46,7 @@ class Catalog:
         self.inquiries = Inquiries(keyring, settings)
         self.scripted: dict[str, ReplayClient] = {}  # by model id
         self._saves = saves
-        self._images = paths.data / "images" if saves else None
+        self._images = paths.images if saves else None
         self._memory = Memory(paths, writes=saves)
         self._prices = Prices()
         self._described: dict[str, ModelInfo] = {}
@@ -143,7 +143,7 @@ class Catalog:
             raise TetherError("auth", f"There is no key for {provider.name}.", hint)
         return provider.for_model(name)
 
-    async def client(self, model: str, trace: Trace, conversation: str = "") -> Client:
+    async def client(self, model: str, trace: Trace, conversation: str) -> Client:
         if model in self.scripted:
             return self.scripted[model]
         route = await self.inquiries.route(provider := self.provider_of(model))

@@ -19,6 +19,7 @@ from tether_tui.core.protocol import (
     OpenedConversation,
 )
 from tether_tui.core.text import encodable
+from tether_tui.llm.images import remove_images
 from tether_tui.runtime import branches, windows
 from tether_tui.runtime.choices import Choices
 from tether_tui.runtime.commands import ConversationCommands
@@ -166,6 +167,7 @@ class LocalRuntime:
         self._open.pop(conversation.id, None)
         await conversation.abandon()
         await conversation.database.scrub()
+        await asyncio.to_thread(remove_images, self._launch.paths.images, conversation.id)
         return None
 
     async def _load(self, conversation_id: str) -> None:

@@ -62,7 +62,7 @@ class ChatScreen(ChatLayout):
         self.preferences = preferences
         self.folder = folder
         self.session = Session(runtime, self, self._on_envelope)
-        self.images = Images(self.session, preferences.memory.paths.data / "images", self._write_control)
+        self.images = Images(self.session, preferences.memory.paths.images, self._write_control)
         self.frames = Frames(self.draw)
         self.saver = DraftSaver(runtime)
         self.is_ready = asyncio.Event()  # the conversation is open, and has a model if one could be found
