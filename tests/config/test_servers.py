@@ -44,6 +44,7 @@ def load(tmp_path, monkeypatch):
             {"url": "https://a", "type": "SSE", "oauth": {"clientId": "i", "clientSecret": "${KEY}"}},
             McpServer(url="https://a", type="sse", oauth=OAuthClient("i", "k")),
         ),
+        ({"command": "a", "enabled": False}, McpServer("a", disabled=True)),
         ({"command": "${NO}", "disabled": True}, McpServer("${NO}", disabled=True)),
     ],
 )

@@ -75,6 +75,8 @@ def _parsed(entry: object, place: str) -> McpServer:
     fields = _known_fields(entry, McpServer, place)
     if kind := re.sub(r"[-_]", "", str(fields.pop("type", "")).lower()):
         fields["type"] = _TYPES.get(kind, kind)
+    if isinstance(entry, dict) and entry.get("enabled") is False:
+        fields["disabled"] = True
     if "oauth" in fields:
         fields["oauth"] = _known_fields(fields["oauth"], OAuthClient, place)
     for name in ("env", "headers"):

@@ -27,7 +27,7 @@ _INHERITED = re.compile(
     re.IGNORECASE,
 )
 # Tether quits within a second. The SDK would wait two for each step of ending a server that is stuck.
-_GOODBYE_SECONDS = stdio.PROCESS_TERMINATION_TIMEOUT = stdio.FORCE_KILL_TIMEOUT = 0.35
+_GOODBYE_SECONDS = stdio.PROCESS_TERMINATION_TIMEOUT = stdio.FORCE_KILL_TIMEOUT = 0.3
 
 
 class Transports:

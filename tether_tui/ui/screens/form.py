@@ -21,7 +21,7 @@ from tether_tui.ui.screens.panel import Panel
 from tether_tui.ui.widgets.field import PromptLine, TextField
 from tether_tui.ui.widgets.rows import Divider, Paragraph
 
-_ROWS_AROUND = 10  # the header, the message, the buttons and the status line
+_ROWS_AROUND = 6  # rules, buttons and the status line; the message takes up to a third of the screen
 
 
 class FormPanel(Panel[FormAnswer]):
@@ -54,7 +54,7 @@ class FormPanel(Panel[FormAnswer]):
         if self.form.message:
             yield Paragraph((printable(self.form.message), ""))
         if self.form.link:
-            yield Paragraph((one_line(self.form.link), "muted"))
+            yield Paragraph((one_line(self.form.link, 2000), "muted"))
             yield _buttons(open="Open the link", copy="Copy it")
         yield _Fields(*self._rows())
         yield Divider(aside=counted(len(self._inputs), "field") if len(self._inputs) > 1 else "")
@@ -68,6 +68,7 @@ class FormPanel(Panel[FormAnswer]):
     async def on_button_pressed(self, event: Button.Pressed) -> None:
         if event.button.id in self._link_actions:
             self._link_actions[event.button.id]()
+            self.focus_next("TextField, #accept")  # where the next paste or Enter belongs
         elif event.button.id == "decline":
             self.close(FormAnswer("decline"))
         else:
@@ -97,7 +98,8 @@ class FormPanel(Panel[FormAnswer]):
 class _Fields(VerticalScroll, can_focus=False):
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return min(
-            super().get_content_height(container, viewport, width), max(2, viewport.height - _ROWS_AROUND)
+            super().get_content_height(container, viewport, width),
+            max(2, viewport.height * 2 // 3 - _ROWS_AROUND),
         )
 
 
