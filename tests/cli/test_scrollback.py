@@ -22,7 +22,7 @@ from tests.support.scrollback import all_rows, finished, freeze
 from tests.support.terminal import PATIENCE, TETHER, Terminal, environment, wait_until
 from tether_tui.cli.scrollback.region import LiveRegion
 from tether_tui.cli.scrollback.styling import Styler
-from tether_tui.cli.scrollback.transcript import Transcript
+from tether_tui.cli.scrollback.transcript import ScrollbackTranscript
 from tether_tui.config.paths import shipped
 from tether_tui.config.themes import load_theme
 
@@ -39,7 +39,9 @@ BLOCKS = [
 
 
 def drawn(chunks, columns, rows, at_once=""):
-    transcript = Transcript(Styler(load_theme(shipped("themes") / "terminal.toml")), has_gap_above=False)
+    transcript = ScrollbackTranscript(
+        Styler(load_theme(shipped("themes") / "terminal.toml")), has_gap_above=False
+    )
     transcript.add_text(at_once)
     region, written = LiveRegion(), ""
     for chunk in [*chunks, None]:

@@ -18,7 +18,7 @@ from tether_tui.core.messages import Attachment
 from tether_tui.sources.decoding import decode_text
 from tether_tui.sources.errors import SourceError
 from tether_tui.sources.formats import OLD_OFFICE_SIGNATURE, Format
-from tether_tui.sources.readers import Reader, text_of, with_pdf_text
+from tether_tui.sources.readers import DocumentReader, text_of, with_pdf_text
 
 FRENCH = "Le garçon a mangé à l’hôtel, où c’était très bon.\n"
 PAGE = "<html><head><title>A &amp; B</title><script>track()</script></head><body><nav>Menu</nav><form><h1>Hello</h1><p>x &amp; y</p></form></body></html>"
@@ -39,7 +39,7 @@ async def test_a_pdf_with_more_pages_than_providers_take_goes_as_text(attach):
 async def test_a_document_is_converted_again_only_if_it_has_changed(attach):
     steps = []
     await attach("twice.pdf", documents.pdf("Old"))
-    with closing(Reader(threading.Event(), steps.append)) as reader:
+    with closing(DocumentReader(threading.Event(), steps.append)) as reader:
         texts = [reader.text(documents.pdf(word), "twice.pdf", Format.PDF).text for word in ("Old", "New")]
     assert texts == ["[Page 1]\nOld", "[Page 1]\nNew"]
     assert steps.count("twice.pdf: page 1 of 1") == 1

@@ -16,7 +16,7 @@ _PROMPT_FLAGS = {"send", "raw", "code", "template"}
 
 
 @dataclass
-class Arguments:
+class CommandLine:
     flags: list[str] = field(default_factory=list)
     subcommand: list[str] = field(default_factory=list)  # its name, and all that is its own
     words: list[str] = field(default_factory=list)
@@ -46,12 +46,12 @@ class _Flag:
         return [rest.popleft()] if self.needs_value and rest else []
 
 
-def sort_arguments(group: click.Group, context: click.Context, given: list[str]) -> Arguments:
+def sort_arguments(group: click.Group, context: click.Context, given: list[str]) -> CommandLine:
     """While the shell completes a line, nothing is refused."""
     if given == ["help"]:  # far more likely to be a command than a prompt
-        return Arguments(flags=["--help"])
+        return CommandLine(flags=["--help"])
     known = _options_of(group, context)
-    found, rest = Arguments(), deque(given)
+    found, rest = CommandLine(), deque(given)
     is_prompt = False
     interrupter = ""  # the first flag that came after the prompt had begun
     while rest:
@@ -98,7 +98,7 @@ def _sort_subcommand(
     context: click.Context,
     rest: deque[str],
     known: dict[str, click.Option],
-    found: Arguments,
+    found: CommandLine,
 ) -> None:
     """A flag that the subcommand has is its own, and any other global flag moves to the front."""
     own = _options_of(command, context)
@@ -161,7 +161,7 @@ def _is_text(rest: deque[str], known: dict[str, click.Option]) -> bool:
     return True
 
 
-def _is_mistyped_flag(argument: str, found: Arguments, known: dict[str, click.Option]) -> bool:
+def _is_mistyped_flag(argument: str, found: CommandLine, known: dict[str, click.Option]) -> bool:
     """In a prompt that plainly has no quotes, as in `what does ls -l do`, an unknown flag is a word."""
     looks_like_one = argument.startswith("-") and argument.lstrip("-")[:1].isalpha() and " " not in argument
     return looks_like_one and (not found.is_unquoted or _resembles_a_flag(argument, known))

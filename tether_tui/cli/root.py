@@ -87,11 +87,19 @@ def tether(context: click.Context, /, **flags: Any) -> None:
     _refuse_contradictions(flags, subcommand)
     context.obj = invocation = _invocation(flags)
     if flags["send"]:
-        from tether_tui.cli.send import Form, send
+        from tether_tui.cli.send import OutputStyle, send
 
-        forms = {Form.JSON: flags["as_json"], Form.CODE: flags["code"], Form.RAW: flags["raw"]}
+        forms = {
+            OutputStyle.JSON: flags["as_json"],
+            OutputStyle.CODE: flags["code"],
+            OutputStyle.RAW: flags["raw"],
+        }
         sys.exit(
-            send(invocation, words, next((form for form, asked in forms.items() if asked), Form.RENDERED))
+            send(
+                invocation,
+                words,
+                next((form for form, asked in forms.items() if asked), OutputStyle.RENDERED),
+            )
         )
     if subcommand is None:
         open_locally(invocation, words)

@@ -23,14 +23,14 @@ if TYPE_CHECKING:
     from tether_tui.cli.scrollback.printer import ScrollbackPrinter
 
 
-class Form(Enum):
+class OutputStyle(Enum):
     RENDERED = auto()  # on a terminal; a pipe gets the exact text
     RAW = auto()
     CODE = auto()
     JSON = auto()
 
 
-def send(invocation: Invocation, words: str, form: Form) -> int:
+def send(invocation: Invocation, words: str, form: OutputStyle) -> int:
     """Returns the exit status."""
     piped = piped_input()
 
@@ -96,18 +96,22 @@ async def _one_turn(
 class _Report:
     """Gives the answers to standard output, and all that is said about them to standard error."""
 
-    def __init__(self, invocation: Invocation, form: Form, *, has_schema: bool) -> None:
+    def __init__(self, invocation: Invocation, form: OutputStyle, *, has_schema: bool) -> None:
         self.has_failed = False
         self.is_comparison = False
         self._out, self._errors = Writer(sys.stdout), Writer(sys.stderr)
-        self._is_json = form is Form.JSON
+        self._is_json = form is OutputStyle.JSON
         self._order = OneAfterAnother()
         self._label = ""  # of the compared run that is being printed
         self._sources: dict[str, None] = {}  # in order, without repeats
         self._printers: list[printers.Printer] = []
         self._scrollback: ScrollbackPrinter | None = None
-        is_drawn = form in (Form.RENDERED, Form.CODE) and self._out.is_terminal and not terminal.is_dumb()
-        draws_answer = is_drawn and form is Form.RENDERED and not has_schema
+        is_drawn = (
+            form in (OutputStyle.RENDERED, OutputStyle.CODE)
+            and self._out.is_terminal
+            and not terminal.is_dumb()
+        )
+        draws_answer = is_drawn and form is OutputStyle.RENDERED and not has_schema
         if is_drawn:
             from tether_tui.cli.scrollback import printer
 
@@ -183,9 +187,9 @@ class _Report:
             self._errors.write(f"{text}\n")
 
 
-def _text_printer(form: Form, writer: Writer, *, has_schema: bool) -> printers.Printer:
-    if form is Form.JSON:
+def _text_printer(form: OutputStyle, writer: Writer, *, has_schema: bool) -> printers.Printer:
+    if form is OutputStyle.JSON:
         return printers.EnvelopePrinter(writer)
-    if form is Form.CODE:
+    if form is OutputStyle.CODE:
         return printers.CodePrinter(writer)
     return printers.ValuePrinter(writer) if has_schema else printers.TextPrinter(writer)

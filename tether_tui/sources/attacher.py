@@ -26,7 +26,7 @@ from tether_tui.sources.errors import SourceError, UnresolvedError
 from tether_tui.sources.files import read_file
 from tether_tui.sources.formats import Format, format_of
 from tether_tui.sources.mentions import is_url, mentions_in
-from tether_tui.sources.readers import Reader
+from tether_tui.sources.readers import DocumentReader
 
 T = TypeVar("T")
 
@@ -77,7 +77,7 @@ class Attacher:
         if is_url(source):
             return (await self._read_url(source, is_trusted=True),)
 
-        def read(reader: Reader) -> tuple[Attachment, ...]:
+        def read(reader: DocumentReader) -> tuple[Attachment, ...]:
             match targets.locate(source, self._folder):
                 case targets.File() as file:
                     # Where a file lies on this machine means nothing to the model.
@@ -102,7 +102,7 @@ class Attacher:
         return await self._on_a_thread(lambda reader: reader.attachment(data, name, format_of(data, name)))
 
     def _read_mentioned_path(
-        self, readings: tuple[str, ...], reader: Reader, is_trusted: bool
+        self, readings: tuple[str, ...], reader: DocumentReader, is_trusted: bool
     ) -> tuple[Attachment, ...]:
         target = targets.mentioned(readings, self._folder)
         if target is None:
@@ -123,7 +123,7 @@ class Attacher:
         )
 
     def _read_folder(
-        self, folder: targets.Folder, reader: Reader, is_trusted: bool
+        self, folder: targets.Folder, reader: DocumentReader, is_trusted: bool
     ) -> tuple[Attachment, ...]:
         from tether_tui.sources.folders import read_folder
 
@@ -158,7 +158,7 @@ class Attacher:
         name = path[len(self._root) :]
         return name in self._sensitive or (not is_trusted and "/." in f"/{name}")
 
-    async def _on_a_thread(self, work: Callable[[Reader], T]) -> T:
+    async def _on_a_thread(self, work: Callable[[DocumentReader], T]) -> T:
         loop = asyncio.get_running_loop()
 
         def run(abandoned: threading.Event) -> T:
@@ -175,7 +175,7 @@ class Attacher:
                     with suppress(RuntimeError):  # The loop has closed.
                         loop.call_soon_threadsafe(show, step)
 
-            with closing(Reader(abandoned, report)) as reader:
+            with closing(DocumentReader(abandoned, report)) as reader:
                 return work(reader)
 
         return await stoppable(run)

@@ -14,7 +14,7 @@ from contextlib import suppress
 from tether_tui.core import limits
 from tether_tui.core.text import duration, quantity
 from tether_tui.sources.convert import exchange
-from tether_tui.sources.convert.exchange import Converted, Job, Progress, Progressed, Refused
+from tether_tui.sources.convert.exchange import Converted, Job, Progressed, ProgressNote, Refused
 from tether_tui.sources.errors import SourceError
 
 _WATCH_SECONDS = 0.05
@@ -28,14 +28,16 @@ class Converter:
         self._process: subprocess.Popen[bytes] | None = None
         self._deadline = 0.0
 
-    def convert(self, job: Job, progress: Progress) -> Converted:
+    def convert(self, job: Job, progress: ProgressNote) -> Converted:
         """Blocks, but not for long after `abandoned` is set."""
         self._deadline = time.monotonic() + limits.CONVERSION_SECONDS
         process = self._process = self._process or self._start()
         assert process.stdin and process.stdout
         try:
             exchange.send(process.stdin, job)
-            while isinstance(report := exchange.receive(process.stdout, exchange.Report), Progressed):
+            while isinstance(
+                report := exchange.receive(process.stdout, exchange.ConverterMessage), Progressed
+            ):
                 progress(f"{job.name}: {report.step}")
         except (EOFError, OSError):
             self.close()

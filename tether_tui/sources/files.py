@@ -7,11 +7,11 @@ from tether_tui.core.text import counted
 from tether_tui.sources.disk import read_regular_file
 from tether_tui.sources.errors import NoTextError, SourceError
 from tether_tui.sources.formats import Format, format_of
-from tether_tui.sources.readers import Reader, details, format_as_source, text_attachment
+from tether_tui.sources.readers import DocumentReader, details, format_as_source, text_attachment
 from tether_tui.sources.targets import File, Lines
 
 
-def read_file(file: File, reader: Reader, *, may_be_a_pipe: bool) -> Attachment:
+def read_file(file: File, reader: DocumentReader, *, may_be_a_pipe: bool) -> Attachment:
     """`--attach <(git diff)` names a pipe on purpose. An `@word` that names one would only hang."""
     if may_be_a_pipe and file.path.is_fifo():
         data = read_bytes(file.path, limits.ATTACHMENT_BYTES)

@@ -16,7 +16,7 @@ from tether_tui.core.text import counted
 from tether_tui.sources.disk import read_regular_file
 from tether_tui.sources.errors import SourceError, UnresolvedError
 from tether_tui.sources.formats import Format
-from tether_tui.sources.readers import Reader, details, format_as_source, text_attachment
+from tether_tui.sources.readers import DocumentReader, details, format_as_source, text_attachment
 from tether_tui.sources.targets import Folder
 from tether_tui.sources.walk import brace_expansions, walk
 
@@ -31,7 +31,7 @@ class _LeftOut(Enum):
 
 
 def read_folder(
-    folder: Folder, working_folder: Path, is_private: Callable[[str], bool], reader: Reader
+    folder: Folder, working_folder: Path, is_private: Callable[[str], bool], reader: DocumentReader
 ) -> tuple[Attachment, ...]:
     """`is_private` is given absolute paths. A glob also brings the images that it matches."""
     top = folder.path.resolve()
@@ -45,7 +45,7 @@ def read_folder(
     return bundle.attachments()
 
 
-def _file_names(folder: Folder, top: Path, working_folder: Path, reader: Reader) -> list[str]:
+def _file_names(folder: Folder, top: Path, working_folder: Path, reader: DocumentReader) -> list[str]:
     root = working_folder if top.is_relative_to(working_folder) else top
     skipped = len("".join(f"{part}/" for part in top.relative_to(root).parts))
     depth = folder.glob.count("/") + 1 if folder.glob and "**" not in folder.glob else None
@@ -71,7 +71,7 @@ def _file_names(folder: Folder, top: Path, working_folder: Path, reader: Reader)
 
 
 class _Bundle:
-    def __init__(self, folder: Folder, reader: Reader) -> None:
+    def __init__(self, folder: Folder, reader: DocumentReader) -> None:
         self._folder = folder
         self._reader = reader
         self._texts: list[str] = []

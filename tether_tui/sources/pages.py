@@ -15,7 +15,7 @@ from tether_tui.sources.download import (
 )
 from tether_tui.sources.errors import NoTextError
 from tether_tui.sources.formats import Format, format_of
-from tether_tui.sources.readers import Reader, text_attachment
+from tether_tui.sources.readers import DocumentReader, text_attachment
 
 _PAGE_TYPES = ("text/html", "application/xhtml+xml")
 _START_OF_PAGE = re.compile(rb"\s*<(!doctype html|html)", re.IGNORECASE)
@@ -38,7 +38,7 @@ async def download_named(text: str, *, may_be_private: bool) -> Download:
     raise too_many_redirects(url)
 
 
-def page_attachment(page: Download, name: str, reader: Reader) -> Attachment:
+def page_attachment(page: Download, name: str, reader: DocumentReader) -> Attachment:
     format = _format(page)
     if format in (Format.IMAGE, Format.PDF):
         return reader.attachment(page.data, name, format)
@@ -46,7 +46,7 @@ def page_attachment(page: Download, name: str, reader: Reader) -> Attachment:
     return text_attachment(name, converted.text, converted.title or converted.detail)
 
 
-def page_text(page: Download, reader: Reader) -> Converted:
+def page_text(page: Download, reader: DocumentReader) -> Converted:
     format, data, url = _format(page), page.data, str(page.url)
     if page.charset and format in (Format.TEXT, Format.HTML):
         data = _in_utf8(data, page.charset)

@@ -11,7 +11,7 @@ from tether_tui.core import limits
 from tether_tui.core.messages import Attachment
 from tether_tui.core.text import encodable, with_plain_newlines
 from tether_tui.core.threads import stoppable
-from tether_tui.sources.convert.exchange import Converted, Job, Progress
+from tether_tui.sources.convert.exchange import Converted, Job, ProgressNote
 from tether_tui.sources.converter import Converter
 from tether_tui.sources.decoding import decode_text
 from tether_tui.sources.errors import NoTextError, SourceError
@@ -22,10 +22,10 @@ _PDF = "application/pdf"
 _RECENT = RecentConversions()
 
 
-class Reader:
+class DocumentReader:
     """Blocks, so it is used on a thread. Close it afterwards."""
 
-    def __init__(self, abandoned: threading.Event, progress: Progress = lambda _: None) -> None:
+    def __init__(self, abandoned: threading.Event, progress: ProgressNote = lambda _: None) -> None:
         self.progress = progress
         self._abandoned = abandoned
         self._converter = Converter(abandoned)
@@ -90,7 +90,7 @@ def format_as_source(data: bytes, name: str) -> Format:
 
 def text_of(data: bytes, name: str, abandoned: threading.Event) -> str:
     """What `read_file` shows of a file."""
-    with closing(Reader(abandoned)) as reader:
+    with closing(DocumentReader(abandoned)) as reader:
         return reader.text(data, name, format_as_source(data, name)).text
 
 
@@ -98,7 +98,7 @@ async def with_pdf_text(attachments: Iterable[Attachment]) -> tuple[Attachment, 
     """Reads the PDFs that a program has sent as bare bytes, so that any model can take them."""
 
     def read(pdf: Attachment, abandoned: threading.Event) -> Attachment:
-        with closing(Reader(abandoned)) as reader:
+        with closing(DocumentReader(abandoned)) as reader:
             return reader.attachment(pdf.data, pdf.name, Format.PDF)
 
     return tuple(

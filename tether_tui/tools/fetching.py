@@ -22,7 +22,7 @@ from tether_tui.sources.download import (
     too_many_redirects,
 )
 from tether_tui.sources.pages import page_text
-from tether_tui.sources.readers import Reader
+from tether_tui.sources.readers import DocumentReader
 from tether_tui.tools.builtin import Builtin, ToolContext
 from tether_tui.tools.tool import Output, Plan, Progress, ToolError
 
@@ -75,7 +75,7 @@ class FetchUrl(Builtin):
         )
 
     def _output(self, page: Download, abandoned: threading.Event) -> Output:
-        with closing(Reader(abandoned)) as reader:
+        with closing(DocumentReader(abandoned)) as reader:
             converted = page_text(page, reader)
         length, end = len(converted.text), self.offset + _PART_CHARACTERS
         if self.offset and self.offset >= length:

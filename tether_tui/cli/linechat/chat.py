@@ -14,7 +14,7 @@ from tether_tui.cli.linechat.drafts import Drafts
 from tether_tui.cli.linechat.interpreter import Interpreter
 from tether_tui.cli.linechat.opening import gather_choices, greet
 from tether_tui.cli.linechat.readers import LineReader, PipeReader
-from tether_tui.cli.linechat.session import Session
+from tether_tui.cli.linechat.session import LineSession
 from tether_tui.cli.linechat.views import InlineView, PlainView
 from tether_tui.cli.signals import on_signals
 from tether_tui.cli.writer import Writer
@@ -33,7 +33,7 @@ class LineChat:
         self._runtime = runtime
         self._writer = writer
         self._view = PlainView(writer) if is_plain else InlineView(writer, invocation.scrollback_theme)
-        self._session = Session(runtime, invocation, self._view)
+        self._session = LineSession(runtime, invocation, self._view)
         self._reader: LineReader = (
             self._editor(is_plain=is_plain) if sys.stdin.isatty() else PipeReader(writer)
         )

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from msgspec.structs import replace
 
-from tether_tui.cli.linechat.session import Session
+from tether_tui.cli.linechat.session import LineSession
 from tether_tui.cli.turns import ensure_model
 from tether_tui.config.files import suggestion
 from tether_tui.config.templates import describe_templates
@@ -17,8 +17,8 @@ from tether_tui.core.request import Effort, Options
 from tether_tui.core.text import one_line
 from tether_tui.state.summary import summary_of
 
-Turn = protocol.Command[Any] | None
-Handler = Callable[[Session, str], Awaitable[Turn]]
+TurnCommand = protocol.Command[Any] | None
+LineHandler = Callable[[LineSession, str], Awaitable[TurnCommand]]
 
 _LISTED_CONVERSATIONS = 20
 _KEYS = (
@@ -28,36 +28,36 @@ _KEYS = (
 
 
 @dataclass(frozen=True)
-class Command:
+class LineCommand:
     name: str
     argument: str  # as the help shows it; empty if it takes none
     description: str
-    handler: Handler
+    handler: LineHandler
 
     @property
     def usage(self) -> str:
         return f"/{self.name} {self.argument}".rstrip()
 
 
-COMMANDS: dict[str, Command] = {}
+COMMANDS: dict[str, LineCommand] = {}
 
 
-def command(description: str, name: str, *, argument: str = "") -> Callable[[Handler], Handler]:
-    def register(handler: Handler) -> Handler:
-        COMMANDS[name] = Command(name, argument, description, handler)
+def command(description: str, name: str, *, argument: str = "") -> Callable[[LineHandler], LineHandler]:
+    def register(handler: LineHandler) -> LineHandler:
+        COMMANDS[name] = LineCommand(name, argument, description, handler)
         return handler
 
     return register
 
 
-def described_commands(session: Session) -> dict[str, str]:
+def described_commands(session: LineSession) -> dict[str, str]:
     """With the templates. A command of Tether's own wins over a template of the same name."""
     own = {name: one.description for name, one in COMMANDS.items()}
     return own | describe_templates(session.invocation.launch.paths.prompts) | own
 
 
 @command("List the commands", "help")
-async def show_help(session: Session, _: str) -> Turn:
+async def show_help(session: LineSession, _: str) -> TurnCommand:
     templates = describe_templates(session.invocation.launch.paths.prompts)
     rows = {one.usage: slash.with_aliases(one.name, one.description) for one in COMMANDS.values()}
     _say_table(
@@ -68,22 +68,22 @@ async def show_help(session: Session, _: str) -> Turn:
 
 
 @command("Answer the last message again", "retry")
-async def retry(session: Session, _: str) -> Turn:
+async def retry(session: LineSession, _: str) -> TurnCommand:
     return protocol.Regenerate(session.state.id)
 
 
 @command("Go on with a reply that was cut off", "continue")
-async def continue_reply(session: Session, _: str) -> Turn:
+async def continue_reply(session: LineSession, _: str) -> TurnCommand:
     return protocol.Continue(session.state.id)
 
 
 @command("Summarise the older messages", "compact")
-async def compact(session: Session, _: str) -> Turn:
+async def compact(session: LineSession, _: str) -> TurnCommand:
     return protocol.Compact(session.state.id)
 
 
 @command("Start a new conversation", "new")
-async def new(session: Session, _: str) -> Turn:
+async def new(session: LineSession, _: str) -> TurnCommand:
     opened = await session.runtime.call(protocol.New(session.state.options))
     await session.open(opened.id)
     session.view.say("This is a new conversation.", "muted")
@@ -91,7 +91,7 @@ async def new(session: Session, _: str) -> Turn:
 
 
 @command("List the conversations, or go on with one", "resume", argument="[ID]")
-async def resume(session: Session, conversation: str) -> Turn:
+async def resume(session: LineSession, conversation: str) -> TurnCommand:
     if conversation:
         opened = await session.runtime.call(protocol.Open(conversation))
         await session.open(opened.id)
@@ -108,7 +108,7 @@ async def resume(session: Session, conversation: str) -> Turn:
 
 
 @command("Give the conversation a title", "rename", argument="TITLE")
-async def rename(session: Session, title: str) -> Turn:
+async def rename(session: LineSession, title: str) -> TurnCommand:
     await session.runtime.call(protocol.Rename(session.state.id, title))
     await session.open(session.state.id)
     session.view.say(f"Its title is {one_line(session.state.title)}.", "muted")
@@ -116,7 +116,7 @@ async def rename(session: Session, title: str) -> Turn:
 
 
 @command("List the models, or change to one", "model", argument="[NAME]")
-async def model(session: Session, name: str) -> Turn:
+async def model(session: LineSession, name: str) -> TurnCommand:
     if name:
         await session.configure(replace(session.state.options, model=name))
         session.view.say(f"Now with {session.state.options.model}.", "muted")
@@ -129,7 +129,7 @@ async def model(session: Session, name: str) -> Turn:
 
 
 @command("Ask two to four models at once", "compare", argument="A,B")
-async def compare(session: Session, names: str) -> Turn:
+async def compare(session: LineSession, names: str) -> TurnCommand:
     models = tuple(names.replace(",", " ").split())
     await session.runtime.call(protocol.Compare(session.state.id, models))
     await session.open(session.state.id)
@@ -139,7 +139,7 @@ async def compare(session: Session, names: str) -> Turn:
 
 
 @command("Go on with one of the compared answers", "keep", argument="NUMBER")
-async def keep(session: Session, choice: str) -> Turn:
+async def keep(session: LineSession, choice: str) -> TurnCommand:
     runs = {str(number): run for number, run in enumerate(session.state.runs, 1)}
     if choice not in runs:
         choices = ", ".join(f"/keep {number} for {run.label}" for number, run in runs.items())
@@ -151,7 +151,7 @@ async def keep(session: Session, choice: str) -> Turn:
 
 
 @command("List the profiles, or use one", "profile", argument="[NAME]")
-async def profile(session: Session, name: str) -> Turn:
+async def profile(session: LineSession, name: str) -> TurnCommand:
     profiles = await session.runtime.call(protocol.ListProfiles())
     if not profiles:
         raise UsageError("config.toml defines no profiles.")
@@ -168,7 +168,7 @@ async def profile(session: Session, name: str) -> Turn:
 
 
 @command("Show the system prompt, or set it", "system", argument="[TEXT]")
-async def system(session: Session, text: str) -> Turn:
+async def system(session: LineSession, text: str) -> TurnCommand:
     if text:
         await session.configure(replace(session.state.options, system=text))
     session.view.say(f"System prompt: {session.state.options.system or 'none'}", "muted")
@@ -176,7 +176,7 @@ async def system(session: Session, text: str) -> Turn:
 
 
 @command("Show how hard the model thinks, or set it", "effort", argument="[LEVEL]")
-async def effort(session: Session, level: str) -> Turn:
+async def effort(session: LineSession, level: str) -> TurnCommand:
     if level:
         if level.lower() not in get_args(Effort):
             raise UsageError(f"There is no effort called {level}.", suggestion(level, get_args(Effort)))
@@ -186,13 +186,13 @@ async def effort(session: Session, level: str) -> Turn:
 
 
 @command("Show the model, the context in use and the cost", "status")
-async def status(session: Session, _: str) -> Turn:
+async def status(session: LineSession, _: str) -> TurnCommand:
     _say_table(session, summary_of(session.state))
     return None
 
 
 @command("List the tools, with those of MCP servers", "tools")
-async def tools(session: Session, _: str) -> Turn:
+async def tools(session: LineSession, _: str) -> TurnCommand:
     listed = await session.runtime.call(protocol.ListTools())
     _say_table(
         session, {one_line(tool.name): one_line(tool.problem or tool.description, 60) for tool in listed}
@@ -201,12 +201,12 @@ async def tools(session: Session, _: str) -> Turn:
 
 
 @command("Take back the last turn's file edits", "undo")
-async def undo(session: Session, _: str) -> Turn:
+async def undo(session: LineSession, _: str) -> TurnCommand:
     return protocol.Undo(session.state.id)
 
 
 @command("Send this folder's AGENTS.md or CLAUDE.md from now on, or stop", "trust", argument="[no]")
-async def trust(session: Session, word: str) -> Turn:
+async def trust(session: LineSession, word: str) -> TurnCommand:
     if word.lower() not in ("", "no"):
         raise UsageError("Type /trust, or /trust no.")
     await session.runtime.call(protocol.TrustFolder(session.state.id, is_trusted=not word))
@@ -215,12 +215,12 @@ async def trust(session: Session, word: str) -> Turn:
 
 
 @command("Quit", "quit")
-async def leave(session: Session, _: str) -> Turn:
+async def leave(session: LineSession, _: str) -> TurnCommand:
     session.is_leaving = True
     return None
 
 
-def _say_table(session: Session, rows: dict[str, str]) -> None:
+def _say_table(session: LineSession, rows: dict[str, str]) -> None:
     width = max(map(len, rows), default=0)
     session.view.say("\n".join(f"{name:<{width}}  {about}".rstrip() for name, about in rows.items()))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from tether_tui.cli.linechat.readers import LineReader
-from tether_tui.cli.linechat.session import Session
+from tether_tui.cli.linechat.session import LineSession
 from tether_tui.core import slash
 from tether_tui.core.errors import TetherError
 from tether_tui.core.protocol import Prepare, SaveDraft
@@ -17,7 +17,7 @@ _LAST_SAVE_SECONDS = 0.4  # a remote runtime may never answer
 class Drafts:
     """Where lines come from a pipe, it leaves the conversation's draft alone."""
 
-    def __init__(self, session: Session, reader: LineReader) -> None:
+    def __init__(self, session: LineSession, reader: LineReader) -> None:
         self._session = session
         self._reader = reader
         self._outgoing = ""  # entered, and not yet with the runtime

@@ -1,7 +1,7 @@
 """Works out what a line means: a command, a template or a message."""
 
-from tether_tui.cli.linechat.commands import COMMANDS, Turn
-from tether_tui.cli.linechat.session import Session
+from tether_tui.cli.linechat.commands import COMMANDS, TurnCommand
+from tether_tui.cli.linechat.session import LineSession
 from tether_tui.config.templates import load_template, template_files
 from tether_tui.core import protocol, slash
 from tether_tui.core.errors import UsageError
@@ -12,13 +12,13 @@ from tether_tui.sources.mentions import mentions_in, without_mention
 
 
 class Interpreter:
-    def __init__(self, session: Session, *, can_confirm: bool) -> None:
+    def __init__(self, session: LineSession, *, can_confirm: bool) -> None:
         self.attachments: tuple[Attachment, ...] = ()  # from the command line, until a message takes them
         self._session = session
         self._can_confirm = can_confirm
         self._held = ""  # a message that was not sent, because an `@word` in it attached nothing
 
-    async def interpret(self, line: str) -> Turn:
+    async def interpret(self, line: str) -> TurnCommand:
         """Carries out a command, or returns what starts the turn."""
         if not (typed := slash.parse_command(line)):
             return await self._message(slash.unescaped(line))

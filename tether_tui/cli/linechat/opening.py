@@ -4,7 +4,7 @@ import asyncio
 from typing import get_args
 
 from tether_tui.cli.completion import model_names
-from tether_tui.cli.linechat.session import Session
+from tether_tui.cli.linechat.session import LineSession
 from tether_tui.cli.turns import ensure_model
 from tether_tui.core import protocol
 from tether_tui.core.conversation import Prompt
@@ -13,7 +13,7 @@ from tether_tui.core.request import Effort
 from tether_tui.core.text import one_line
 
 
-async def greet(session: Session, first: Prompt) -> None:
+async def greet(session: LineSession, first: Prompt) -> None:
     view = session.view
     model = await ensure_model(session.runtime, session.state)
     view.say(f"Tether, with {model}. /help lists the commands, and Ctrl+C stops a reply.", "muted")
@@ -28,7 +28,7 @@ async def greet(session: Session, first: Prompt) -> None:
         view.say(f"Attached to your next message: {names}.", "muted")
 
 
-async def gather_choices(session: Session) -> None:
+async def gather_choices(session: LineSession) -> None:
     """For completion. It asks no provider: `/models` does, and adds what it finds."""
     choices, call, launch = session.choices, session.runtime.call, session.invocation.launch
     choices["effort"] = dict.fromkeys(get_args(Effort), "")

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from tether_tui.cli.linechat.readers import LineReader
-from tether_tui.cli.linechat.session import Session
+from tether_tui.cli.linechat.session import LineSession
 from tether_tui.core import jsontext, protocol
 from tether_tui.core.forms import Field, fields_of
 from tether_tui.core.questions import Approval, Form, Question
@@ -13,14 +13,14 @@ _YES = ("y", "yes")
 _NO = ("n", "no")
 
 
-async def ask(question: Question, session: Session, reader: LineReader) -> protocol.Command[None] | None:
+async def ask(question: Question, session: LineSession, reader: LineReader) -> protocol.Command[None] | None:
     """Returns the command that answers it, or None if the user would rather stop."""
     if isinstance(question, Approval):
         return await _approval(question, session, reader)
     return await _form(question, session, reader)
 
 
-async def _approval(approval: Approval, session: Session, reader: LineReader) -> protocol.Approve | None:
+async def _approval(approval: Approval, session: LineSession, reader: LineReader) -> protocol.Approve | None:
     session.view.show_approval(approval)
     once = protocol.Approve(session.state.id, approval.id, "once")
     grants: dict[str, tuple[str, protocol.Approve]] = {}
@@ -47,7 +47,7 @@ async def _approval(approval: Approval, session: Session, reader: LineReader) ->
     return replace(once, decision="deny", reason="" if word in _NO else answer or "")
 
 
-async def _form(form: Form, session: Session, reader: LineReader) -> protocol.AnswerForm | None:
+async def _form(form: Form, session: LineSession, reader: LineReader) -> protocol.AnswerForm | None:
     session.view.say(f"{one_line(form.asker)} asks: {form.message}", "warning")
     if form.link:
         session.view.say(form.link)
@@ -71,7 +71,7 @@ def _label(field: Field) -> str:
     return f"{field.title} ({notes}): " if notes else f"{field.title}: "
 
 
-async def _read(label: str, session: Session, reader: LineReader) -> str | None:
+async def _read(label: str, session: LineSession, reader: LineReader) -> str | None:
     await session.view.settle()
     answer = await reader.read_answer(label)
     return answer and answer.strip()

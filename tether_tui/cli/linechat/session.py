@@ -7,7 +7,7 @@ from contextlib import aclosing, suppress
 from msgspec.structs import replace
 
 from tether_tui.cli.invocation import Invocation
-from tether_tui.cli.linechat.views import View
+from tether_tui.cli.linechat.views import LineView
 from tether_tui.cli.turns import OneAfterAnother
 from tether_tui.core import events
 from tether_tui.core.conversation import ConversationState
@@ -19,10 +19,10 @@ from tether_tui.state.store import Store
 _RECALLED_MESSAGES = 10
 
 
-class Session:
+class LineSession:
     """A task takes every envelope at once, so neither a prompt nor the terminal ever holds up a reply."""
 
-    def __init__(self, runtime: Runtime, invocation: Invocation, view: View) -> None:
+    def __init__(self, runtime: Runtime, invocation: Invocation, view: LineView) -> None:
         self.runtime = runtime
         self.invocation = invocation
         self.view = view

@@ -19,7 +19,7 @@ Tone = Literal["", "muted", "error", "warning", "heading"]
 _PREVIEW_LANGUAGES = {"command": "sh", "diff": "diff", "text": ""}
 
 
-class View(Protocol):
+class LineView(Protocol):
     """Only `settle` waits."""
 
     def say(self, text: str, tone: Tone = "") -> None: ...

@@ -17,7 +17,7 @@ from tether_tui.core.errors import TetherError
 from tether_tui.core.messages import Message, ToolCall
 
 if TYPE_CHECKING:
-    from tether_tui.cli.scrollback.transcript import Transcript
+    from tether_tui.cli.scrollback.transcript import ScrollbackTranscript
 
 _FRAME_SECONDS = 1 / 40
 _SLICE_SECONDS = 0.01  # of drawing, before the event loop gets its turn
@@ -46,8 +46,8 @@ class ScrollbackPrinter:
         self._shows_answer = shows_answer
         self._region = LiveRegion(rewraps=rewraps_rows())
         self._status = Status(shows_answer=shows_answer)
-        self._transcript: Transcript | None = None
-        self._additions: list[Callable[[Transcript], None]] = []
+        self._transcript: ScrollbackTranscript | None = None
+        self._additions: list[Callable[[ScrollbackTranscript], None]] = []
         self._deltas: list[str] = []
         self._opening = ""
         self._changed = asyncio.Event()
@@ -104,7 +104,7 @@ class ScrollbackPrinter:
         """After the process was suspended, the shell has written below the live rows."""
         self._region.forget()
 
-    def _add(self, addition: Callable[["Transcript"], None]) -> None:
+    def _add(self, addition: Callable[["ScrollbackTranscript"], None]) -> None:
         self._take_deltas()
         self._additions.append(addition)
         self._wake()
@@ -145,20 +145,20 @@ class ScrollbackPrinter:
                 await asyncio.sleep(_FRAME_SECONDS)
                 await self._until_changed(_CLOCK_SECONDS)
 
-    async def _load_renderer(self) -> "Transcript":
+    async def _load_renderer(self) -> "ScrollbackTranscript":
         """Importing it would hold up the first word, so the opening words are shown plain meanwhile."""
 
-        def load() -> "Transcript":
+        def load() -> "ScrollbackTranscript":
             from tether_tui.cli.scrollback.styling import Styler
-            from tether_tui.cli.scrollback.transcript import Transcript
+            from tether_tui.cli.scrollback.transcript import ScrollbackTranscript
 
-            return Transcript(Styler(self._theme()), has_gap_above=self._has_gap_above)
+            return ScrollbackTranscript(Styler(self._theme()), has_gap_above=self._has_gap_above)
 
         with suppress(TimeoutError):
             async with asyncio.timeout(_HEAD_START_SECONDS):
                 while not (self._opening or self._is_settling):
                     await self._until_changed(None)
-        loading: asyncio.Future[Transcript] | None = None
+        loading: asyncio.Future[ScrollbackTranscript] | None = None
         while not (loading and loading.done()):
             if words := _OPENING_WORDS.match(self._opening):
                 fits = size_of(self._writer.fileno).columns // 2  # a character may take two cells
@@ -188,7 +188,7 @@ class ScrollbackPrinter:
                 await self._changed.wait()
         self._changed.clear()
 
-    def _footer(self, transcript: "Transcript", width: int) -> list[str]:
+    def _footer(self, transcript: "ScrollbackTranscript", width: int) -> list[str]:
         doing, latest = self._status.describe()
         lines = [transcript.status_line(doing, latest, width)] if doing else []
         if self._typed_ahead:

@@ -22,7 +22,7 @@ from tether_tui.render.rows import clipped, fit, width_of
 
 
 @dataclass
-class Frame:
+class Printout:
     final: list[str] = field(default_factory=list)
     live: list[str] = field(default_factory=list)
     is_behind: bool = False  # there is more to draw already
@@ -52,7 +52,7 @@ class _Section:
         return min(self.document.final_count, len(self.parts) - 1), is_parsed
 
 
-class Transcript:
+class ScrollbackTranscript:
     def __init__(self, styler: Styler, *, has_gap_above: bool) -> None:
         self._styler = styler
         self._sections: deque[_Section] = deque()
@@ -104,8 +104,8 @@ class Transcript:
         self._sections.clear()
         self._answer = None
 
-    def next_frame(self, width: int, height: int, deadline: float) -> Frame:
-        frame = Frame()
+    def next_frame(self, width: int, height: int, deadline: float) -> Printout:
+        frame = Printout()
         while self._sections and self._draw(self._sections[0], frame, width, height, deadline):
             self._sections.popleft()
         if self._sections and self._sections[0] is self._answer:
@@ -138,7 +138,7 @@ class Transcript:
         self._sections.append(section)
         self._follows_a_call = False
 
-    def _draw(self, section: _Section, frame: Frame, width: int, height: int, deadline: float) -> bool:
+    def _draw(self, section: _Section, frame: Printout, width: int, height: int, deadline: float) -> bool:
         """Returns whether the section is done with."""
         final_count, is_parsed = section.update(deadline)
         parts, first = section.parts, section.printed

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tether_tui.sources.formats import Format
 
-Progress = Callable[[str], None]
+ProgressNote = Callable[[str], None]
 
 _LENGTH_BYTES = 4
 
@@ -38,10 +38,10 @@ class Refused(Struct, frozen=True, tag=True):
     hint: str = ""
 
 
-Report = Converted | Progressed | Refused
+ConverterMessage = Converted | Progressed | Refused
 
 
-def send(pipe: IO[bytes], message: Job | Report) -> None:
+def send(pipe: IO[bytes], message: Job | ConverterMessage) -> None:
     body = msgspec.msgpack.encode(message)
     pipe.write(len(body).to_bytes(_LENGTH_BYTES))
     pipe.write(body)

@@ -7,13 +7,13 @@ import html_to_markdown
 from html_to_markdown import ConversionOptions, PreprocessingOptions
 
 from tether_tui.core.text import one_line
-from tether_tui.sources.convert.exchange import Converted, Job, Progress
+from tether_tui.sources.convert.exchange import Converted, Job, ProgressNote
 
 _TITLE = re.compile(r"<title[^<>]*>([^<]*)", re.IGNORECASE)
 _FURNITURE = ["nav", "[role=navigation]", "[role=search]", "[role=banner]", "[role=contentinfo]", "svg"]
 
 
-def convert(job: Job, progress: Progress) -> Converted:
+def convert(job: Job, progress: ProgressNote) -> Converted:
     page = job.data.decode()
     found = _TITLE.search(page)
     title = one_line(unescape(found[1])) if found else ""

@@ -5,7 +5,7 @@ from io import BytesIO
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from tether_tui.core import limits
-from tether_tui.sources.convert.exchange import Converted, Job, Progress
+from tether_tui.sources.convert.exchange import Converted, Job, ProgressNote
 from tether_tui.sources.errors import SourceError
 
 # Phones save a JPEG with a second picture inside, which Pillow calls MPO.
@@ -18,7 +18,7 @@ _TAKEN = {
 }
 
 
-def convert(job: Job, progress: Progress) -> Converted:
+def convert(job: Job, progress: ProgressNote) -> Converted:
     try:
         image = _open(job, checks_metadata=True)
         media_type = _TAKEN.get(image.format or "")

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from tether_tui.core.text import counted
-from tether_tui.sources.convert.exchange import Converted, Job, Progress
+from tether_tui.sources.convert.exchange import Converted, Job, ProgressNote
 
 _Lines = str | list[str]
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -40,7 +40,7 @@ class _Notebook(Struct):
     metadata: _Metadata = msgspec.field(default_factory=_Metadata)
 
 
-def convert(job: Job, progress: Progress) -> Converted:
+def convert(job: Job, progress: ProgressNote) -> Converted:
     notebook = msgspec.json.decode(job.data, type=_Notebook)
     language = (notebook.metadata.language_info or _Language()).name
     blocks = []

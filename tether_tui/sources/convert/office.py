@@ -5,7 +5,7 @@ from io import BytesIO
 from zipfile import BadZipFile, ZipFile
 
 from tether_tui.core import limits
-from tether_tui.sources.convert.exchange import Converted, Job, Progress
+from tether_tui.sources.convert.exchange import Converted, Job, ProgressNote
 from tether_tui.sources.errors import SourceError
 from tether_tui.sources.formats import OLD_OFFICE_SIGNATURE
 
@@ -13,7 +13,7 @@ _READERS = {"word": "word", "ppt": "slides", "xl": "workbook"}  # by the folder 
 _ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")
 
 
-def convert(job: Job, progress: Progress) -> Converted:
+def convert(job: Job, progress: ProgressNote) -> Converted:
     if job.data.startswith(OLD_OFFICE_SIGNATURE):
         if _ENCRYPTED_STREAM in job.data:
             raise SourceError(f"{job.name} is encrypted.", "Save a copy without the password.")

@@ -3,14 +3,14 @@
 import pypdfium2
 
 from tether_tui.core.text import counted, with_plain_newlines
-from tether_tui.sources.convert.exchange import Converted, Job, Progress
+from tether_tui.sources.convert.exchange import Converted, Job, ProgressNote
 from tether_tui.sources.errors import SourceError
 
 _ENCRYPTED = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
 _LINE_END_HYPHEN = "\ufffe"  # what PDFium leaves where it has joined a word that a line break split
 
 
-def convert(job: Job, progress: Progress) -> Converted:
+def convert(job: Job, progress: ProgressNote) -> Converted:
     try:
         document = pypdfium2.PdfDocument(job.data)
     except pypdfium2.PdfiumError as error:

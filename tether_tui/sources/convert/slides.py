@@ -9,10 +9,10 @@ from pptx.shapes.group import GroupShape
 from pptx.shapes.picture import Picture
 
 from tether_tui.core.text import counted
-from tether_tui.sources.convert.exchange import Converted, Job, Progress
+from tether_tui.sources.convert.exchange import Converted, Job, ProgressNote
 
 
-def convert(job: Job, progress: Progress) -> Converted:
+def convert(job: Job, progress: ProgressNote) -> Converted:
     slides = Presentation(BytesIO(job.data)).slides
     blocks = []
     for number, slide in enumerate(slides, 1):

@@ -7,12 +7,12 @@ from zipfile import ZipFile
 import mammoth
 
 from tether_tui.core import limits
-from tether_tui.sources.convert.exchange import Converted, Job, Progress
+from tether_tui.sources.convert.exchange import Converted, Job, ProgressNote
 from tether_tui.sources.convert.html import markdown_of
 from tether_tui.sources.errors import SourceError
 
 
-def convert(job: Job, progress: Progress) -> Converted:
+def convert(job: Job, progress: ProgressNote) -> Converted:
     with ZipFile(BytesIO(job.data)) as archive:
         markup = sum(member.file_size for member in archive.infolist() if member.filename.endswith(".xml"))
     if markup > limits.WORD_MARKUP_BYTES:

@@ -12,14 +12,14 @@ from openpyxl import load_workbook
 
 from tether_tui.core import limits
 from tether_tui.core.text import counted
-from tether_tui.sources.convert.exchange import Converted, Job, Progress
+from tether_tui.sources.convert.exchange import Converted, Job, ProgressNote
 from tether_tui.sources.errors import SourceError
 
 _FORMULA_WITHOUT_VALUE = re.compile(rb"</f>(<v ?/>|<v></v>|</c>)")
 _ROWS_PER_REPORT = 2000
 
 
-def convert(job: Job, progress: Progress) -> Converted:
+def convert(job: Job, progress: ProgressNote) -> Converted:
     sheets = _sheets(job.data, as_values=True)
     # A workbook that a program wrote has formulas but no results, and those cells would look empty.
     formulas = _sheets(job.data, as_values=False) if _lacks_results(job.data) else None

@@ -15,7 +15,7 @@ from tether_tui.core.messages import Attachment
 from tether_tui.core.text import counted
 from tether_tui.core.threads import stoppable
 from tether_tui.sources.formats import format_of
-from tether_tui.sources.readers import Reader, text_attachment
+from tether_tui.sources.readers import DocumentReader, text_attachment
 from tether_tui.tools.tool import Output
 
 Resource = types.TextResourceContents | types.BlobResourceContents
@@ -92,7 +92,7 @@ def _file(name: str, encoded: str, stop: threading.Event) -> Attachment:
         data = base64.b64decode(encoded)
     except ValueError:
         raise TetherError("protocol", f"{name} is not valid base64.") from None
-    with closing(Reader(stop)) as reader:
+    with closing(DocumentReader(stop)) as reader:
         return reader.attachment(data, name, format_of(data, name))
 
 

@@ -35,7 +35,7 @@ _READ_SECONDS = 60
 _RELIST_SECONDS = 2
 
 
-class Server:
+class ManagedServer:
     def __init__(self, setup: Setup) -> None:
         self.name = setup.name
         self.offers = Offers()

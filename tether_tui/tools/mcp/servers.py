@@ -18,7 +18,7 @@ from tether_tui.tools.mcp.setup import STARTING, Setup
 from tether_tui.tools.tool import Tool
 
 if TYPE_CHECKING:
-    from tether_tui.tools.mcp.server import Server
+    from tether_tui.tools.mcp.server import ManagedServer
 
 _NOT_INSTALLED = "MCP is not installed. Install Tether with its `mcp` extra."
 _HEAD_START_SECONDS = 10
@@ -29,7 +29,7 @@ class McpServers:
         """`faults` are those of the servers whose settings cannot be used."""
         self._setups = {setup.name: setup for setup in setups}
         self._faults = dict(faults)
-        self._servers: dict[str, Server] = {}  # empty until the SDK is imported
+        self._servers: dict[str, ManagedServer] = {}  # empty until the SDK is imported
         self._starting: asyncio.Task[None] | None = None
         self._created = time.monotonic()
 
@@ -91,7 +91,7 @@ class McpServers:
             self._starting.cancel()
         await asyncio.gather(*(server.stop() for server in self._servers.values()))
 
-    async def named(self, name: str) -> "Server":
+    async def named(self, name: str) -> "ManagedServer":
         if name not in self._setups and name not in self._faults:
             known = [*self._setups, *self._faults]
             hint = suggestion(name, known) if known else "`tether mcp add` adds one."
