@@ -10,7 +10,9 @@ from tether_tui.core.conversation import Activity, RunState
 from tether_tui.core.errors import Failure
 from tether_tui.core.inspection import Pace, Report, Sample, StreamSettings
 from tether_tui.core.messages import Branch, Message, Timing, Usage
+from tether_tui.core.questions import Form
 from tether_tui.core.request import ModelInfo, Options
+from tether_tui.core.servers import ServerStatus
 from tether_tui.testing import app_playing, app_showing, settled
 
 SMALL, MEDIUM, LARGE = (80, 24), (120, 40), (250, 60)
@@ -92,6 +94,9 @@ COMPARED = e.ConversationReset(
         RunState("3", label="groq/llama", activity=Activity("retry", "attempt 2 · Slow down", 4)),
     ),
 )
+TICKET = """{"type": "object", "required": ["title"], "properties": {
+    "title": {"type": "string"}, "priority": {"type": "string", "enum": ["low", "high"]}, "notify": {"type": "boolean"}
+}}"""
 FAILURE = Failure("auth", "Incorrect API key provided (HTTP 401)", "Check the key: /login sets it.")
 STATES = {
     "empty": [],
@@ -112,6 +117,7 @@ STATES = {
         *EDIT,
         e.ApprovalRequested("edit_file", "edit_file", "Change pipeline.py", DIFF, "diff", "edit_file"),
     ],
+    "form": [*ASKED, e.QuestionAsked(Form("q", "tracker", "Which ticket should be filed?", TICKET))],
     "tool_running_and_panels": PANELS,
     "tool_endings": [
         *THINKING,
@@ -165,9 +171,10 @@ LISTS = {
         Message("a", "assistant", "The generator is never closed."),
     ),
     protocol.ListTools: (
-        protocol.ToolStatus("read_file", "Read a text file."),
-        protocol.ToolStatus("notes", "MCP server", problem="starting…"),
+        protocol.ToolStatus("read_file", "Read a text file.", tokens=110),
+        protocol.ToolStatus("notes_search", "Search the notes.", server="notes", tokens=240),
     ),
+    protocol.ListServers: (ServerStatus("notes", ""), ServerStatus("tracker", "It is still starting.")),
 }
 SCREENS = {
     "inspector_flowing": (STREAMING, report(), ["f2"]),
@@ -190,6 +197,7 @@ ROOMY = ("tool_running_and_panels", "tool_approval", "conversations", "inspector
 CASES = [
     *((name, SMALL, "dark") for name in SCREENS),
     *((name, MEDIUM, "light") for name in ROOMY),
+    ("form", SMALL, "light"),
     ("compared", (160, 45), "dark"),
     *(("tool_running_and_panels", LARGE, theme) for theme in ("dark", "light")),
     *(

@@ -36,10 +36,17 @@ class FormPanel(Panel[FormAnswer]):
     DEFAULT_CSS = """
     FormPanel {
         _Fields { height: auto; scrollbar-size: 0 0; }
-        RadioSet, _Tick, _Option { width: 1fr; background: $background; }
-        _Tick:focus,
-        RadioSet:focus > _Option.-selected { background: $selection; text-style: $selection-style; }
-        Button { min-width: 0; margin-left: 1; background: $background; color: $foreground; }
+        /* Textual's own rules would give these the terminal's colours, not the theme's. */
+        RadioSet, _Tick, _Option, Button {
+            background: $background !important;
+            color: $foreground !important;
+        }
+        RadioSet, _Tick, _Option { width: 1fr; }
+        _Tick:focus, RadioSet:focus > _Option.-selected {
+            background: $selection !important;
+            text-style: $selection-style;
+        }
+        Button { min-width: 0; margin-left: 1; }
         Button:focus { text-style: bold reverse; }
     }
     """
