@@ -130,9 +130,8 @@ class TetherApp(TerminalApp[str | None], inherit_bindings=False):
     async def _dispatch(self, event: Input) -> None:
         if not isinstance(event, events.AppBlur):
             self.app_focus = True  # a file that is dropped on the window arrives without the focus
-            if (
-                self.focused is None
-            ):  # Textual focuses nothing on a screen that opened while the user was away
+            # Textual focuses nothing on a screen that opened while the user was away.
+            if self.focused is None:
                 self.screen.focus_next(self.screen.AUTO_FOCUS or "*")
         if isinstance(event, events.Key | events.Paste):
             self.chat.note_input(event)
