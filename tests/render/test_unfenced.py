@@ -11,6 +11,9 @@ from tests.support.drawing import drawn, rows, screen, viewing, with_role
         "Match *.py or *.md", "COUNT(*) and SUM(*)", 'Use "*" or "*"', "Call handlers[name](event)",
         "a <xsl:if> tag", "Date: ____/____/____", "f(*args, **kwargs) and g(**kwargs)", "求 d* 与 d*，",
         "Then:\n    one\n      two", "3. three\n7. seven", "1) one\n2) two", "x = 1\n+ 2", "Run make \\\n  all",
+        "f(**options) and 2**10", r"Open .\_build", "see _a_.py",
+        r"¯\_(ツ)_/¯", "Prices: $$ (moderate) or $$$", "It is $$-$$$", "$$ is the pid, so kill $$",
+        ">90% of them", ">= 3 are needed",
     ],
 )  # fmt: skip
 def test_marks_that_belong_to_the_text_are_kept(text):
@@ -22,6 +25,24 @@ def test_true_markup_is_still_markup():
     assert drawn(r"a \*b\* snake\_case *c* _d_ **e**") == "a *b* snake_case c d e"
     assert with_role("emphasis", "(*one*) and _two_, “*three*”") == "onetwothree"
     assert drawn("1. a\n1. b\n1. c") == "1. a\n2. b\n3. c"
+
+
+def test_a_dunder_does_not_close_the_underscore_of_a_private_name():
+    assert drawn("_private and __init__ and obj.__dict__") == "_private and __init__ and obj.__dict__"
+
+
+def test_a_comparison_in_an_item_is_no_quote():
+    assert drawn("- >90% pass\n\n>1. quoted") == "• >90% pass\n\n┃ 1. quoted"
+
+
+@pytest.mark.parametrize("code", [">>> x = 1\n>>> x", ">>> 2 + 2", "* * * * * /bin/job", "* 9-17 * * 1 run"])
+def test_a_python_prompt_is_no_quote_and_a_crontab_is_no_list(code):
+    assert "".join(row.text + row.end for row in rows(f"Try:\n\n{code}") if row.fill) == f"{code}\n"
+
+
+@pytest.mark.parametrize("row", ["| || | kept |", "| | one | kept |"])
+def test_a_row_that_starts_with_an_empty_cell_keeps_its_excess_cells(row):
+    assert "kept" in drawn(f"| a | b |\n|---|---|\n{row}")
 
 
 PYTHON = """# tool.py

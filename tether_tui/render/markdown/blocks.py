@@ -194,9 +194,9 @@ class ParsedBlocks:
         """GFM drops the cells that a row has too many of, as it does when a cell holds a bare `|`."""
         columns = len(table.info)
         line = self.lines[table.start + len(table.rows)]
-        if len(table.rows) > 1 and line.strip(" |").count("|") >= columns:
+        if len(table.rows) > 1 and line.strip().removeprefix("|").removesuffix("|").count("|") >= columns:
             row = re.sub(r"^[\s>]*\|?|(?<!\\)\|\s*$", "", line)
-            if len(cells := escapedSplit(row)) > columns:
+            if any(map(str.strip, (cells := escapedSplit(row))[columns:])):
                 with_spans_whole = escapedSplit(_CODE_OR_MATHS.sub(_with_bars_escaped, row))
                 cells = with_spans_whole if len(with_spans_whole) >= columns else cells
                 cells[columns - 1 :] = ["|".join(cells[columns - 1 :])]

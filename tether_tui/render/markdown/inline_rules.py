@@ -46,13 +46,15 @@ _DETAILS_END = re.compile(r"</details>$", re.M)
 # Between two dollars of money: an amount and then words or an open bracket, or nothing at all.
 _MONEY = re.compile(
     r"""\$\d (?=[^\\^_={]*\Z) .*? (?: [a-z]{2},?\ [A-Za-z]{2} | \ (?:or|to|and)\  | \([^()\]]*\Z ) .*
-    | [$\s,.;]*""",
+    | [$\s,.;]*
+    # A restaurant's price range, or the shell's own process id.
+    | \$\$ (?=[^\\^_={]*\Z) (?: [$\s/–-]* | .*? (?: [A-Za-z]{4} | \ (?:or|to|and|the)\  ) .* )""",
     re.X,
 )
 # As in Pandoc, a dollar closes a formula only straight after text and not before a digit: prices stay.
 _MATHS = re.compile(
     r"""\$\$ [^`]+? \$\$
-    | \$ (?![\s$]) (?:[^$`\n\\]|\\.)+? (?<![\s("/:]) (?<![\s(]') \$ (?![0-9A-Za-z{(])
+    | (?<!^\$) (?<![\s(]\$) \$ (?![\s$]) (?:[^$`\n\\]|\\.)+? (?<![\s("/:]) (?<![\s(]') \$ (?![0-9A-Za-z{(])
     # With spaces inside the dollars, only a command shows that this is no pair of prices.
     | \$\  (?=[^$\n]*\\[a-z]{2}) [^$`\n]+? \ \$ (?!\d)
     | \\\( (?:[^`\\]|\\[^(])+? \\\)

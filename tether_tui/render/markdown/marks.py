@@ -7,7 +7,7 @@ import re
 
 from tether_tui.render.rows import DENSE
 
-_NEAR = 120  # characters looked at on each side of a backslash
+_NEAR = 120  # characters looked at on each side of a mark
 _BEFORE_A_WORD = re.compile(rf"""(?<![^\s(\["'“‘«*_~>—–:{DENSE}-])""")
 _SINGLE_IN_CODE = re.compile(
     r""".[\s,;:=/)\]>] | .\.(?!\.) | _[^\w"'“*(\[] | \*args\b | (?<=::) | (?<=->) | (?<=")." | (?<=').'""",
@@ -18,9 +18,14 @@ _DOUBLE_IN_CODE = re.compile(
     | __\w+(?:__|\() | (?<=[^\s(*])__ | __[^A-Z\x80-\uffff]""",
     re.X | re.A,
 )
-_CANNOT_CLOSE = re.compile(r"[*_][A-Za-z\d({] | __[_(] | (?<=[(\[/])\*", re.X)
+_CANNOT_CLOSE = re.compile(
+    r"""[*_][A-Za-z\d({] | __[_(] | (?<=[(\[/])\* | _\.[a-z] | _/¯
+    | (?: (?<=[\d)\]]) | (?<=\b[a-z]) ) \*\*\d""",
+    re.X,
+)
+_DUNDER_SO_FAR = re.compile(r"(?<!\w)__\w+\Z")
 _ESCAPED = re.compile(r"\\[*_`|#\[\]<>~$!]|(?<=\d)\\[.)] |^\\[-+]", re.M)
-_PATH_OR_PATTERN = re.compile(r"\\[A-Za-z\d]|[A-Za-z]:\\|\\\.")
+_PATH_OR_PATTERN = re.compile(r"\\[A-Za-z\d]|[A-Za-z]:\\|\\\.|(?<!\w)\.\\_|¯")
 
 
 def may_open(text: str, start: int) -> bool:
@@ -31,7 +36,9 @@ def may_open(text: str, start: int) -> bool:
 
 
 def may_close(text: str, start: int) -> bool:
-    return _CANNOT_CLOSE.match(text, start) is None
+    """The end of `__init__` closes nothing, or it would pair with the start of an earlier `_private`."""
+    name = text.startswith("__", start) and _DUNDER_SO_FAR.search(text, max(0, start - _NEAR), start)
+    return _CANNOT_CLOSE.match(text, start) is None and (not name or may_open(text, name.start()))
 
 
 def is_escape(text: str, start: int) -> bool:

@@ -26,6 +26,7 @@ _MATHS_OPENER = re.compile(r"(\$\$|\\\[) ?(\\begin\{\w+\*?\}(?:\{[\w|]*\})?)?")
 _MATHS_CLOSERS = {"$$": "$$", "\\[": "\\]"}
 _MARKDOWN_FENCE = re.compile(r"(`{3,}) ?(?:markdown|mdx?)", re.I)
 _INNER_FENCE = re.compile(r"(`{3,})([^`]*)")
+_COMPARISON = re.compile(r">(?:=|[$€£]?\d(?!\d*[.)] ))")
 _UNDERLINE = re.compile(r"-+|=+")
 _DRAWN_RULE = re.compile(r"([─━═–—])(?: ?\1){4,}")
 _DETAILS = re.compile(
@@ -76,6 +77,12 @@ def _table(state: StateBlock, line: int, end: int, silent: bool) -> bool:
         and "|" in _text_of(state, line + 1)
         and rules_block.table(state, line, end, silent)
     )
+
+
+def _quote(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """`>90%` and `>= 3` are comparisons."""
+    is_comparison = _COMPARISON.match(state.src, state.bMarks[line] + state.tShift[line])
+    return not is_comparison and rules_block.blockquote(state, line, end, silent)
 
 
 def _end_of_code(state: StateBlock, line: int, end: int, goes_on: Callable[[int], bool]) -> int:
@@ -200,12 +207,13 @@ def _build_parser() -> MarkdownIt:
     ruler.before("table", "note_start", _note_start)
     ruler.at("table", _table, {"alt": ["paragraph"]})
     ruler.at("code", _indented_code)
+    ruler.at("blockquote", _quote, {"alt": interrupts})
     ruler.at("lheading", _underlined_heading)
     ruler.before("fence", "markdown_fence", _markdown_fence)
     ruler.after("fence", "maths", _display_maths, {"alt": interrupts})
     ruler.after("fence", "details", _details, {"alt": interrupts})
     ruler.after("hr", "drawn_rule", _drawn_rule, {"alt": interrupts})
-    ruler.before("heading", "unfenced_code", _unfenced_code, {"alt": ["paragraph"]})
+    ruler.before("blockquote", "unfenced_code", _unfenced_code, {"alt": ["paragraph"]})
     return parser
 
 

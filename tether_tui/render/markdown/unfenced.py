@@ -10,6 +10,7 @@ REOPENER = "x();\n"  # a line that starts such a block
 _LONGEST = 500
 _STARTS_CODE = re.compile(
     r"""\#!/ | \#\s?include\s*[<"] | \#(?:define|pragma|ifn?def|if)\ \w | //[/\ ] | /\* | >>>\ [a-z_]+\ ?[(=.]
+    | >>>\ (?:import\ |from\ \S+\ import|[\d\["'(]) | \*\ (?:[*\d][*\d/,-]*\ ){4}[\w/~$]
     | <\?(?:php|xml) | <!(?:DOCTYPE|doctype|--) | <[A-Za-z][\w:-]*(?:\ [\w:@-]+=[^<>]*)>$
     | <(?:html|head|body|div|script|style|template|table|form|ul)>$
     | import\ [\w.]+(?:\ as\ \w+|(?:,\ [\w.]+)+)?;?$ | import\ .*["'(];?$ | from\ [\w.]+\ import\ [\w(*]
@@ -23,7 +24,7 @@ _STARTS_CODE = re.compile(
     re.X | re.A,
 )
 _GOES_ON = re.compile(
-    r"""\s | [a-z_/{}()\]<@.%;&?] | \#(?!\#+\ ) | \*/ | --\ | \$[a-z_]\w*[\ \[-] | \"\"\" | '''
+    r"""\s | [a-z_/{}()\]<@.%;&?] | \#(?!\#+\ ) | \*/ | --\ | >>>\ | \$[a-z_]\w*[\ \[-] | \"\"\" | '''
     | [A-Z][A-Z_\d]+(?:\ [^A-Z]|\ [A-Z_]+\b|$) | [A-Z][\w.:<>]*(?:\(|\ [-+:]?=\ ) | [A-Z\[].*[;{]$""",
     re.X | re.A,
 )
