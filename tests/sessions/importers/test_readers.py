@@ -172,6 +172,35 @@ def test_a_plain_list_of_roles_and_contents(home, tmp_path, form):
     assert (json.loads(listing.options), listing.updated) == ({"system": "Be brief."}, path.stat().st_mtime)
 
 
+def test_a_plain_list_keeps_ollamas_images_an_older_function_call_and_a_refusal(home, tmp_path):
+    listed = [
+        {"role": "user", "content": "Where?", "images": [base64.b64encode(PNG).decode()]},
+        {"role": "assistant", "content": None, "function_call": {"name": "find", "arguments": '{"a": 1}'}},
+        {"role": "function", "name": "find", "content": "Oslo"},
+        {"role": "assistant", "content": None, "refusal": "I cannot say."},
+    ]
+    (path := tmp_path / "chat.json").write_text(json.dumps(listed))
+    import_into(home, path)
+    _, (prompt, call, refusal) = branch(home)
+    assert [(file.media_type, file.size) for file in prompt.attachments] == [("image/png", len(PNG))]
+    assert (json.loads(call.calls[0].arguments), call.calls[0].result.content) == ({"a": 1}, "Oslo")
+    assert refusal.text == "I cannot say."
+
+
+def test_each_line_that_is_a_list_is_a_conversation(home, tmp_path):
+    lists = [[{"role": "user", "content": word}, {"role": "assistant", "content": "ok"}] for word in "abc"]
+    (path := tmp_path / "chats.jsonl").write_text("\n".join(map(json.dumps, lists)))
+    import_into(home, path)
+    assert sorted(listing.title for listing in read(home, catalogue.listings)) == ["a", "b", "c"]
+
+
+def test_a_text_that_starts_with_pk_is_no_broken_archive(home, tmp_path):
+    (folder := tmp_path / "mixed").mkdir()
+    (folder / "notes.txt").write_text("PKI notes")
+    (folder / "chat.json").write_bytes((SAMPLES / "plain.json").read_bytes())
+    assert not import_into(home, folder).findings.problems
+
+
 OLDER_LOGS = """
     PRAGMA journal_mode = WAL;
     CREATE TABLE _llm_migrations (name);

@@ -83,4 +83,4 @@ class Collection:
 
 def _starts_as_zip(path: Path) -> bool:
     with path.open("rb") as stream:
-        return stream.read(2) == b"PK"
+        return stream.read(4) in (b"PK\3\4", b"PK\5\6")  # the second is an empty archive

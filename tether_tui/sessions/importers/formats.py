@@ -7,7 +7,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import IO, Any, cast
 
 import msgspec
@@ -119,7 +119,9 @@ class FormatReader:
                 return
             if isinstance(record, dict) and (read := self._reader_for(record)):
                 self.findings.recognised += 1
-                yield from read(file, self._sound(file, chain(first, rest)))
+                # Where each line of a file is a list of messages, each is a conversation.
+                for _, records in groupby(self._sound(file, chain(first, rest)), lambda _: source.arrays):
+                    yield from read(file, records)
                 return
         if not first:
             self.findings.recognised += 1  # an export of nothing

@@ -31,6 +31,9 @@ class _Message(Struct):
     thinking: Any = None
     tool_calls: list[Any] | None = None
     tool_call_id: str | None = None
+    function_call: dict[str, Any] | None = None  # OpenAI's form before `tool_calls`
+    refusal: str | None = None
+    images: list[Any] | None = None  # Ollama's, in base64
 
 
 class _Request(Struct):
@@ -64,6 +67,8 @@ def read_request(record: object) -> ForeignChat:
         so_far.update(
             msgspec.json.encode([message.role, message.content, message.tool_calls], order="sorted")
         )
+        if extras := [one for one in (message.function_call, message.refusal, message.images) if one]:
+            so_far.update(msgspec.json.encode(extras, order="sorted"))
         nodes.append(_node(message, so_far.hexdigest(), nodes[-1].id, request.model or ""))
     # The first exchange names the conversation, so that a list that has grown adds to its earlier import.
     first_reply = next((node for node in nodes if node.speaker == "assistant"), nodes[-1])
@@ -76,6 +81,11 @@ def _node(message: _Message, name: str, parent: str, model: str) -> ForeignNode:
         parts = [Result(message.tool_call_id or "", parts, tool=message.name or "tool")]
     elif isinstance(thinking := message.reasoning_content or message.reasoning or message.thinking, str):
         parts.insert(0, ForeignThinking(thinking))
-    parts += content.parts_of(message.tool_calls)
+    parts += content.parts_of([message.refusal, *map(_image_block, message.images or ()), message.tool_calls])
+    parts += content.parts_of({"function": message.function_call} if message.function_call else None)
     speaker = speaker_of(role)
     return ForeignNode(name, parent, speaker, parts, seconds(message.timestamp), message.model or model)
+
+
+def _image_block(image: object) -> object:
+    return {"type": "image", "data": image} if isinstance(image, str) else image

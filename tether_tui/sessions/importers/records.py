@@ -31,6 +31,7 @@ class Records:
 
     def __init__(self, stream: IO[bytes], first_bytes: bytes) -> None:
         self.wrapper: dict[str, Any] = {}  # the members that come before `conversations`
+        self.arrays = 0  # how many have been opened so far
         self._stream = io.TextIOWrapper(stream, json.detect_encoding(first_bytes))
         self._text = ""
         self._at = 0
@@ -57,6 +58,7 @@ class Records:
                     return
 
     def _items(self) -> Iterator[Any]:
+        self.arrays += 1
         self._at += 1
         while self._peek() != "]":
             yield self._value()
