@@ -31,8 +31,11 @@ def size(exchange):
         Say(raw=sse({"error": {"code": "context_length_exceeded", "message": "maximum context length"}})),
         refusal(400, "The prompt was filtered by the content management policy."),
         Say(raw=sse({"choices": [{"delta": {}, "finish_reason": "content_filter"}]}, "[DONE]")),
+        refusal(400, "Invalid request: string too long."),
+        Say(raw=b"<html>Blocked</html>", status=403),
+        refusal(402, "Prompt tokens limit exceeded: 9000 > 1200"),
     ],
-    ids=["400", "proxy", "in the stream", "policy", "refusal"],
+    ids=["400", "proxy", "in the stream", "policy", "refusal", "other words", "firewall", "credit"],
 )
 async def test_a_refused_message_does_not_sink_the_next(chat, server, refused):
     server.otherwise = lambda exchange: refused if exchange.mentions("a log line") else Say("fine")
@@ -40,6 +43,31 @@ async def test_a_refused_message_does_not_sink_the_next(chat, server, refused):
     assert (await chat.ask(HUGE)).reason != "stop"
     assert (await chat.ask("never mind")).reason == "stop"
     assert [one.text for one in chat.state.messages] == ["hello", "fine", "never mind", "fine"]
+    assert "refused" in chat.state.notices[0]
+
+
+async def test_a_short_message_is_set_aside_at_its_second_rejection(chat, server):
+    blocked = Say(raw=b"<html>Blocked</html>", status=403)
+    server.otherwise = lambda exchange: blocked if exchange.mentions("DROP TABLE") else Say()
+    reasons = [(await chat.ask(text)).reason for text in ("DROP TABLE?", "well?", "hello?")]
+    assert reasons == ["error", "error", "stop"]
+
+
+async def test_a_long_message_outlasts_an_outage(chat, server):
+    server.otherwise = lambda _: refusal(500, "down")
+    assert [(await chat.ask(text)).reason for text in (HUGE, "well?")] == ["error", "error"]
+    server.otherwise = lambda exchange: Say("read" if exchange.mentions("a log line") else "lost")
+    await chat.ask("now?")
+    assert chat.state.messages[-1].text == "read"
+
+
+async def test_a_refused_tool_result_does_not_sink_the_next_message(start_chat, server, folder):
+    (folder / "f").write_text("FORBIDDEN")
+    server.plan(Say("", calls=[("read_file", {"path": "f"})]))
+    filtered = refusal(400, "The prompt was filtered by the content management policy.")
+    server.otherwise = lambda exchange: filtered if exchange.mentions("FORBIDDEN") else Say("fine")
+    chat = await start_chat(allow=("read_file",), is_attended=False)
+    assert [(await chat.ask(text)).reason for text in ("read it", "never mind")] == ["error", "stop"]
     assert "refused" in chat.state.notices[0]
 
 

@@ -11,6 +11,7 @@ from tests.support.dialects import Say
 from tests.support.terminal import PATIENCE
 from tether_tui.core import events
 from tether_tui.core.errors import TetherError
+from tether_tui.core.messages import Attachment
 from tether_tui.core.protocol import Configure, New, Open, Regenerate, Rename, SaveDraft, Send, Steer
 from tether_tui.core.request import Options
 
@@ -39,12 +40,13 @@ async def test_waiting_messages_come_back_in_the_draft_after_quitting(chat, serv
     server.plan(STALLING)
     await chat.do(Send, "one")
     await chat.until(events.TextDelta)
-    await chat.do(Send, "queued")
+    pasted, named = Attachment("a.png", "image/png", 1, b"a"), Attachment("b", "text/plain", 0, mention="b")
+    await chat.do(Send, "queued", attachments=(pasted, named))
     await chat.do(Steer, "steering")
     await chat.do(SaveDraft, "typed")
     await chat.runtime.call(New())
     await chat.quit()
-    assert (await (await launch()).call(Open())).draft == "steering\n\nqueued\n\ntyped"
+    assert (await (await launch()).call(Open())).draft == "steering\n\nqueued\n[Attach again: a.png]\n\ntyped"
     assert len(server.exchanges) == 1
 
 

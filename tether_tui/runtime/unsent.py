@@ -20,7 +20,7 @@ class Unsent:
         self._latest: dict[str, str] = {}  # by slot
 
     def keep_waiting(self, prompts: Iterable[Prompt]) -> None:
-        self._keep(QUEUE, "\n\n".join(prompt.text for prompt in prompts))
+        self._keep(QUEUE, "\n\n".join(map(_in_words, prompts)))
 
     async def save_draft(self, text: str, window: str) -> None:
         self._keep(DRAFT + window, text)
@@ -40,3 +40,9 @@ class Unsent:
         self._latest[slot], writers = text, self.database.writers
         write = partial(drafts.save, conversation=self._conversation, text=text, writers=writers, slot=slot)
         self.journal.set(("draft", slot), write, words=text)
+
+
+def _in_words(prompt: Prompt) -> str:
+    """A draft holds only text. An `@name` brings its file back, but nothing else would recall the others."""
+    lost = (f"[Attach again: {file.name}]" for file in prompt.attachments if not file.mention)
+    return "\n".join(filter(None, [prompt.text, *lost]))
