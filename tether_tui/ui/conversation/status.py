@@ -31,6 +31,7 @@ class StatusLine(RowsWidget):
     state: var[ConversationState] = var(ConversationState(), always_update=True)
     hints: reactive[str] = reactive("")
     shows_figures: reactive[bool] = reactive(True)
+    is_paused: reactive[bool] = reactive(False)  # by the inspector, so silence is no stall
 
     def __init__(self, clock: Callable[[], float]) -> None:
         super().__init__()
@@ -46,6 +47,9 @@ class StatusLine(RowsWidget):
             self._last_growth = now
         if was_stalled or _slice(before) != _slice(state):
             self.refresh()
+
+    def watch_is_paused(self) -> None:
+        self._last_growth = self._clock()
 
     def rows(self, width: int, height: int) -> Sequence[Row]:
         """Where there is too little room, the later hints go first, then the speeds, then the costs."""
@@ -64,6 +68,8 @@ class StatusLine(RowsWidget):
 
     def _activity(self) -> list[Span]:
         activity, now = self.state.activity, self._clock()
+        if self.is_paused:
+            return [("◌ ", "warning"), ("the screen is paused", "warning")]
         if activity is None:
             loading = " · loading the model" if self.state.is_loading_model else ""
             return [("○ ", "muted"), ("ready", "muted"), (loading, "muted")]
