@@ -127,4 +127,6 @@ class McpServers:
         except ImportError:
             self._faults |= dict.fromkeys(self._setups, _NOT_INSTALLED)
         else:
-            self._servers = self._servers or {name: module.Server(one) for name, one in self._setups.items()}
+            self._servers = self._servers or {
+                name: module.ManagedServer(one) for name, one in self._setups.items()
+            }
