@@ -187,6 +187,19 @@ def test_a_plain_list_keeps_ollamas_images_an_older_function_call_and_a_refusal(
     assert refusal.text == "I cannot say."
 
 
+def test_a_plain_list_may_hold_items_of_the_responses_api(home, tmp_path):
+    listed = [
+        {"role": "user", "content": [{"type": "input_text", "text": "Where?"}]},
+        {"type": "function_call", "call_id": "c", "name": "find", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "c", "output": "Oslo"},
+        {"role": "assistant", "content": [{"type": "output_text", "text": "In Oslo."}]},
+    ]
+    (path := tmp_path / "chat.json").write_text(json.dumps(listed))
+    import_into(home, path)
+    _, (prompt, call, reply) = branch(home)
+    assert (prompt.text, call.calls[0].result.content, reply.text) == ("Where?", "Oslo", "In Oslo.")
+
+
 def test_each_line_that_is_a_list_is_a_conversation(home, tmp_path):
     lists = [[{"role": "user", "content": word}, {"role": "assistant", "content": "ok"}] for word in "abc"]
     (path := tmp_path / "chats.jsonl").write_text("\n".join(map(json.dumps, lists)))

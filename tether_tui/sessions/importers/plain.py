@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from tether_tui.sessions.importers import content
+from tether_tui.sessions.importers import content, responses
 from tether_tui.sessions.importers.chat import (
     ForeignChat,
     ForeignNode,
@@ -34,6 +34,7 @@ class _Message(Struct):
     function_call: dict[str, Any] | None = None  # OpenAI's form before `tool_calls`
     refusal: str | None = None
     images: list[Any] | None = None  # Ollama's, in base64
+    item: dict[str, Any] | None = None
 
 
 class _Request(Struct):
@@ -63,16 +64,23 @@ def read_request(record: object) -> ForeignChat:
     nodes = [ForeignNode("", None, "system", content.parts_of(request.system))]
     # With no ids to go by, a message is named after all that leads up to it.
     so_far = hashlib.sha256(msgspec.json.encode(request.system))
-    for message in msgspec.convert(request.messages, list[_Message], strict=False):
+    for message in msgspec.convert(list(map(_as_message, request.messages)), list[_Message], strict=False):
         so_far.update(
             msgspec.json.encode([message.role, message.content, message.tool_calls], order="sorted")
         )
-        if extras := [one for one in (message.function_call, message.refusal, message.images) if one]:
+        if extras := [
+            one for one in (message.function_call, message.refusal, message.images, message.item) if one
+        ]:
             so_far.update(msgspec.json.encode(extras, order="sorted"))
         nodes.append(_node(message, so_far.hexdigest(), nodes[-1].id, request.model or ""))
     # The first exchange names the conversation, so that a list that has grown adds to its earlier import.
     first_reply = next((node for node in nodes if node.speaker == "assistant"), nodes[-1])
     return ForeignChat("imported", first_reply.id, nodes, request.title or "")
+
+
+def _as_message(record: dict[str, Any]) -> dict[str, Any]:
+    """In the Responses API, a call, its output and reasoning are items with a type and no role."""
+    return {"role": "assistant", "item": record} if "type" in record and "role" not in record else record
 
 
 def _node(message: _Message, name: str, parent: str, model: str) -> ForeignNode:
@@ -83,6 +91,7 @@ def _node(message: _Message, name: str, parent: str, model: str) -> ForeignNode:
         parts.insert(0, ForeignThinking(thinking))
     parts += content.parts_of([message.refusal, *map(_image_block, message.images or ()), message.tool_calls])
     parts += content.parts_of({"function": message.function_call} if message.function_call else None)
+    parts += responses.parts_of(message.item)
     speaker = speaker_of(role)
     return ForeignNode(name, parent, speaker, parts, seconds(message.timestamp), message.model or model)
 
