@@ -166,7 +166,7 @@ def test_a_regional_openai_keeps_the_responses_api():
     assert sent_to("openai/gpt-4.1", providers=moved).url == "https://eu.api.openai.com/v1/responses"
 
 
-@pytest.mark.parametrize("name", ["huggingface", "perplexity", "ollama-cloud", "bedrock", "vertex"])
+@pytest.mark.parametrize("name", ["azure", "huggingface", "perplexity", "ollama-cloud", "bedrock", "vertex"])
 def test_a_server_that_only_shares_a_presets_name_does_not_get_its_key(name):
     table = ProviderSettings(url="http://localhost:4000")
     mine = load_providers(Settings(providers={name: table}), {})[name]

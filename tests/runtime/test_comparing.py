@@ -308,7 +308,7 @@ async def test_a_stop_that_comes_with_the_prompt_reaches_every_run(pair, server)
 
 @pytest.mark.parametrize("models", [("a",), tuple("abcde"), ("a", " ")])
 async def test_a_comparison_takes_two_to_four_models(chat, models):
-    with pytest.raises(UsageError, match="two to 4"):
+    with pytest.raises(UsageError, match="2 to 4"):
         await chat.do(Compare, models)
 
 

@@ -50,7 +50,7 @@ def test_a_servers_window_takes_the_drafts_of_its_others_only_when_they_have_gon
 
 
 def test_edits_tell_an_empty_file_from_none_and_are_undone_a_turn_at_a_time(db):
-    made, emptied = edits.Edit("t1", "m", "/a", None, b"x"), edits.Edit("t2", "m", "/a", b"x", b"")
+    made, emptied = edits.FileEdit("t1", "m", "/a", None, b"x"), edits.FileEdit("t2", "m", "/a", b"x", b"")
     for edit in (made, emptied):
         edits.record(db, "c", edit)
     assert (edits.of_conversation(db, "c"), edits.of_conversation(db, "c", "t2")) == (

@@ -132,12 +132,12 @@ async def test_a_line_that_is_cut_says_how_much_is_missing(use, folder):
     assert "[This line has 20,000 more characters.]" in (await use("read_file", path="a")).content
 
 
-@pytest.mark.parametrize("home", [".", "users/me"])
-async def test_no_grant_covers_the_hidden_files_of_the_home_folder(use, folder, monkeypatch, home):
-    monkeypatch.setenv("HOME", str(folder / home))
+@pytest.mark.parametrize("own", [".", "users/me"])
+async def test_no_grant_covers_the_hidden_files_of_the_home_folder(use, folder, monkeypatch, own):
+    monkeypatch.setenv("HOME", str(folder / own))
     for path, outcome in {".bashrc": "denied", ".config/autostart/a": "denied", "code/.flake8": "ok"}.items():
-        assert (await use("write_file", path=f"{home}/{path}", content="x")).outcome == outcome
-    assert (await use("list_files", path=home)).outcome == "ok"
+        assert (await use("write_file", path=f"{own}/{path}", content="x")).outcome == outcome
+    assert (await use("list_files", path=own)).outcome == "ok"
 
 
 def test_tethers_own_files_are_protected_when_it_is_started_at_the_root(tmp_path):

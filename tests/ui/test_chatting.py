@@ -285,6 +285,7 @@ async def test_the_inspector_pauses_a_real_stream_and_shows_where_each_thing_cam
         await user.see("the screen is paused")
         await user.send("hi")
         await user.see("turn/end")
+        await user.see("◌ the screen is paused")
         assert user.state.messages == ()
         await user.press("f3")
         await user.see("alpha omega")

@@ -188,7 +188,9 @@ class _Call:
         turn = self._turn
         # The transcript starts a new turn at a message that steers, so /undo stops there too.
         prompt = next((one.id for one in reversed(turn.path) if one.role == "user"), "")
-        stored = edits.Edit(f"{turn.id} {prompt}", turn.path[-1].id, str(edit.path), edit.before, edit.after)
+        stored = edits.FileEdit(
+            f"{turn.id} {prompt}", turn.path[-1].id, str(edit.path), edit.before, edit.after
+        )
         try:
             await turn.database.write(edits.record, turn.conversation, stored)
         except (TetherError, UnicodeError) as error:

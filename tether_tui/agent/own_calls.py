@@ -44,7 +44,7 @@ async def undo(edited_in: str, turn: Turn) -> Outcome:
     return await run_own_call(turn, run)
 
 
-def file_edit(stored: edits.Edit) -> FileEdit:
+def file_edit(stored: edits.FileEdit) -> FileEdit:
     return FileEdit(Path(stored.path), stored.before, stored.after)
 
 

@@ -18,7 +18,7 @@ from tether_tui.core.updates import Counted, Finish, Opened, Text, Update
 from tether_tui.llm import failures
 from tether_tui.llm.intake import Intake
 from tether_tui.llm.prices import Prices
-from tether_tui.llm.reader import Reader
+from tether_tui.llm.reader import ResponseReader
 from tether_tui.llm.route import ERROR_BODY_BYTES, Route, read_up_to, release
 
 # A response that ends this soon after its end marker leaves a connection that can be used again.
@@ -46,7 +46,7 @@ class NetworkClient:
         path, body = await asyncio.to_thread(route.encode, request)
         self._trace.request = SentRequest(route.url(path), route.headers(request, masked=True), body)
         timeouts, gaps = route.timeouts, self._trace.gaps
-        reader = Reader(route.wire, self._trace)
+        reader = ResponseReader(route.wire, self._trace)
         response = failure = None
         patience = timeouts.first_token
         try:

@@ -14,7 +14,7 @@ from tether_tui.llm.wires.wire import Wire
 _STREAM_OPENINGS = (b":", b"data", b"event", b"id:", b'{"model')
 
 
-class Reader:
+class ResponseReader:
     def __init__(self, wire: Wire, trace: Trace) -> None:
         self.decoder = type(wire).decoder()
         self._framer = type(wire).framer()

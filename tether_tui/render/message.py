@@ -11,7 +11,7 @@ from tether_tui.render import calls
 from tether_tui.render.parts import Label, Part, Picture
 from tether_tui.render.pieces import plain_pieces
 from tether_tui.render.rows import Clickable, with_target
-from tether_tui.render.targets import OpenImage, SwitchBranch
+from tether_tui.render.targets import OpenImage, StepBranch
 
 _PANE = "│ "
 _BAR = "▌ "
@@ -28,7 +28,7 @@ _ENDINGS = {
 }
 
 
-class Turn(NamedTuple):
+class TurnPosition(NamedTuple):
     """A message among the replies that follow one another, whose tool calls are drawn together."""
 
     replies: tuple[Message, ...]
@@ -53,13 +53,15 @@ class MessageView:
             "thinking": Body(_PANE, "muted"),
             "summary": Body(_PANE, "muted"),
         }
-        self._turn: Turn | None = None
+        self._turn: TurnPosition | None = None
         self._folds: Mapping[str, bool] = {}
         self._deadline = 0.0
 
-    def update(self, message: Turn | Message, folds: Mapping[str, bool], deadline: float) -> list[Part]:
+    def update(
+        self, message: TurnPosition | Message, folds: Mapping[str, bool], deadline: float
+    ) -> list[Part]:
         """`folds` says which panes the reader has opened or closed. It is replaced, never changed."""
-        turn = message if isinstance(message, Turn) else Turn((message,))
+        turn = message if isinstance(message, TurnPosition) else TurnPosition((message,))
         if turn is self._turn and folds is self._folds and self.is_caught_up:
             return self.parts
         self._turn = turn
@@ -71,7 +73,7 @@ class MessageView:
             self.parts += run
         return self.parts
 
-    def _runs(self, turn: Turn) -> Iterator[Sequence[Part]]:
+    def _runs(self, turn: TurnPosition) -> Iterator[Sequence[Part]]:
         """In runs, because a long reply has thousands of parts, and this happens in every frame."""
         message = turn.message
         if message.branch:
@@ -127,7 +129,7 @@ class MessageView:
         return body.runs(f"{_markdown_folds(message_id)}{pane}:", self._folds)
 
 
-def folded_texts(turn: Turn) -> dict[str, str]:
+def folded_texts(turn: TurnPosition) -> dict[str, str]:
     """What each of the message's panes and calls holds, by the name of its fold."""
     message = turn.message
     texts = {"thinking": message.thinking, "summary": message.text, "prompt": message.text}
@@ -136,7 +138,9 @@ def folded_texts(turn: Turn) -> dict[str, str]:
     )
 
 
-def opened_where(turn: Turn, folds: Mapping[str, bool], has_match: Callable[[str], bool]) -> dict[str, bool]:
+def opened_where(
+    turn: TurnPosition, folds: Mapping[str, bool], has_match: Callable[[str], bool]
+) -> dict[str, bool]:
     """`folds`, with those of this message open that hide a text that `has_match`."""
     details = _markdown_folds(turn.message.id)  # these are open unless the reader has closed them
     kept = {name: is_open for name, is_open in folds.items() if is_open or not name.startswith(details)}
@@ -189,8 +193,8 @@ def _markdown_folds(message_id: str) -> str:
 def _branch_arrows(branch: Branch, model: str) -> Label:
     position = (f"{branch.position}/{branch.count}", "muted")
     author = (f"  {one_line(model)}".rstrip(), "muted")
-    earlier = ("‹ ", Clickable("accent", SwitchBranch(-1)))
-    later = (" ›", Clickable("accent", SwitchBranch(1)))
+    earlier = ("‹ ", Clickable("accent", StepBranch(-1)))
+    later = (" ›", Clickable("accent", StepBranch(1)))
     return Label((earlier, position, later, author))
 
 

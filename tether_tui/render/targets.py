@@ -21,7 +21,7 @@ class OpenImage(Struct, frozen=True):
     path: str = ""  # in place of an attachment; it comes from the reply's text, so check where it leads
 
 
-class SwitchBranch(Struct, frozen=True):
+class StepBranch(Struct, frozen=True):
     step: int  # -1 for the earlier sibling, 1 for the later
 
 

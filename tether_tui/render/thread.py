@@ -6,7 +6,7 @@ from itertools import accumulate
 from tether_tui.core.conversation import ConversationState
 from tether_tui.core.messages import Message
 from tether_tui.render.continuation import rejoined
-from tether_tui.render.message import Turn
+from tether_tui.render.message import TurnPosition
 
 # A message's share of the scrollbar, in characters: a long prompt is folded, and even one word takes rows.
 _HEAVIEST_PROMPT = 600
@@ -19,7 +19,7 @@ class Thread:
         self._stored: tuple[Message, ...] = ()
         self._is_busy = False
         self._weights = [0]  # of all the stored messages before each
-        self._turns: dict[int, Turn] = {}  # by index, for those that have been asked for
+        self._turns: dict[int, TurnPosition] = {}  # by index, for those that have been asked for
 
     def update(self, state: ConversationState) -> None:
         if state.messages is not self._stored:
@@ -39,14 +39,14 @@ class Thread:
             start = self._start_of_turn(len(self.messages) - 1)
             self._turns = {index: turn for index, turn in self._turns.items() if index < start}
 
-    def turn(self, index: int) -> Turn:
+    def turn(self, index: int) -> TurnPosition:
         """The same object for as long as none of its replies changes."""
         if index not in self._turns:
             start = stop = self._start_of_turn(index)
             while stop < len(self.messages) - 1 and self._follows_a_reply(stop + 1):
                 stop += 1
             is_over = stop < len(self.messages) - 1 or not self._is_busy
-            self._turns[index] = Turn(tuple(self.messages[start : stop + 1]), index - start, is_over)
+            self._turns[index] = TurnPosition(tuple(self.messages[start : stop + 1]), index - start, is_over)
         return self._turns[index]
 
     def fraction(self, index: int, within: float) -> float:

@@ -15,7 +15,7 @@ from tether_tui.core.conversation import ConversationState
 from tether_tui.core.messages import Message
 from tether_tui.render import assets
 from tether_tui.render.layout import asset_of, rows_of
-from tether_tui.render.message import MessageView, Turn
+from tether_tui.render.message import MessageView, TurnPosition
 from tether_tui.render.parts import Diagram, Part, Picture
 from tether_tui.render.pieces import Piece
 from tether_tui.render.rows import Row, Span, targets_in
@@ -105,7 +105,7 @@ class Viewport:
     def message(self, entry: int) -> Message | None:
         return self._thread.messages[entry - self.first] if self.first <= entry < self.last else None
 
-    def turn(self, entry: int) -> Turn:
+    def turn(self, entry: int) -> TurnPosition:
         return self._thread.turn(entry - self.first)
 
     def parts(self, entry: int) -> list[Part]:

@@ -21,7 +21,7 @@ from tether_tui.sessions import comparisons, tree
 from tether_tui.sessions.comparisons import Position
 from tether_tui.sessions.entries import ComparisonStart
 
-_HOW_MANY = f"A comparison takes two to {MOST_COMPARED} models."
+_HOW_MANY = f"A comparison takes 2 to {MOST_COMPARED} models."
 
 
 async def compare(conversation: Conversation, names: Sequence[str], choices: Choices, *, again: bool) -> None:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from tether_tui.sessions import files
 
 
-class Edit(Struct, frozen=True):
+class FileEdit(Struct, frozen=True):
     """A file's contents before and after a tool call. None means that there was no such file."""
 
     turn: str
@@ -18,7 +18,7 @@ class Edit(Struct, frozen=True):
     after: bytes | None
 
 
-def record(db: Connection, conversation: str, edit: Edit) -> None:
+def record(db: Connection, conversation: str, edit: FileEdit) -> None:
     query = "INSERT INTO edits (conversation, turn, message, path) VALUES (?, ?, ?, ?)"
     number = db.execute(query, (conversation, edit.turn, edit.message, edit.path)).lastrowid
     for name, contents in zip(_file_names(number), (edit.before, edit.after), strict=True):
@@ -26,14 +26,14 @@ def record(db: Connection, conversation: str, edit: Edit) -> None:
             files.put(db, conversation, name, contents)
 
 
-def of_conversation(db: Connection, conversation: str, turn: str | None = None) -> list[Edit]:
+def of_conversation(db: Connection, conversation: str, turn: str | None = None) -> list[FileEdit]:
     """The edits that have not been undone, oldest first: those of one turn, or all."""
     query = """SELECT number, turn, message, path FROM edits
         WHERE conversation = ? AND turn = ifnull(?, turn) AND NOT undone ORDER BY number"""
     edits = []
     for number, its_turn, message, path in db.execute(query, (conversation, turn)).fetchall():
         before, after = (files.get(db, conversation, name) for name in _file_names(number))
-        edits.append(Edit(its_turn, message, path, before, after))
+        edits.append(FileEdit(its_turn, message, path, before, after))
     return edits
 
 

@@ -20,7 +20,7 @@ from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
 from tether_tui.ui.screens.conversations import DELETE, RENAME, ConversationPicker
 from tether_tui.ui.screens.picker import LivePicker, Picker
-from tether_tui.ui.screens.question import Question
+from tether_tui.ui.screens.question import QuestionPanel
 from tether_tui.ui.widgets.choices import Choice
 
 _ID = re.compile(r"[0-9a-f]{12,}")
@@ -136,7 +136,7 @@ async def rename(chat: ChatScreen, title: str) -> None:
 
 
 async def _rename(chat: ChatScreen, conversation: str, old_title: str) -> None:
-    if title := await chat.ask(Question("Rename", "A new title for the conversation.", old_title)):
+    if title := await chat.ask(QuestionPanel("Rename", "A new title for the conversation.", old_title)):
         await chat.session.call(protocol.Rename(conversation, title))
 
 

@@ -28,6 +28,7 @@ async def inspector(chat: ChatScreen) -> None:
     if is_open(chat):
         chat.workers.cancel_group(chat, _POLLING)
         chat.inspector.report = None
+        chat.status_line.is_paused = False
         chat.focus_composer()
         # A pause that nobody can see would look like a hang.
         for run in (None, *(run.id for run in chat.state.runs)):
@@ -51,6 +52,7 @@ async def _poll(chat: ChatScreen) -> None:
             chat.inspector.report = await chat.session.call(Inspect(chat.session.id, chat.chosen_run))
         except TetherError:  # a lost connection, which the transcript reports; old figures would mislead
             chat.inspector.report = None
+        chat.status_line.is_paused = bool(chat.inspector.report and chat.inspector.report.pace.paused)
         await asyncio.sleep(_POLL_SECONDS)
 
 

@@ -18,7 +18,7 @@ from tether_tui.ui.actions.paths import path_in
 from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
 from tether_tui.ui.screens.picker import Picker
-from tether_tui.ui.screens.question import Question
+from tether_tui.ui.screens.question import QuestionPanel
 from tether_tui.ui.widgets.choices import Choice
 
 _DEFAULT = "default"
@@ -138,22 +138,22 @@ async def _key_for(chat: ChatScreen, provider: protocol.ProviderStatus) -> proto
     url = None
     if provider.needs:
         explanation = f"Paste the URL of your endpoint, or set {provider.needs} and start Tether again."
-        if not (url := await chat.ask(Question(f"Address of {provider.name}", explanation))):
+        if not (url := await chat.ask(QuestionPanel(f"Address of {provider.name}", explanation))):
             return None
     explanation = f"Paste the key. It is checked with {url or provider.url}, {_KEPT}."
-    key = await chat.ask(Question(f"API key for {provider.name}", explanation, is_secret=True))
+    key = await chat.ask(QuestionPanel(f"API key for {provider.name}", explanation, is_secret=True))
     return protocol.LogIn(provider.name, key, url) if key else None
 
 
 async def _own_server(chat: ChatScreen, url: str | None) -> protocol.LogIn | None:
     explanation = "Such as http://localhost:8080/v1. Tether finds out which API it speaks."
-    if not (url := url or await chat.ask(Question("The server's URL", explanation))):
+    if not (url := url or await chat.ask(QuestionPanel("The server's URL", explanation))):
         return None
     explanation = "Its models will be called name/model. Leave it empty to use the host's name."
-    if (name := await chat.ask(Question("A name for it", explanation))) is None:
+    if (name := await chat.ask(QuestionPanel("A name for it", explanation))) is None:
         return None
     explanation = f"Leave it empty if the server needs none. It is sent only there, {_KEPT}."
-    key = await chat.ask(Question("Its API key", explanation, is_secret=True))
+    key = await chat.ask(QuestionPanel("Its API key", explanation, is_secret=True))
     return None if key is None else protocol.LogIn(name, key, url)
 
 
@@ -161,7 +161,7 @@ async def _own_server(chat: ChatScreen, url: str | None) -> protocol.LogIn | Non
 async def temperature(chat: ChatScreen, text: str) -> None:
     current = chat.state.options.temperature
     shown = "" if current is None else f"{current:g}"
-    question = Question("Temperature", "From 0 to 2. Leave it empty for the model's own.", shown)
+    question = QuestionPanel("Temperature", "From 0 to 2. Leave it empty for the model's own.", shown)
     if (written := text or await chat.ask(question)) is None:
         return
     try:

@@ -10,7 +10,7 @@ from tether_tui.ui.actions.models import adopt
 from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
 from tether_tui.ui.screens.picker import Picker
-from tether_tui.ui.screens.question import Question
+from tether_tui.ui.screens.question import QuestionPanel
 from tether_tui.ui.widgets.choices import Choice
 
 
@@ -37,7 +37,7 @@ async def profile(chat: ChatScreen, name: str) -> None:
 )
 async def save_profile(chat: ChatScreen, name: str) -> None:
     options = chat.state.options
-    question = Question(
+    question = QuestionPanel(
         "Save as a profile", "Its name. The model, system prompt, effort and temperature go in config.toml."
     )
     if not (name := name or await chat.ask(question) or ""):

@@ -7,7 +7,7 @@ from tether_tui.core.protocol import BriefingStatus, GetBriefing, TrustFolder
 from tether_tui.core.text import one_line
 from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
-from tether_tui.ui.screens.question import Question
+from tether_tui.ui.screens.question import QuestionPanel
 
 _SWITCHES = {"on": True, "yes": True, "off": False, "no": False}
 
@@ -17,7 +17,7 @@ async def system(chat: ChatScreen, text: str) -> None:
     written: str | None = text
     if not text:
         explanation = _explanation(await chat.session.call(GetBriefing(chat.session.id)))
-        written = await chat.ask(Question("System prompt", explanation, chat.state.options.system or ""))
+        written = await chat.ask(QuestionPanel("System prompt", explanation, chat.state.options.system or ""))
     if written is not None:
         await chat.session.configure(system=written or None)
         chat.tell("The system prompt is set." if written else "There is no system prompt now.")

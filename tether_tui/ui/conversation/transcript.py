@@ -19,7 +19,7 @@ from tether_tui.render.parts import Label
 from tether_tui.render.pieces import plain_pieces
 from tether_tui.render.rows import Row, Span, spread, width_of_spans, with_target
 from tether_tui.render.selection import Selection
-from tether_tui.render.targets import CopyCode, OpenImage, OpenLink, SwitchBranch, ToggleFold
+from tether_tui.render.targets import CopyCode, OpenImage, OpenLink, StepBranch, ToggleFold
 from tether_tui.render.viewport import Place, Point, Viewport
 from tether_tui.ui.conversation.footer import footer
 from tether_tui.ui.conversation.welcome import RunAction, welcome
@@ -276,6 +276,6 @@ class Transcript(RowsWidget, can_focus=True):
                 self.post_message(self.ImageClicked(target))
             case RunAction(name, argument):
                 self.post_message(ActionRequested(name, argument))
-            case SwitchBranch(step):
+            case StepBranch(step):
                 self.cursor = Stop(place.entry)
                 self.post_message(ActionRequested("next_branch" if step > 0 else "previous_branch"))

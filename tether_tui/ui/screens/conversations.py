@@ -17,7 +17,7 @@ from tether_tui.core.text import home_relative, one_line
 from tether_tui.render.dates import when
 from tether_tui.render.layout import rows_of
 from tether_tui.render.rows import Row, clipped
-from tether_tui.ui.screens.picker import Picker, Preview
+from tether_tui.ui.screens.picker import Picker, PreviewPane
 from tether_tui.ui.session import Session
 from tether_tui.ui.widgets.choices import Choice
 
@@ -43,7 +43,7 @@ class ConversationPicker(Picker[ConversationSummary]):
         self._start = start
         self._shelf = _Shelf.ALL
         self._summaries: Sequence[ConversationSummary] = ()
-        self._glimpse = Preview()
+        self._glimpse = PreviewPane()
         super().__init__(
             self._shelf.value,
             text=text,

@@ -33,9 +33,9 @@ class Picker(Panel[Choice[T]]):
     DEFAULT_CSS = """
     Picker Container { height: auto; }
     Picker ChoiceList { width: 1fr; max-height: 14; }
-    Picker Preview { width: 1fr; height: 4; margin-top: 1; }
+    Picker PreviewPane { width: 1fr; height: 4; margin-top: 1; }
     Picker .beside { layout: horizontal; }
-    Picker .beside Preview { height: 14; margin-top: 0; }
+    Picker .beside PreviewPane { height: 14; margin-top: 0; }
     """
     PLACEHOLDER: ClassVar[str] = "Type to filter"
 
@@ -49,7 +49,7 @@ class Picker(Panel[Choice[T]]):
         aside: str = "",
         note: str = "",
         other_keys: Iterable[str] = (),
-        preview: "Preview | None" = None,
+        preview: "PreviewPane | None" = None,
         on_highlight: Callable[[T], object] | None = None,
     ) -> None:
         """Any of `other_keys` chooses as Enter does, and is left in `chosen_with`."""
@@ -149,7 +149,7 @@ class LivePicker(Picker[T]):
         return self._offered
 
 
-class Preview(RowsWidget):
+class PreviewPane(RowsWidget):
     """A look at the highlighted choice."""
 
     make_rows: reactive[Callable[[int], Iterable[Row]] | None] = reactive(None)

@@ -12,9 +12,9 @@ from tether_tui.ui.widgets.field import PromptLine, TextField
 from tether_tui.ui.widgets.rows import Divider, Paragraph
 
 
-class Question(Panel[str]):
+class QuestionPanel(Panel[str]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "answer", priority=True)]
-    DEFAULT_CSS = "Question Input { width: 1fr; background: $background; }"
+    DEFAULT_CSS = "QuestionPanel Input { width: 1fr; background: $background; }"
 
     def __init__(self, title: str, explanation: str, text: str = "", *, is_secret: bool = False) -> None:
         super().__init__(title)
