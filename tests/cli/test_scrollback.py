@@ -205,6 +205,15 @@ def test_piped_input_opens_the_app_and_quitting_leaves_the_last_exchange(flags, 
     assert re.search(r"and now\?\n\nTitle\n\nbold\n\nTo go on: tether ", left) and "An old" not in left
 
 
+def test_quitting_in_mid_reply_says_that_it_is_unfinished(open_terminal, server):
+    server.plan(Say(["Half a thought", " and the rest"], frames=2, stalls=True))
+    terminal = open_terminal("hi", ready="Half a thought")
+    terminal.type("\x11")
+    finished(terminal)
+    left = all_rows(terminal.output.rpartition(b"\x1b[?1049l")[2])
+    assert re.search(r"Half a thought.*(had not finished|stopped)", left, re.DOTALL)
+
+
 def test_quitting_does_not_draw_all_of_a_huge_reply(open_terminal, server):
     server.plan(Say("The start.\n\n" + "More words.\n\n" * 5000 + "The end."))
     terminal = open_terminal("hi", ready="The end.")
