@@ -38,7 +38,7 @@ async def archive(folder: Path) -> None:
         show(f"import, {count:,} messages", ms(run_tether("--home", home, "import", source)))
         show(
             f"export, {count:,} messages",
-            ms(run_tether("--home", home, "export", "--all", "-o", folder / "out.json")),
+            ms(run_tether("--home", home, "export", "--all", "-o", home / "out.json")),
         )
     async with local_runtime(home, "http://unused.invalid") as runtime:
         for query in ("const", "karbenzo", '"ba ke"', "karben zodi", "背压", "ba", "qx", "absent"):
