@@ -68,7 +68,8 @@ def _colours(cell: pyte.screens.Char) -> tuple[str, str]:
 
 def _open(home: Path, *arguments: str, columns: int, rows: int) -> "closing[Terminal]":
     flags = ["--home", str(home / "tether"), "--no-save", "--theme", "dark"]
-    return closing(Terminal([*flags, *arguments], home / "project", columns, rows, HOME=str(home)))
+    places = {"HOME": str(home), "TMPDIR": str(home)}  # so that the header shows any folder under `~`
+    return closing(Terminal([*flags, *arguments], home / "project", columns, rows, **places))
 
 
 def animate_a_chat(home: Path) -> None:
