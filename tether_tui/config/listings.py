@@ -15,7 +15,7 @@ from tether_tui.core.request import ModelInfo
 _FRESH_SECONDS = 24 * 60 * 60
 
 
-class _Listing(Struct, frozen=True):
+class _SavedListing(Struct, frozen=True):
     origin: str
     time: float
     models: list[ModelInfo]
@@ -23,12 +23,12 @@ class _Listing(Struct, frozen=True):
 
 def remember_listing(memory: Memory, provider: Provider, models: list[ModelInfo]) -> None:
     if provider.name != CUSTOM:
-        memory.remember(_name(provider), jsontext.dump(_Listing(provider.origin, time.time(), models)))
+        memory.remember(_name(provider), jsontext.dump(_SavedListing(provider.origin, time.time(), models)))
 
 
 def recall_listing(memory: Memory, provider: Provider, *, any_age: bool = False) -> list[ModelInfo]:
     with suppress(msgspec.DecodeError):
-        listing = msgspec.json.decode(memory.recall(_name(provider)) or "", type=_Listing)
+        listing = msgspec.json.decode(memory.recall(_name(provider)) or "", type=_SavedListing)
         if listing.origin == provider.origin and (any_age or time.time() - listing.time < _FRESH_SECONDS):
             return listing.models
     return []

@@ -7,4 +7,3 @@ from tether_tui.core.updates import Update
 
 # A client makes one attempt, and reports a failure as its last update rather than by raising.
 Client = Callable[[Request], AsyncGenerator[Update]]
-Middleware = Callable[[Client], Client]

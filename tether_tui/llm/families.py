@@ -22,7 +22,7 @@ _NOT_FOR_CHAT = re.compile(
 )
 
 
-class _Row(Struct, frozen=True, forbid_unknown_fields=True):
+class _FamilyRow(Struct, frozen=True, forbid_unknown_fields=True):
     facts: dict[str, Any]  # fields of ModelInfo
     names: tuple[str, ...] = ("*",)  # globs, for the name without its vendor
     on: tuple[str, ...] = ()  # only for a provider with one of these as its name, dialect or wire
@@ -40,8 +40,8 @@ class _Row(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class _Families(Struct, frozen=True, forbid_unknown_fields=True):
-    models: tuple[_Row, ...]  # the first that matches applies
-    servers: tuple[_Row, ...]  # all that match apply
+    models: tuple[_FamilyRow, ...]  # the first that matches applies
+    servers: tuple[_FamilyRow, ...]  # all that match apply
 
 
 @cache

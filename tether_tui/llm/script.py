@@ -10,61 +10,61 @@ from tether_tui.config.paths import shipped
 from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import FinishReason, Timing, ToolResult, Usage
 
-Seconds = Annotated[float, Meta(ge=0)]
+Duration = Annotated[float, Meta(ge=0)]
 
 
-class _Entry(
+class _ScriptEntry(
     Struct, frozen=True, kw_only=True, tag_field="kind", forbid_unknown_fields=True, omit_defaults=True
 ):
-    delay: Seconds = 0  # before this step
+    delay: Duration = 0  # before this step
 
 
-class _Words(_Entry, frozen=True):
+class _StreamedStep(_ScriptEntry, frozen=True):
     text: str
     chunk: Annotated[int, Meta(gt=0)] | None = None  # characters in each update; by default, all
-    interval: Seconds = 0  # between those updates
+    interval: Duration = 0  # between those updates
 
 
-class TextStep(_Words, frozen=True, tag="text"):
+class TextStep(_StreamedStep, frozen=True, tag="text"):
     pass
 
 
-class ThinkingStep(_Words, frozen=True, tag="thinking"):
+class ThinkingStep(_StreamedStep, frozen=True, tag="thinking"):
     pass
 
 
-class ToolCallStep(_Entry, frozen=True, tag="tool_call"):
+class ToolCallStep(_ScriptEntry, frozen=True, tag="tool_call"):
     name: str
     arguments: dict[str, Any] = {}
     id: str | None = None
-    duration: Seconds = 0  # how long the arguments take to arrive
+    duration: Duration = 0  # how long the arguments take to arrive
     result: ToolResult | None = None  # if given, the tool is not run
     by_provider: bool = False
 
 
-class CitationStep(_Entry, frozen=True, tag="citation"):
+class CitationStep(_ScriptEntry, frozen=True, tag="citation"):
     url: str | None = None
     title: str = ""
 
 
-class StallStep(_Entry, frozen=True, tag="stall"):
-    seconds: Seconds | None = None  # by default, until stopped
+class StallStep(_ScriptEntry, frozen=True, tag="stall"):
+    seconds: Duration | None = None  # by default, until stopped
 
 
-class ErrorStep(_Entry, frozen=True, tag="error"):
+class ErrorStep(_ScriptEntry, frozen=True, tag="error"):
     message: str
     hint: str = ""
     retryable: bool = False
 
 
-class CutOffStep(_Entry, frozen=True, tag="cutoff"):
+class CutOffStep(_ScriptEntry, frozen=True, tag="cutoff"):
     pass
 
 
 ScriptStep = TextStep | ThinkingStep | ToolCallStep | CitationStep | StallStep | ErrorStep | CutOffStep
 
 
-class ScriptedReply(_Entry, frozen=True, tag="reply"):
+class ScriptedReply(_ScriptEntry, frozen=True, tag="reply"):
     """Several steps in answer to one request."""
 
     steps: tuple[ScriptStep, ...]

@@ -37,7 +37,7 @@ class _Upload(Struct):
     name: str | None = None
 
 
-class _Metadata(Struct):
+class _ChatGptMetadata(Struct):
     model_slug: str | None = None
     is_visually_hidden_from_conversation: bool | None = None
     attachments: list[_Upload] | None = None
@@ -46,21 +46,21 @@ class _Metadata(Struct):
     canvas: dict[str, Any] | None = None
 
 
-class _Message(Struct):
+class _ChatGptMessage(Struct):
     author: _Author
     content: dict[str, Any] | None = None
     create_time: float | str | None = None
     recipient: str | None = None
-    metadata: _Metadata | None = None
+    metadata: _ChatGptMetadata | None = None
 
 
-class _Node(Struct):
-    message: _Message | None = None
+class _MappingNode(Struct):
+    message: _ChatGptMessage | None = None
     parent: str | None = None
 
 
-class _Conversation(Struct):
-    mapping: dict[str, _Node]
+class _ChatGptConversation(Struct):
+    mapping: dict[str, _MappingNode]
     id: str | None = None
     conversation_id: str | None = None
     title: str | None = None
@@ -76,13 +76,13 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 def read(record: object, find_file: FindFile) -> ForeignChat:
-    source = msgspec.convert(record, _Conversation, strict=False)
+    source = msgspec.convert(record, _ChatGptConversation, strict=False)
     nodes = []
     for name, node in source.mapping.items():
         if (message := node.message) is None:
             nodes.append(ForeignNode(name, node.parent))
             continue
-        metadata = message.metadata or _Metadata()
+        metadata = message.metadata or _ChatGptMetadata()
         speaker = speaker_of(message.author.role)
         parts = _parts(message, metadata, find_file)
         model = metadata.model_slug or source.default_model_slug or ""
@@ -100,7 +100,7 @@ def read(record: object, find_file: FindFile) -> ForeignChat:
     )
 
 
-def _parts(message: _Message, metadata: _Metadata, find_file: FindFile) -> list[ForeignPart]:
+def _parts(message: _ChatGptMessage, metadata: _ChatGptMetadata, find_file: FindFile) -> list[ForeignPart]:
     role, body = message.author.role.strip().lower(), message.content or {}
     if metadata.is_visually_hidden_from_conversation or role == "system":
         return [Hidden()] if any(_content(body, lambda _: None)) else []
@@ -120,7 +120,7 @@ def _parts(message: _Message, metadata: _Metadata, find_file: FindFile) -> list[
     return [Call("", str(message.recipient), {"code": text} if message.recipient == "python" else text)]
 
 
-def _from_tool(tool: str, parts: list[ForeignPart], metadata: _Metadata) -> list[ForeignPart]:
+def _from_tool(tool: str, parts: list[ForeignPart], metadata: _ChatGptMetadata) -> list[ForeignPart]:
     if tool.startswith(_CANVAS):
         return ["*That change to the Canvas failed.*"] if (metadata.canvas or {}).get("is_failure") else []
     parts = chatgpt_text.without_markers(parts, [])

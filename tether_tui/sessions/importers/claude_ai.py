@@ -19,25 +19,25 @@ from tether_tui.sessions.importers.chat import (
 )
 
 
-class _File(Struct):
+class _ClaudeAiFile(Struct):
     file_name: str | None = None
     extracted_content: str | None = None
 
 
-class _Message(Struct):
+class _ClaudeAiMessage(Struct):
     sender: str
     uuid: str | None = None
     text: str | None = None
     content: Any = None
     created_at: float | str | None = None
-    attachments: list[_File | None] | None = None
-    files: list[_File | None] | None = None
+    attachments: list[_ClaudeAiFile | None] | None = None
+    files: list[_ClaudeAiFile | None] | None = None
     parent_message_uuid: str | None = None  # older exports have no branches, and leave it out
 
 
-class _Conversation(Struct):
+class _ClaudeAiConversation(Struct):
     uuid: str
-    chat_messages: list[_Message | None] | None
+    chat_messages: list[_ClaudeAiMessage | None] | None
     name: str | None = None
     model: str | None = None
     created_at: float | str | None = None
@@ -51,7 +51,7 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 def read(record: object) -> ForeignChat:
-    source = msgspec.convert(record, _Conversation, strict=False)
+    source = msgspec.convert(record, _ClaudeAiConversation, strict=False)
     nodes: list[ForeignNode] = []
     for number, message in enumerate(filter(None, source.chat_messages or ())):
         parent = message.parent_message_uuid or (nodes[-1].id if nodes else None)
@@ -70,7 +70,7 @@ def read(record: object) -> ForeignChat:
     )
 
 
-def _parts(message: _Message) -> list[ForeignPart]:
+def _parts(message: _ClaudeAiMessage) -> list[ForeignPart]:
     files: dict[str, list[ForeignPart]] = {}
     for file in filter(None, [*(message.attachments or ()), *(message.files or ())]):
         name = file.file_name or ""

@@ -14,13 +14,13 @@ _COMMAND_TAG = re.compile(r"<(command-name|command-args|bash-input)>([^<]*)</\1>
 _OUTPUT_TAG = re.compile(r"</?(?:local-command|bash)-std(?:out|err)>")
 
 
-class _Message(Struct):
+class _ClaudeCodeMessage(Struct):
     id: str | None = None
     model: str | None = None
     content: Any = None
 
 
-class _Line(Struct, rename="camel"):
+class _ClaudeCodeLine(Struct, rename="camel"):
     type: str = ""
     uuid: str | None = None
     parent_uuid: str | None = None
@@ -29,7 +29,7 @@ class _Line(Struct, rename="camel"):
     agent_id: str | None = None
     cwd: str | None = None
     timestamp: float | str | None = None
-    message: _Message | str | None = None
+    message: _ClaudeCodeMessage | str | None = None
     attachment: Any = None
     is_sidechain: bool | None = None
     is_meta: bool | None = None
@@ -74,23 +74,25 @@ def read(records: Iterable[dict[str, Any]]) -> Iterator[ForeignChat]:
     yield from (chat for chat in chats.values() if chat.nodes)
 
 
-def _line(record: dict[str, Any]) -> _Line:
+def _line(record: dict[str, Any]) -> _ClaudeCodeLine:
     try:
-        return msgspec.convert(record, _Line, strict=False)
+        return msgspec.convert(record, _ClaudeCodeLine, strict=False)
     except msgspec.ValidationError:  # one line in a new shape must not cost the whole session
         keys = {"uuid", "parentUuid", "sessionId", "isSidechain"} & record.keys()
-        place = msgspec.convert({key: record[key] for key in keys}, _Line, strict=False)
-        return msgspec.structs.replace(place, message=_Message(content={"type": str(record.get("type"))}))
+        place = msgspec.convert({key: record[key] for key in keys}, _ClaudeCodeLine, strict=False)
+        return msgspec.structs.replace(
+            place, message=_ClaudeCodeMessage(content={"type": str(record.get("type"))})
+        )
 
 
-def _node(line: _Line, name: str, parent: str | None) -> ForeignNode:
+def _node(line: _ClaudeCodeLine, name: str, parent: str | None) -> ForeignNode:
     node = ForeignNode(name, parent, time=seconds(line.timestamp))
     match line.attachment:
         case {"type": "queued_command", "prompt": prompt}:  # typed while a turn was running
             node.speaker, node.parts = "user", content.parts_of(prompt)
         case {"type": _}:
             node.parts = [Hidden()]
-    if not isinstance(message := line.message, _Message):
+    if not isinstance(message := line.message, _ClaudeCodeMessage):
         return node
     node.parts = [Hidden()] if line.is_meta else content.parts_of(message.content)
     if line.type == "assistant":

@@ -23,7 +23,7 @@ from tether_tui.sessions.importers.chat import (
     speaker_of,
 )
 
-_Row = dict[str, Any]
+_LogsRow = dict[str, Any]
 
 
 def recognises(path: Path) -> bool:
@@ -69,7 +69,7 @@ class _Logs:
                     groups[str(value or rowid)].append(rowid)
         return self._indexes[table, column]
 
-    def linked(self, table: str, column: str, value: object) -> list[_Row]:
+    def linked(self, table: str, column: str, value: object) -> list[_LogsRow]:
         """The rows with this value. A column that they lack reads as None."""
         query = f"SELECT * FROM {table} WHERE rowid = ?"
         rowids = self.grouped(table, column).get(str(value), ())
@@ -85,7 +85,9 @@ class _Logs:
             yield content.binary_file(row["path"] or row["url"] or "", row["content"], kind)
 
 
-def _thread(logs: _Logs, tip: str | None, turns: list[_Row], last_response: str | None) -> list[ForeignNode]:
+def _thread(
+    logs: _Logs, tip: str | None, turns: list[_LogsRow], last_response: str | None
+) -> list[ForeignNode]:
     """Threads share messages, so a thread is whatever leads to its tip, or to the end of one of its turns.
 
     One that goes on from `last_response` starts with a copy of the older conversation, which is skipped.
@@ -94,7 +96,7 @@ def _thread(logs: _Logs, tip: str | None, turns: list[_Row], last_response: str 
     own_turns = {turn["tip_message_hash"]: turn for turn in turns}
     nodes: dict[str, ForeignNode] = {}
     for name in [*own_turns, tip]:
-        turn: _Row = {}
+        turn: _LogsRow = {}
         while name and name not in nodes and (found := logs.linked("messages", "hash", name)):
             turn = own_turns.get(name) or next(iter(logs.linked("turns", "tip_message_hash", name)), turn)
             rows = sorted(logs.linked("parts", "message_hash", name), key=lambda row: row["position"])
@@ -110,7 +112,7 @@ def _thread(logs: _Logs, tip: str | None, turns: list[_Row], last_response: str 
     return sorted(nodes.values(), key=lambda node: node.time)
 
 
-def _parts(logs: _Logs, row: _Row) -> Iterator[ForeignPart]:
+def _parts(logs: _Logs, row: _LogsRow) -> Iterator[ForeignPart]:
     payload = jsontext.parse(row["payload"] or "{}")
     pieces = (one.get("literal") or logs.fragment(one.get("fragment")) for one in payload.get("text_ref", ()))
     text, call_id = row["text"] or "".join(pieces), payload.get("tool_call_id") or ""
@@ -131,7 +133,7 @@ def _parts(logs: _Logs, row: _Row) -> Iterator[ForeignPart]:
             yield Missing("unknown part", kind)
 
 
-def _exchanges(logs: _Logs, responses: list[_Row]) -> Iterator[ForeignNode]:
+def _exchanges(logs: _Logs, responses: list[_LogsRow]) -> Iterator[ForeignNode]:
     parent = None
     for response in responses:
         name, at = str(response["id"]), seconds(response["datetime_utc"])

@@ -30,7 +30,7 @@ _DETAILS = re.compile(
 _ATTRIBUTE = re.compile(r'(\w+)="([^"]*)"')
 
 
-class _Message(Struct, rename={"parent_id": "parentId"}):
+class _WebUiMessage(Struct, rename={"parent_id": "parentId"}):
     role: str = "assistant"
     parent_id: str | None = None
     content: Any = None
@@ -42,20 +42,20 @@ class _Message(Struct, rename={"parent_id": "parentId"}):
     error: Any = None
 
 
-class _History(Struct, rename="camel"):
-    messages: dict[str, _Message | None]
+class _WebUiHistory(Struct, rename="camel"):
+    messages: dict[str, _WebUiMessage | None]
     current_id: str | None = None
 
 
-class _Chat(Struct):
-    history: _History
+class _WebUiChat(Struct):
+    history: _WebUiHistory
     title: str | None = None
     params: dict[str, Any] | None = None
     system: str | None = None
 
 
-class _Conversation(Struct):
-    chat: _Chat
+class _WebUiRecord(Struct):
+    chat: _WebUiChat
     id: str | None = None
     title: str | None = None
     created_at: float | str | None = None
@@ -68,7 +68,7 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 def read(record: object) -> ForeignChat:
-    source = msgspec.convert(record, _Conversation, strict=False)
+    source = msgspec.convert(record, _WebUiRecord, strict=False)
     history = source.chat.history
     nodes = [_node(name, message) for name, message in history.messages.items() if message]
     system = (source.chat.params or {}).get("system") or source.chat.system
@@ -87,7 +87,7 @@ def read(record: object) -> ForeignChat:
     )
 
 
-def _node(name: str, message: _Message) -> ForeignNode:
+def _node(name: str, message: _WebUiMessage) -> ForeignNode:
     speaker = speaker_of(message.role)
     if message.output:  # newer versions keep the reply's structure beside the HTML that is made from it
         parts = [part for item in message.output for part in responses.parts_of(item)]

@@ -13,7 +13,7 @@ from tether_tui.sessions.importers.chat import Call, ForeignChat, ForeignNode, H
 _FINISHES: dict[str | None, FinishReason] = {"aborted": "cancelled", "error": "error", "length": "length"}
 
 
-class _Message(Struct, rename="camel"):
+class _PiMessage(Struct, rename="camel"):
     role: str = "custom"
     content: Any = None
     model: str | None = None
@@ -30,14 +30,14 @@ class _Message(Struct, rename="camel"):
     display: bool = True
 
 
-class _Entry(Struct, rename="camel"):
+class _PiEntry(Struct, rename="camel"):
     type: str = ""
     id: str | None = None
     parent_id: str | None = None
     timestamp: float | str | None = None
     cwd: str | None = None
     name: str | None = None
-    message: _Message | None = None
+    message: _PiMessage | None = None
     summary: str = ""
     first_kept_entry_id: str | None = None
     first_kept_entry_index: int | None = None
@@ -63,7 +63,7 @@ def read(records: Iterable[dict[str, Any]]) -> Iterator[ForeignChat]:
             index = entry.first_kept_entry_index
             node.first_kept = entry.first_kept_entry_id or (str(index) if index else None)
         elif entry.type in ("branch_summary", "custom_message"):
-            _fill(node, msgspec.convert(record, _Message, strict=False))
+            _fill(node, msgspec.convert(record, _PiMessage, strict=False))
         elif entry.message:
             _fill(node, entry.message)
         chat.nodes.append(node)
@@ -71,15 +71,15 @@ def read(records: Iterable[dict[str, Any]]) -> Iterator[ForeignChat]:
     yield chat
 
 
-def _entry(record: dict[str, Any]) -> _Entry:
+def _entry(record: dict[str, Any]) -> _PiEntry:
     try:
-        return msgspec.convert(record, _Entry, strict=False)
+        return msgspec.convert(record, _PiEntry, strict=False)
     except msgspec.ValidationError:  # one line in a new shape must not cost the whole session
-        place = msgspec.convert({key: record.get(key) for key in ("id", "parentId")}, _Entry)
-        return msgspec.structs.replace(place, message=_Message(content={"type": str(record.get("type"))}))
+        place = msgspec.convert({key: record.get(key) for key in ("id", "parentId")}, _PiEntry)
+        return msgspec.structs.replace(place, message=_PiMessage(content={"type": str(record.get("type"))}))
 
 
-def _fill(node: ForeignNode, message: _Message) -> None:
+def _fill(node: ForeignNode, message: _PiMessage) -> None:
     parts = content.parts_of(message.content)
     if message.role == "assistant":
         node.model, node.finish = message.model or "", _FINISHES.get(message.stop_reason)

@@ -20,7 +20,7 @@ from tether_tui.sessions.importers.chat import (
 _TOOL_ROLES = {"tool", "function"}
 
 
-class _Message(Struct):
+class _PlainMessage(Struct):
     role: str
     content: Any = None
     name: str | None = None
@@ -37,7 +37,7 @@ class _Message(Struct):
     item: dict[str, Any] | None = None
 
 
-class _Request(Struct):
+class _RequestBody(Struct):
     messages: list[dict[str, Any]]
     system: Any = None
     model: str | None = None
@@ -60,11 +60,13 @@ def read(records: Iterable[dict[str, Any]]) -> Iterator[ForeignChat]:
 
 
 def read_request(record: object) -> ForeignChat:
-    request = msgspec.convert(record, _Request, strict=False)
+    request = msgspec.convert(record, _RequestBody, strict=False)
     nodes = [ForeignNode("", None, "system", content.parts_of(request.system))]
     # With no ids to go by, a message is named after all that leads up to it.
     so_far = hashlib.sha256(msgspec.json.encode(request.system))
-    for message in msgspec.convert(list(map(_as_message, request.messages)), list[_Message], strict=False):
+    for message in msgspec.convert(
+        list(map(_as_message, request.messages)), list[_PlainMessage], strict=False
+    ):
         so_far.update(
             msgspec.json.encode([message.role, message.content, message.tool_calls], order="sorted")
         )
@@ -83,7 +85,7 @@ def _as_message(record: dict[str, Any]) -> dict[str, Any]:
     return {"role": "assistant", "item": record} if "type" in record and "role" not in record else record
 
 
-def _node(message: _Message, name: str, parent: str, model: str) -> ForeignNode:
+def _node(message: _PlainMessage, name: str, parent: str, model: str) -> ForeignNode:
     role, parts = message.role.strip().lower(), content.parts_of(message.content)
     if role in _TOOL_ROLES:
         parts = [Result(message.tool_call_id or "", parts, tool=message.name or "tool")]
