@@ -198,7 +198,7 @@ IMAGES = {
     },
     "openai-responses": {
         "type": "response.output_item.done",
-        "item": {"type": "image_generation_call", "result": PNG},
+        "item": {"type": "image_generation_call", "action": "generate", "result": PNG},
     },
 }
 

@@ -15,6 +15,7 @@ from tether_tui.llm.wires.decoder import Decoder, Json
 from tether_tui.llm.wires.openai_chat import OpenAiChat, function_tool
 from tether_tui.llm.wires.pending_call import PendingCall
 from tether_tui.llm.wires.wire import (
+    as_object,
     data_url,
     media,
     present,
@@ -76,7 +77,7 @@ class ResponsesDecoder(Decoder):
             self._report_provider_call(item, None)
 
     def _close_item(self, index: object, item: Json) -> None:
-        """The finished item is the truth: some servers send no deltas at all."""
+        """Reads whatever the deltas have not given, since some servers send none at all."""
         was_streamed = item["type"] in self._streamed
         self._streamed.discard(item["type"])
         match item["type"]:
@@ -102,7 +103,7 @@ class ResponsesDecoder(Decoder):
 
     def _report_provider_call(self, item: Json, ok: bool | None) -> None:
         name = item.get("name") or item["type"].removesuffix("_call")
-        query = (item.get("action") or {}).get("query")
+        query = as_object(item.get("action")).get("query")  # an image's action is just a word
         self.provider_call(item.get("id") or name, name, present(query=query), ok)
 
     def _read_usage(self, usage: Json) -> None:
@@ -135,7 +136,7 @@ class ResponsesDecoder(Decoder):
             if not _is_call(item) or item["call_id"] in complete
             if item["type"] != "reasoning" or item.get("encrypted_content") or item.get("content")
         ]
-        while items and items[-1]["type"] == "reasoning":  # refused without the item that it led to
+        while items and items[-1]["type"] == "reasoning":  # the API refuses reasoning that leads to nothing
             items.pop()
         is_whole = sum(map(_is_call, items)) == len(calls)
         is_needed = any(item["type"] == "reasoning" or item.get("phase") for item in items)
@@ -143,7 +144,7 @@ class ResponsesDecoder(Decoder):
 
 
 class OpenAiResponses(OpenAiChat):
-    """Lists models as Chat Completions does."""
+    """It inherits only the listing of models, which the two APIs share."""
 
     decoder = ResponsesDecoder
 
