@@ -1,4 +1,4 @@
-"""Passes a response's bytes through its wire's framer and decoder, and tells the trace what each made."""
+"""Passes a response's bytes through its wire's framer and decoder, and notes each stage in the trace."""
 
 from itertools import chain
 
@@ -19,7 +19,8 @@ class ResponseReader:
         self.decoder = type(wire).decoder()
         self._framer = type(wire).framer()
         self._trace = trace
-        self._unframed: bytearray | None = bytearray()  # all that has come, until the first frame does
+        # The body is kept until its first frame, in case it is one JSON document or an error page.
+        self._unframed: bytearray | None = bytearray()
 
     def feed(self, data: bytes) -> list[Update]:
         self._trace.bytes += len(data)
@@ -39,10 +40,10 @@ class ResponseReader:
         return updates + self.decoder.close(interruption)
 
     def _decode(self, frames: list[Frame]) -> list[Update]:
-        made = list(map(self.decoder.feed, frames))
+        decoded = list(map(self.decoder.feed, frames))
         if frames:
             self._unframed = None
             self._trace.frame_count += len(frames)
-            for frame, updates in zip(frames[-HISTORY:], made[-HISTORY:], strict=True):
+            for frame, updates in zip(frames[-HISTORY:], decoded[-HISTORY:], strict=True):
                 self._trace.frames.append((frame.event, frame.data[:KEPT_CHARACTERS], updates))
-        return list(chain.from_iterable(made))
+        return list(chain.from_iterable(decoded))

@@ -1,4 +1,4 @@
-"""Middleware that writes down each reply, with its timing, as a replay script."""
+"""Wraps a client, and writes each of its replies, with their timing, into a replay script."""
 
 import asyncio
 import time
@@ -39,14 +39,14 @@ from tether_tui.llm.script import (
 
 
 class Recorder:
-    """Records updates, which hold no headers, and leaves out signed reasoning."""
+    """It sees only updates, so no header reaches the file. Signed reasoning is left out too."""
 
     def __init__(self, path: Path, redact: Callable[[str], str]) -> None:
         self._path = path
         self._redact = redact
         self._replies: list[ScriptedReply] = []
-        self._prompts: set[str] = set()  # the ids of those that are written down
-        self._kept: int | None = None
+        self._prompt_ids: set[str] = set()  # the ids of the prompts that are already recorded
+        self._kept_column: int | None = None  # the column that the user has kept since the last request
         if not path.exists():
             self._write([])  # so that a bad path is refused before anything is asked
         elif path.is_file() and path.stat().st_size:
@@ -59,14 +59,14 @@ class Recorder:
 
     def __call__(self, client: Client) -> Client:
         async def recording(request: Request) -> AsyncGenerator[Update]:
-            take, self._kept = _Take(self._kept), None
+            attempt, self._kept_column = _Attempt(self._kept_column), None
             try:
                 async with aclosing(client(request)) as updates:
                     async for update in updates:
-                        take.see(update)
+                        attempt.see(update)
                         yield update
             finally:
-                self._keep(take, request)
+                self._add_reply(attempt, request)
 
         return recording
 
@@ -85,33 +85,34 @@ class Recorder:
             self._replies[index] = replace(self._replies[index], steps=tuple(steps))
 
     def note_kept(self, column: int) -> None:
-        self._kept = column
+        self._kept_column = column
 
     async def save(self) -> None:
         await asyncio.to_thread(self._write, list(self._replies))
 
-    def _keep(self, take: "_Take", request: Request) -> None:
-        error = take.finish.error
-        if error and error.refused and not take.steps[:-1]:
-            self._kept = take.kept if self._kept is None else self._kept
-            return  # it was asked again at once in another form, which a replay has no need of
+    def _add_reply(self, attempt: "_Attempt", request: Request) -> None:
+        error = attempt.finish.error
+        if error and error.refused and len(attempt.steps) == 1:
+            # The request is sent again at once without the refused feature, so only that one is recorded.
+            self._kept_column = attempt.kept if self._kept_column is None else self._kept_column
+            return
         reply = ScriptedReply(
-            steps=_redacted(take.steps, self._redact),
+            steps=_redacted(attempt.steps, self._redact),
             prompt=self._new_prompt(request.messages[-1]),
-            finish=take.finish.reason,
-            usage=take.usage,
-            timing=take.stopwatch.read(),
+            finish=attempt.finish.reason,
+            usage=attempt.usage,
+            timing=attempt.stopwatch.read(),
             column=request.column,
             compared=request.compared,
-            kept=take.kept,
+            kept=attempt.kept,
         )
         self._replies.append(reply)
 
     def _new_prompt(self, last: Message) -> str | None:
         is_typed = last.role == "user" and bool(last.id)  # a request for a summary has no id
-        if not is_typed or last.id in self._prompts:
+        if not is_typed or last.id in self._prompt_ids:
             return None
-        self._prompts.add(last.id)
+        self._prompt_ids.add(last.id)
         return last.text
 
     def _write(self, replies: list[ScriptedReply]) -> None:
@@ -119,26 +120,28 @@ class Recorder:
 
 
 def _redacted(steps: list[ScriptStep], redact: Callable[[str], str]) -> tuple[ScriptStep, ...]:
-    """A key that a model repeats is spread over several steps, so those are joined to strike it out."""
+    """A key that a model repeats is spread over several steps, so those are joined to redact it."""
     for kind in (TextStep, ThinkingStep):
-        spoken = [step for step in steps if isinstance(step, kind)]
-        text = "".join(step.text for step in spoken)
+        of_kind = [step for step in steps if isinstance(step, kind)]
+        text = "".join(step.text for step in of_kind)
         if redact(text) != text:
-            joined = kind(redact(text), delay=sum(step.delay for step in spoken))
-            first = steps.index(spoken[0])
+            joined = kind(redact(text), delay=sum(step.delay for step in of_kind))
+            first = steps.index(of_kind[0])
             steps = [step for step in steps if not isinstance(step, kind)]
             steps.insert(first, joined)
     return tuple(steps)
 
 
-class _Take:
+class _Attempt:
+    """One reply, while it is being recorded."""
+
     def __init__(self, kept: int | None) -> None:
         self.kept = kept
         self.steps: list[ScriptStep] = []
         self.usage: Usage | None = None
         self.finish = Finish("cancelled")  # unless the real one arrives
         self.stopwatch = Stopwatch()
-        self._last = time.monotonic()
+        self._last_step_time = time.monotonic()
 
     def see(self, update: Update) -> None:
         self.stopwatch.see(update)
@@ -159,8 +162,8 @@ class _Take:
                     self._add(ErrorStep(error.message, error.hint, error.retryable))
 
     def _add(self, step: ScriptStep) -> None:
-        delay = round(time.monotonic() - self._last, 3)
-        self._last += delay
+        delay = round(time.monotonic() - self._last_step_time, 3)
+        self._last_step_time += delay
         self.steps.append(replace(step, delay=max(delay, 0)))
 
 

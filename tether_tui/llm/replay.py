@@ -1,4 +1,4 @@
-"""The replay client: plays a script behind the client seam, with no SSE and no network."""
+"""The replay client: plays a script in place of a model, with no network."""
 
 import asyncio
 import time
@@ -39,7 +39,7 @@ from tether_tui.llm.script import (
 from tether_tui.llm.wires.decoder import CUT_OFF
 
 REPLAY = "replay"  # the provider's name
-_FOREVER = 1e9
+_FOREVER = 1e9  # seconds; how long a stall with no length lasts, at any speed
 
 
 class ReplayClient:
@@ -53,7 +53,7 @@ class ReplayClient:
         return self._unplayed[0] if self._unplayed else None
 
     async def __call__(self, request: Request) -> AsyncGenerator[Update]:
-        if (reply := self._take(request.column)) is None:
+        if (reply := self._next_reply(request.column)) is None:
             message = f"The replay script is used up: it had {counted(self._count, 'answer')}."
             hint = "To chat freely, choose a real model with /model."
             if request.model.id == TOUR:
@@ -71,7 +71,7 @@ class ReplayClient:
             if isinstance(item, Finish):
                 return
 
-    def _take(self, column: int | None) -> ScriptedReply | None:
+    def _next_reply(self, column: int | None) -> ScriptedReply | None:
         """The columns of a comparison ask in any order, and each gets its own replies."""
         for index, reply in enumerate(self._unplayed):
             if None in (column, reply.column) or reply.column == column:
@@ -88,12 +88,12 @@ def _timeline(reply: ScriptedReply) -> Iterator[Update | float]:
         yield Counted(reply.usage)
     for step in reply.steps:
         yield step.delay
-        yield from _step(step, reply)
+        yield from _step_timeline(step, reply)
     has_calls = any(isinstance(step, ToolCallStep) and not step.by_provider for step in reply.steps)
     yield Finish(reply.finish or ("tool_calls" if has_calls else "stop"), timing=reply.timing)
 
 
-def _step(step: ScriptStep, reply: ScriptedReply) -> Iterator[Update | float]:
+def _step_timeline(step: ScriptStep, reply: ScriptedReply) -> Iterator[Update | float]:
     match step:
         case TextStep() | ThinkingStep():
             kind = Text if isinstance(step, TextStep) else Thinking
@@ -102,7 +102,7 @@ def _step(step: ScriptStep, reply: ScriptedReply) -> Iterator[Update | float]:
                 yield step.interval if start else 0
                 yield kind(step.text[start : start + size])
         case ToolCallStep():
-            yield from _call(step)
+            yield from _call_timeline(step)
         case CitationStep():
             yield Cited(Citation(step.url, step.title))
         case StallStep():
@@ -116,7 +116,7 @@ def _step(step: ScriptStep, reply: ScriptedReply) -> Iterator[Update | float]:
             assert_never(step)
 
 
-def _call(step: ToolCallStep) -> Iterator[Update | float]:
+def _call_timeline(step: ToolCallStep) -> Iterator[Update | float]:
     call = ToolCall(step.id or new_id(), step.name, jsontext.dump(step.arguments), result=step.result)
     if step.by_provider:
         yield ProviderCall(replace(call, by_provider=True))

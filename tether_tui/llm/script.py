@@ -1,4 +1,4 @@
-"""Replay scripts: replies written down, by hand or by `--record`."""
+"""Replay scripts: replies in a JSON file, written by hand or by `--record`."""
 
 from pathlib import Path
 from typing import Annotated, Any

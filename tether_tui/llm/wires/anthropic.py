@@ -48,7 +48,7 @@ class Anthropic(Wire):
         limit = reply_limit(request) or _FALLBACK_MAX_TOKENS
         thinking, effort = _thinking(request, limit)
         turns = [turn for message in request.messages for turn in _turns(message)]
-        messages = joined_turns(_paired(turns), "content")
+        messages = joined_turns(_without_unanswered_calls(turns), "content")
         if messages and messages[-1]["role"] == "user":
             messages[-1]["content"][-1]["cache_control"] = {"type": "ephemeral"}
         search = [{"type": "web_search_20250305", "name": "web_search"}] if options.web_search else []
@@ -148,16 +148,16 @@ def _turns(message: Message) -> Iterator[tuple[str, list[Json]]]:
     yield "user", [_tool_result(call) for call in message.calls]
 
 
-def _paired(turns: list[tuple[str, list[Json]]]) -> Iterator[tuple[str, list[Json]]]:
-    """Drops a provider's call that a stop left without its result, which only the running turn may hold."""
+def _without_unanswered_calls(turns: list[tuple[str, list[Json]]]) -> Iterator[tuple[str, list[Json]]]:
+    """Drops a provider's call that a stop left with no result. The API allows one only in the last turn."""
     answered = {block.get("tool_use_id") for _, blocks in turns for block in blocks}
     last_prompt = max((number for number, turn in enumerate(turns) if _is_prompt(*turn)), default=0)
 
-    def is_paired(block: Json) -> bool:
+    def is_answered(block: Json) -> bool:
         return block["type"] not in PROVIDER_CALLS or block["id"] in answered
 
     for number, (role, blocks) in enumerate(turns):
-        yield role, blocks if number > last_prompt else list(filter(is_paired, blocks))
+        yield role, blocks if number > last_prompt else list(filter(is_answered, blocks))
 
 
 def _is_prompt(role: str, blocks: list[Json]) -> bool:

@@ -14,15 +14,17 @@ _REASONS: dict[str, FinishReason] = {
     "length": "length", "model_length": "length", "max_tokens": "length",
     "content_filter": "refusal", "sensitive": "refusal", "refusal": "refusal",
 }  # fmt: skip
-_FAILED = ("error", "network_error", "insufficient_system_resource", "abort")
-_READABLE_DETAILS = {"reasoning.text": "text", "reasoning.summary": "summary"}  # the field of each
+_FAILURE_REASONS = ("error", "network_error", "insufficient_system_resource", "abort")
+_READABLE_DETAILS = {"reasoning.text": "text", "reasoning.summary": "summary"}  # the field with the words
 _TICKS_PER_DOLLAR = 10**10
 
 
 class ChatDecoder(Decoder):
     def __init__(self) -> None:
         super().__init__()
-        self._places: list[tuple[object, object, PendingCall]] = []  # the index and id that each began with
+        self._call_starts: list[
+            tuple[object, object, PendingCall]
+        ] = []  # the index and id that each began with
         self._details: list[Json] = []
         self._call_extras: dict[str, Any] = {}
         self._has_reasoning_content = False
@@ -59,7 +61,7 @@ class ChatDecoder(Decoder):
             self._read_usage(usage)
         if choice.get("error"):
             self.fail(failures.from_stream(choice["error"]))
-        elif reason in _FAILED:
+        elif reason in _FAILURE_REASONS:
             self.fail(Failure("provider", f"The provider ended the reply: {reason}.", retryable=True))
 
     def _read_citations(self, citations: list[str | Json], results: list[Json]) -> None:
@@ -70,7 +72,7 @@ class ChatDecoder(Decoder):
 
     def _read_delta(self, delta: Json) -> None:
         content = delta.get("content")
-        if len(delta) > 1 or content is None:  # most deltas hold only text, and are spared this
+        if len(delta) > 1 or content is None:  # for speed, since most deltas hold only text
             self._read_reasoning(delta)
         if content:
             self._has_streamed_text = True
@@ -114,7 +116,7 @@ class ChatDecoder(Decoder):
         call = self._latest_call_at(index, call_id, has_name=bool(name))
         if call is None or (name and _starts_another(call, name, function.get("arguments"))):
             call = self.start_call(call_id, name)
-            self._places.append((index, call_id, call))
+            self._call_starts.append((index, call_id, call))
         call.name = call.name or name
         if extra := fragment.get("extra_content"):  # Gemini's signature, on its compatible endpoint
             self._call_extras[call.id] = extra
@@ -122,7 +124,7 @@ class ChatDecoder(Decoder):
 
     def _latest_call_at(self, index: object, call_id: object, *, has_name: bool) -> PendingCall | None:
         """Neither index nor id can be trusted alone: servers omit, repeat and reuse both."""
-        here = [(known, call) for at, known, call in self._places if at == index or index in (None, -1)]
+        here = [(known, call) for at, known, call in self._call_starts if at == index or index in (None, -1)]
         if call_id and (same := [call for known, call in here if known == call_id]):
             return same[-1]
         if here:
@@ -132,7 +134,7 @@ class ChatDecoder(Decoder):
     def _read_usage(self, usage: Json) -> None:
         sent, received = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
         reasoning = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0
-        if usage.get("total_tokens") == sent + received + reasoning:  # counted apart, as xAI does
+        if usage.get("total_tokens") == sent + received + reasoning:  # xAI leaves it out of the completion
             received += reasoning
         cache = usage.get("prompt_tokens_details") or {}
         read = cache.get("cached_tokens") or usage.get("cached_tokens")

@@ -7,10 +7,10 @@ from typing import Any
 
 from tether_tui.llm.wires.decoder import Json
 
-_KEPT = ("type", "title", "description", "enum", "const", "required", "$ref")
-_SAYS_WHAT_IT_IS = ("type", "enum", "const", "$ref", "anyOf", "allOf")
+_KEPT_KEYS = ("type", "title", "description", "enum", "const", "required", "$ref")
+_KEYS_THAT_GIVE_A_TYPE = ("type", "enum", "const", "$ref", "anyOf", "allOf")
 _FORMATS = ("date", "date-time", "duration", "email", "hostname", "ipv4", "ipv6", "time", "uri", "uuid")
-_LISTS = {"anyOf": "anyOf", "oneOf": "anyOf", "allOf": "allOf"}
+_COMBINATORS = {"anyOf": "anyOf", "oneOf": "anyOf", "allOf": "allOf"}  # Anthropic has no `oneOf`
 
 
 class _TooOpenError(Exception):
@@ -18,7 +18,7 @@ class _TooOpenError(Exception):
 
 
 def closed_schema(schema: Json) -> Json | None:
-    """None if closing it would forbid what it asks for, as with a map whose keys the model chooses."""
+    """The schema with no unnamed keys allowed, or None if it needs some, as a map does."""
     try:
         return _closed(schema)
     except _TooOpenError:
@@ -26,31 +26,31 @@ def closed_schema(schema: Json) -> Json | None:
 
 
 def _closed(node: Any) -> Json:
-    if not isinstance(node, dict) or "prefixItems" in node or _is_in_parts(node):
+    if not isinstance(node, dict) or "prefixItems" in node or _is_composed(node):
         raise _TooOpenError
-    closed = {key: node[key] for key in _KEPT if key in node}
+    closed = {key: node[key] for key in _KEPT_KEYS if key in node}
     for key in filter(node.get, ("properties", "$defs", "definitions")):
         closed[key] = {name: _closed(child) for name, child in node[key].items()}
-    for key in filter(node.get, _LISTS):
-        closed[_LISTS[key]] = [_closed(child) for child in node[key]]
+    for key in filter(node.get, _COMBINATORS):
+        closed[_COMBINATORS[key]] = [_closed(child) for child in node[key]]
     if "items" in node:
         closed["items"] = _closed(node["items"])
     if node.get("format") in _FORMATS:
         closed["format"] = node["format"]
     if node.get("minItems"):
-        closed["minItems"] = 1  # the most that it takes
+        closed["minItems"] = 1  # Anthropic takes no higher minimum
     if "object" in node.get("type", ()):
         if _has_unnamed_keys(node):
             raise _TooOpenError
         closed = {"properties": {}, **closed, "additionalProperties": False}
-    if closed.keys().isdisjoint(_SAYS_WHAT_IT_IS):
+    if closed.keys().isdisjoint(_KEYS_THAT_GIVE_A_TYPE):
         raise _TooOpenError
     return closed
 
 
-def _is_in_parts(node: Json) -> bool:
-    """Each part, once closed, would forbid the keys of the others."""
-    has_other_parts = any(key in node for key in ("$ref", *_LISTS))
+def _is_composed(node: Json) -> bool:
+    """Whether several schemas describe one object. Each, once closed, would forbid the others' keys."""
+    has_other_parts = any(key in node for key in ("$ref", *_COMBINATORS))
     return len(node.get("allOf", ())) > 1 or ("properties" in node and has_other_parts)
 
 

@@ -45,7 +45,7 @@ class Decoder(ABC):
     def __init__(self) -> None:
         self.is_over = False  # nothing more is to be read
         self.reason: FinishReason | None = None
-        self.is_paused = False
+        self.is_paused = False  # the provider wants to be asked again, to go on with its own tools
         self.has_refused = False
         self.calls: list[PendingCall] = []
         self.images: list[Attachment] = []  # that the model made, until the client has saved them
@@ -55,7 +55,7 @@ class Decoder(ABC):
         self._tags = ThinkTags()
         self._cited: set[str] = set()
         self._usage: Usage | None = None
-        self._half_pair = ""
+        self._half_pair = ""  # the first half of a UTF-16 pair, whose second is in the next frame
 
     @abstractmethod
     def read(self, payload: Json) -> None: ...
@@ -71,7 +71,7 @@ class Decoder(ABC):
         try:
             payload = self._parse(frame)
             if frame.event == "error" or (isinstance(payload, dict) and payload.get("error")):
-                self._keep_what_came_with(payload)
+                self._read_beside_error(payload)
                 self.fail(failures.from_stream(payload))
             elif payload is not None:
                 self.read(payload)
@@ -110,12 +110,12 @@ class Decoder(ABC):
         reason = "tool_calls" if calls else "refusal" if self.has_refused else self.reason or "stop"
         native = self.native(calls)
         kept = jsontext.dump(native) if native else None
-        why = (
+        refusal = (
             Failure("provider", f"The model refused: {one_line(self.explanation, 1000)}")
             if self.explanation
             else None
         )
-        return [*updates, Finish(reason, why, native=kept, paused=self.is_paused)]
+        return [*updates, Finish(reason, refusal, native=kept, paused=self.is_paused)]
 
     def text(self, text: str | None) -> None:
         if text:
@@ -180,7 +180,7 @@ class Decoder(ABC):
             self._updates.append(Counted(usage))
 
     def end(self) -> None:
-        """The wire's end marker."""
+        """A wire calls this when it meets its end marker."""
         self.is_over = True
         self.reason = self.reason or "stop"
 
@@ -201,7 +201,8 @@ class Decoder(ABC):
                     self._announce(pending)
         return calls
 
-    def _keep_what_came_with(self, payload: Any) -> None:
+    def _read_beside_error(self, payload: Any) -> None:
+        """Some servers put the last text or the token counts in the same frame as an error."""
         if isinstance(payload, dict) and (payload.get("choices") or payload.get("usage")):
             self.read({**payload, "error": None})
 

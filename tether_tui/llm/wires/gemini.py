@@ -27,7 +27,7 @@ _REASONS: dict[str, FinishReason] = {"STOP": "stop", "MAX_TOKENS": "length", "CO
 _REFUSALS = (
     "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE", "MODEL_ARMOR", "ESCALATION"
 )  # fmt: skip
-# Gemini 3 refuses a call with no signature, except with this, its marker for another model's call.
+# Gemini 3 refuses a call with no signature. It accepts this one on a call that another model made.
 _FOREIGN_SIGNATURE = "skip_thought_signature_validator"
 
 
@@ -139,7 +139,7 @@ class Gemini(Wire):
             page = await fetch(f"/v1beta/models?pageSize=1000{after}", None)
             models += map(self._model, page.get("models", ()))
             if page.get("nextPageToken", "") in tokens:
-                return sorted(models, key=_version, reverse=True)  # it gives no dates
+                return sorted(models, key=_version, reverse=True)  # the listing has no dates to sort by
             tokens.append(page["nextPageToken"])
 
     def _model(self, entry: Json) -> ModelInfo:

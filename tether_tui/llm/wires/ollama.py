@@ -1,7 +1,6 @@
 """Ollama's own chat API, which streams one JSON object a line."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -27,7 +26,7 @@ from tether_tui.llm.wires.wire import (
 _SMALLEST_CONTEXT = 8192
 _ROOM_FOR_THE_REPLY = 4096
 _ROOM_FOR_THINKING = 8192
-_FORMATS = ("gguf", "safetensors")  # of weights
+_WEIGHT_FORMATS = ("gguf", "safetensors")
 
 
 class OllamaDecoder(Decoder):
@@ -72,9 +71,9 @@ class Ollama(Wire):
         )
 
     def reconsider(self, failure: Failure, request: Request) -> Failure:
+        """The context was sized from an estimate, so a prompt that overflows it may fit a larger one."""
         roomier = replace(request, without=request.without | {"estimated_context"})
-        can_grow = failure.kind == "context" and _context_size(roomier) > _context_size(request)
-        if can_grow:
+        if failure.kind == "context" and _context_size(roomier) > _context_size(request):
             return replace(failure, refused="estimated_context")
         return failure
 
@@ -88,12 +87,11 @@ class Ollama(Wire):
     def _model(self, name: str, entry: Json) -> ModelInfo:
         facts = entry.get("model_info") or {}
         sizes = (size for key, size in facts.items() if key.endswith(".context_length"))
-        model = ModelInfo(self.provider.name, name, whole_number(*sizes))
+        details = entry.get("details") or {}
         # Ollama passes requests for its cloud models on to ollama.com.
         is_remote = bool(entry.get("remote_host") or entry.get("remote_model")) or name.endswith("cloud")
-        model = replace(
-            model, runs_here=not is_remote and (entry.get("details") or {}).get("format") in _FORMATS
-        )
+        runs_here = not is_remote and details.get("format") in _WEIGHT_FORMATS
+        model = ModelInfo(self.provider.name, name, whole_number(*sizes), runs_here=runs_here)
         if can := entry.get("capabilities"):
             return replace(
                 model,
@@ -102,8 +100,7 @@ class Ollama(Wire):
                 images="vision" in can,
                 chats="completion" in can,
             )
-        family = (entry.get("details") or {}).get("family", "")
-        return replace(model, chats="embed" not in name and "bert" not in family)
+        return replace(model, chats="embed" not in name and "bert" not in details.get("family", ""))
 
 
 def _think(request: Request) -> str | bool | None:
@@ -137,7 +134,7 @@ def _messages(message: Message) -> Iterator[Json]:
         yield {"role": "tool", "tool_name": call.name, "tool_call_id": call.id, "content": result_text(call)}
 
 
-def _tool(tool: ToolSpec) -> Any:
+def _tool(tool: ToolSpec) -> Json:
     declared = function_tool(tool)
     function = declared["function"]
     function["parameters"] = with_refs_inlined(function["parameters"])  # Ollama discards `$ref`

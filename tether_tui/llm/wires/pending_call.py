@@ -38,7 +38,7 @@ class PendingCall:
         except ValueError as error:
             if was_cut:
                 return None
-            for version in self._last_versions(text):
+            for version in self._restarted_arguments(text):
                 with suppress(ValueError):
                     return self._with_arguments(version)
             return ToolCall(self.id, self.name, fault=f"{error}: {one_line(text)}")
@@ -56,8 +56,8 @@ class PendingCall:
             raise ValueError("they are not a JSON object")
         return ToolCall(self.id, self.name, text if arguments else "{}")
 
-    def _last_versions(self, text: str) -> Iterator[str]:
-        """Readings for servers that start the arguments again, where they should go on with them.
+    def _restarted_arguments(self, text: str) -> Iterator[str]:
+        """What the arguments may be, if the server sent them again from the start instead of continuing.
 
         What is discarded must be a beginning of what is kept, so two different calls never pass as one.
         """

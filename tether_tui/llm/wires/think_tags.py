@@ -3,11 +3,12 @@
 from tether_tui.core.updates import Text, Thinking, Update
 
 _OPEN, _CLOSE = "<think>", "</think>"
+_MOST_HELD = 100  # characters; leading white space is not held back for ever
 
 
 class ThinkTags:
     def __init__(self) -> None:
-        self.is_past = False  # from here on, text is just text
+        self.is_past = False  # the block is over, or there is none
         self._is_inside = False
         self._held = ""
 
@@ -15,7 +16,7 @@ class ThinkTags:
         text, self._held = self._held + text, ""
         if not self._is_inside:
             start = text.lstrip()
-            if len(start) < len(_OPEN) and _OPEN.startswith(start) and len(text) < 100:
+            if len(start) < len(_OPEN) and _OPEN.startswith(start) and len(text) < _MOST_HELD:
                 self._held = text
                 return []
             if not start.startswith(_OPEN):

@@ -35,7 +35,7 @@ class Wire(ABC):
         self.provider = provider
 
     def headers(self, request: Request | None) -> dict[str, str]:
-        """All but the key's."""
+        """Every header except the one that holds the API key."""
         return {}
 
     @abstractmethod
@@ -49,7 +49,7 @@ class Wire(ABC):
         return next((model for model in await self.list_models(fetch) if model.name == name), None)
 
     def reconsider(self, failure: Failure, request: Request) -> Failure:
-        """A chance to see in a failure what only this wire can."""
+        """Lets a wire say which feature a failure refuses, where only it can tell."""
         return failure
 
 
@@ -95,7 +95,7 @@ def joined_turns(turns: Iterable[tuple[str, list[Json]]], key: str) -> list[Json
 def replayed(
     message: Message, is_call: Callable[[Json], bool], restate: Callable[[Json, ToolCall], Json]
 ) -> list[Json]:
-    """A reply in its own form, except that its calls take the ids and names that history gave them."""
+    """A reply as its provider sent it, except that its calls take the ids and names of `message.calls`."""
     calls = iter(message.calls)
     items = jsontext.parse(message.native or "[]")
     return [restate(item, next(calls)) if is_call(item) else item for item in items]
