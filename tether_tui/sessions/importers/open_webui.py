@@ -1,36 +1,24 @@
 """A conversation from Open WebUI's export."""
 
-import html
-import re
 from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from tether_tui.core.messages import Citation
-from tether_tui.sessions.importers import content, responses
+from tether_tui.core import jsontext
+from tether_tui.sessions.importers import content, open_webui_parts
 from tether_tui.sessions.importers.chat import (
-    Call,
     ForeignChat,
     ForeignNode,
     ForeignPart,
-    ForeignThinking,
-    Missing,
-    Result,
+    Speaker,
     seconds,
     speaker_of,
 )
 
-_DETAILS = re.compile(
-    r'<details type="(reasoning|tool_calls)"((?: +\w+="[^"]*")*) *>\s*(?:<summary>[^<]*</summary>)?'
-    r"((?:(?!<details type=).)*?)</details>",
-    re.S,
-)
-_ATTRIBUTE = re.compile(r'(\w+)="([^"]*)"')
 
-
-class _WebUiMessage(Struct, rename={"parent_id": "parentId"}):
+class _WebUiMessage(Struct, rename={"parent_id": "parentId", "original_content": "originalContent"}):
     role: str = "assistant"
     parent_id: str | None = None
     content: Any = None
@@ -39,6 +27,11 @@ class _WebUiMessage(Struct, rename={"parent_id": "parentId"}):
     timestamp: float | str | None = None
     files: list[Any] | None = None
     sources: list[Any] | None = None
+    citations: list[Any] | None = None  # the older name of `sources`
+    code_executions: list[dict[str, Any]] | None = None
+    embeds: Any = None
+    merged: Any = None
+    original_content: str | None = None
     error: Any = None
 
 
@@ -70,7 +63,7 @@ def recognises(record: dict[str, Any]) -> bool:
 def read(record: object) -> ForeignChat:
     source = msgspec.convert(record, _WebUiRecord, strict=False)
     history = source.chat.history
-    nodes = [_node(name, message) for name, message in history.messages.items() if message]
+    nodes = [node for name, message in history.messages.items() if message for node in _nodes(name, message)]
     system = (source.chat.params or {}).get("system") or source.chat.system
     return ForeignChat(
         source="open-webui",
@@ -87,51 +80,32 @@ def read(record: object) -> ForeignChat:
     )
 
 
-def _node(name: str, message: _WebUiMessage) -> ForeignNode:
+def _nodes(name: str, message: _WebUiMessage) -> Iterator[ForeignNode]:
     speaker = speaker_of(message.role)
-    if message.output:  # newer versions keep the reply's structure beside the HTML that is made from it
-        parts = [part for item in message.output for part in responses.parts_of(item)]
-    elif speaker == "assistant" and isinstance(message.content, str):
-        parts = list(_unfolded(message.content))
-    else:
-        parts = content.parts_of(message.content)
-    parts += [*map(_file, message.files or ()), *_citations(message.sources or [])]
+    parts = [*_body(message, speaker), *map(open_webui_parts.file, message.files or ())]
+    parts += open_webui_parts.sources(message.sources or message.citations or [])
+    parts += open_webui_parts.widgets(message.embeds)
+    match message.merged:
+        case {"content": str(text)} if text:
+            parts.append(f"**Merged from the answers of all models**\n\n{text}")
+    match message.error:
+        case {"content": problem} | {"detail": problem} | (str() as problem) if problem:
+            parts.append(f"**Error:** {problem if isinstance(problem, str) else jsontext.dump(problem)}")
     at, model = seconds(message.timestamp), message.model or ""
-    return ForeignNode(name, message.parent_id, speaker, parts, at, model, "error" if message.error else None)
+    if message.original_content and message.original_content != message.content:
+        # The user has edited this reply. What the model wrote becomes a branch beside it.
+        original = list(open_webui_parts.from_html(message.original_content))
+        yield ForeignNode(f"{name} original", message.parent_id, speaker, original, at, model)
+    yield ForeignNode(name, message.parent_id, speaker, parts, at, model, "error" if message.error else None)
 
 
-def _unfolded(text: str) -> Iterator[ForeignPart]:
-    """Thinking and tool calls are written into the text as HTML."""
-    start = 0
-    for found in _DETAILS.finditer(text):
-        yield text[start : found.start()].strip()
-        start, body = found.end(), html.unescape(found[3]).strip()
-        if found[1] == "reasoning":
-            yield ForeignThinking(re.sub(r"(?m)^> ?", "", body))
-        else:
-            named = {name: html.unescape(value) for name, value in _ATTRIBUTE.findall(found[2])}
-            yield Call("", named.get("name", ""), named.get("arguments"))
-            yield Result("", [named.get("result") or body])
-    yield text[start:].strip() if start else text
-
-
-def _file(file: object) -> ForeignPart:
-    match file:
-        case {"file": {"data": {"content": str(text)}}, **described} if text:
-            return content.text_file(str(described.get("name") or ""), text)
-        case {"type": str(kind), "url": str(url), **described}:
-            return content.linked_file(
-                str(described.get("name") or ""), url, "image" if kind == "image" else "file"
-            )
-        case {"name": str(name)}:
-            return Missing("file", name)
-    return Missing("file")
-
-
-def _citations(sources: list[Any]) -> Iterator[Citation]:
-    for source in sources:
-        documents = source.get("metadata") if isinstance(source, dict) else None
-        for document in documents if isinstance(documents, list) else ():
-            if isinstance(document, dict) and isinstance(place := document.get("source"), str):
-                title = str(document.get("title") or document.get("name") or place)
-                yield Citation(place if place.startswith("http") else None, title)
+def _body(message: _WebUiMessage, speaker: Speaker) -> Iterator[ForeignPart]:
+    for execution in message.code_executions or ():
+        yield from open_webui_parts.code_run(execution.get("code"), execution.get("result"))
+    if message.output:  # newer versions keep the reply's structure beside the HTML that is made from it
+        for item in message.output:
+            yield from open_webui_parts.from_item(item)
+    elif speaker == "assistant" and isinstance(message.content, str):
+        yield from open_webui_parts.from_html(message.content)
+    else:
+        yield from content.parts_of(message.content)

@@ -20,6 +20,6 @@ def parts_of(item: object) -> list[ForeignPart]:
             arguments = item.get("arguments") or item.get("input") or item.get("action")
             return [Call(call_id, str(item.get("name") or kind.removesuffix("_call")), arguments)]
         case kind if kind.endswith("_output"):
-            return [Result(call_id, content.parts_of(item.get("output")))]
+            return [Result(call_id, content.parts_of(item.get("output")), item.get("status") == "failed")]
         case kind:
             return [Missing("unknown part", kind)]

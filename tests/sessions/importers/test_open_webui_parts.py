@@ -1,0 +1,112 @@
+import html
+import json
+
+import pytest
+
+from tests.support.stored import branch, import_into, read
+from tether_tui.core.messages import Citation
+from tether_tui.sessions import tree
+
+PICTURE = "data:image/png;base64,iVBORw=="
+OUTPUT = {"stdout": "2 < 3", "stderr": "careful", "result": None}
+
+
+def attribute(value):
+    return html.escape(json.dumps(value))
+
+
+@pytest.fixture
+def imported(home, tmp_path):
+    """Imports a prompt and a reply with these fields. Gives the reply's messages, and what was left out."""
+
+    def run(**reply):
+        messages = {
+            "u": {"role": "user", "content": "Go."},
+            "a": {"role": "assistant", "parentId": "u", **reply},
+        }
+        (path := tmp_path / "chats.json").write_text(
+            json.dumps([{"chat": {"history": {"messages": messages}}}])
+        )
+        left_out = import_into(home, path).left_out
+        return branch(home)[1][1:], left_out
+
+    return run
+
+
+def test_a_call_in_html_is_decoded_and_keeps_its_files(imported):
+    arguments, result = attribute('{"city": "Évora"}'), attribute('rain\n"heavy"')
+    (asking, showing), left_out = imported(
+        content=f'<details type="tool_calls" name="weather" arguments="{arguments}" result="{result}" '
+        f'files="{attribute([PICTURE])}" embeds="{attribute(["<p>"])}">\n<summary>Done</summary>\n</details>'
+    )
+    (call,) = asking.calls
+    assert (json.loads(call.arguments), call.result.content) == ({"city": "Évora"}, 'rain\n"heavy"')
+    assert (showing.attachments[0].data, left_out["widget"]) == (b"\x89PNG", 1)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {
+            "content": f'<details type="code_interpreter" done="true" output="{attribute(OUTPUT)}">\n'
+            "<summary>Analyzed</summary>\n```python\nprint('&lt;')\n```\n</details>"
+        },
+        {"output": [{"type": "open_webui:code_interpreter", "code": "print('&lt;')", "output": OUTPUT}]},
+        {"code_executions": [{"code": "print('&lt;')", "result": {"output": "2 < 3", "error": "careful"}}]},
+    ],
+)
+def test_code_that_ran_is_a_call_with_its_output(imported, reply):
+    (message,), _ = imported(**reply)
+    (call,) = message.calls
+    assert (json.loads(call.arguments), call.result.content) == ({"code": "print('&lt;')"}, "2 < 3\ncareful")
+
+
+def test_a_failed_call_stays_failed_and_keeps_its_files(imported):
+    files = [{"type": "image", "url": PICTURE}]
+    (asking, showing), left_out = imported(
+        output=[
+            {"type": "function_call", "call_id": "c", "name": "draw", "arguments": "{}"},
+            {
+                "type": "function_call_output",
+                "call_id": "c",
+                "output": "No.",
+                "status": "failed",
+                "files": files,
+            },
+            {"type": "open_webui:context_compaction", "summary": "So far."},
+        ]
+    )
+    assert (asking.calls[0].result.outcome, len(showing.attachments)) == ("error", 1)
+    assert left_out == {"hidden note": 1}
+
+
+def test_an_error_and_a_merged_answer_keep_their_words(imported):
+    (reply,), _ = imported(content="Half", merged={"content": "Both agree."}, error={"content": "No credit."})
+    assert (
+        reply.text
+        == "Half\n\n**Merged from the answers of all models**\n\nBoth agree.\n\n**Error:** No credit."
+    )
+
+
+def test_an_edited_reply_has_its_first_form_beside_it(imported, home):
+    (reply,), _ = imported(content="Mine.", originalContent="The model's.")
+    conversation = branch(home)[0].id
+    siblings = read(home, tree.children, conversation, reply.parent)
+    assert [read(home, tree.get, conversation, one).text for one in siblings] == ["The model's.", "Mine."]
+    assert reply.text == "Mine."
+
+
+@pytest.mark.parametrize("field", ["sources", "citations"])
+def test_sources_are_cited_and_their_passages_counted(imported, field):
+    sources = [
+        {"source": {"name": "search"}, "metadata": [{"source": "https://sea.example/", "title": "Sea"}]},
+        {"source": {"name": "tides.pdf"}, "document": ["High at noon."]},
+    ]
+    (reply,), left_out = imported(content="Noon.", **{field: sources})
+    assert reply.citations == (Citation("https://sea.example/", "Sea"), Citation(None, "tides.pdf"))
+    assert left_out == {"hidden note": 1}
+
+
+def test_a_file_that_holds_its_own_text_is_attached(imported):
+    (reply,), _ = imported(content="See.", files=[{"type": "text", "name": "note", "content": "Low at six."}])
+    assert [(file.name, file.data) for file in reply.attachments] == [("note", b"Low at six.")]
