@@ -52,7 +52,7 @@ def test_chatgpt_keeps_canvases_code_output_and_sources_and_marks_what_it_lacks(
     assert (listing.title, listing.created, listing.updated) == ("A café", 1700000000.5, 1700000100)
     assert list(summary.lines())[1:] == [
         "Placeholders stand for what could not be imported: 2 images, 1 file.",
-        "Left out 1 hidden note between the other program and its model.",
+        "Left out 2 hidden notes between the other program and its model.",
     ]
 
 

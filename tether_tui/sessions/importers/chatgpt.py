@@ -23,8 +23,10 @@ from tether_tui.sessions.importers.chat import (
 )
 
 FindFile = Callable[[str], bytes | None]  # the export's file whose name starts with this id
+_FindImage = Callable[[object], ForeignPart]  # the picture that a pointer names, or its placeholder
 
 _CANVAS = "canmore"
+_THINKING_TOOL = "a8km123"  # the thinking of o1 models is stored as the output of a tool with this name
 
 
 class _Author(Struct):
@@ -37,13 +39,17 @@ class _Upload(Struct):
     name: str | None = None
 
 
-class _ChatGptMetadata(Struct):
+class _ChatGptMetadata(Struct, rename={"browsed": "_cite_metadata"}):
     model_slug: str | None = None
     is_visually_hidden_from_conversation: bool | None = None
     attachments: list[_Upload] | None = None
     content_references: list[Any] | None = None
     citations: list[Any] | None = None
     canvas: dict[str, Any] | None = None
+    aggregate_result: Any = None  # of running code
+    search_result_groups: Any = None  # every page that a search found, cited or not
+    image_results: Any = None
+    browsed: dict[str, Any] | None = None  # the pages that a tool's output comes from
 
 
 class _ChatGptMessage(Struct):
@@ -85,6 +91,8 @@ def read(record: object, find_file: FindFile) -> ForeignChat:
         metadata = message.metadata or _ChatGptMetadata()
         speaker = speaker_of(message.author.role)
         parts = _parts(message, metadata, find_file)
+        if metadata.search_result_groups or metadata.image_results:
+            parts.append(Hidden())
         model = metadata.model_slug or source.default_model_slug or ""
         nodes.append(ForeignNode(name, node.parent, speaker, parts, seconds(message.create_time), model))
     created = seconds(source.create_time)
@@ -103,12 +111,18 @@ def read(record: object, find_file: FindFile) -> ForeignChat:
 def _parts(message: _ChatGptMessage, metadata: _ChatGptMetadata, find_file: FindFile) -> list[ForeignPart]:
     role, body = message.author.role.strip().lower(), message.content or {}
     if metadata.is_visually_hidden_from_conversation or role == "system":
-        return [Hidden()] if any(_content(body, lambda _: None)) else []
-    parts = list(_content(body, find_file))
+        return [Hidden()] if any(_content(body, lambda _: Missing("image"))) else []
+
+    def find_image(pointer: object) -> ForeignPart:
+        file_id = str(pointer).rpartition("/")[2]
+        name = next((one.name for one in metadata.attachments or () if one.id == file_id), None)
+        return content.binary_file(name or "", find_file(file_id), "image")
+
+    parts = [*_content(body, find_image), *map(find_image, _charts(metadata))]
     if role == "user":
         shown = jsontext.dump(body) if metadata.attachments else ""  # an image is listed in both places
         uploads = (one for one in metadata.attachments or () if not (one.id and one.id in shown))
-        return [*(content.binary_file(one.name or "", find_file(one.id or "")) for one in uploads), *parts]
+        return [*(content.any_file(one.name or "", find_file(one.id or "")) for one in uploads), *parts]
     if role == "tool":
         return _from_tool(message.author.name or "tool", parts, metadata)
     if message.recipient in (None, "all"):
@@ -122,23 +136,39 @@ def _parts(message: _ChatGptMessage, metadata: _ChatGptMetadata, find_file: Find
 
 def _from_tool(tool: str, parts: list[ForeignPart], metadata: _ChatGptMetadata) -> list[ForeignPart]:
     if tool.startswith(_CANVAS):
-        return ["*That change to the Canvas failed.*"] if (metadata.canvas or {}).get("is_failure") else []
-    parts = chatgpt_text.without_markers(parts, [])
+        has_failed = (metadata.canvas or {}).get("is_failure")
+        return ["*That change to the Canvas failed.*", Hidden()] if has_failed else [Hidden()]
+    if tool == _THINKING_TOOL:
+        return [ForeignThinking(part) if isinstance(part, str) else part for part in parts]
+    names_its_page = any(isinstance(part, Citation) for part in parts)
+    parts = [chatgpt_text.with_plain_links(part) if isinstance(part, str) else part for part in parts]
+    parts = chatgpt_text.without_markers(parts, [] if names_its_page else [metadata.browsed])
     output: list[ForeignPart] = [part for part in parts if isinstance(part, str | Citation) and part]
     pictures = [part for part in parts if not isinstance(part, str | Citation)]
     # A generated image is the answer itself, so it is not left inside the tool's result.
     return [Result("", output, tool=tool), *pictures]
 
 
-def _content(body: dict[str, Any], find_file: FindFile) -> Iterator[ForeignPart]:
+def _charts(metadata: _ChatGptMetadata) -> Iterator[str]:
+    """The pointers to the pictures that code drew."""
+    match metadata.aggregate_result:
+        case {"messages": list(outputs)}:
+            for output in outputs:
+                if isinstance(output, dict) and output.get("image_url"):
+                    yield output["image_url"]
+
+
+def _content(body: dict[str, Any], find_image: _FindImage) -> Iterator[ForeignPart]:
     if (parts := body.get("parts")) is not None:
         for part in parts if isinstance(parts, list) else [parts]:
-            yield part if isinstance(part, str) else _media(part, find_file)
+            yield part if isinstance(part, str) else _media(part, find_image)
         return
     match body:
         case {"thoughts": list(thoughts)}:
             for thought in (one for one in thoughts if isinstance(one, dict)):
-                yield ForeignThinking(str(thought.get("content") or thought.get("summary") or ""))
+                if heading := thought.get("summary"):
+                    yield ForeignThinking(f"**{heading}**")
+                yield ForeignThinking(str(thought.get("content") or ""))
         case {"content_type": "reasoning_recap"}:
             pass  # it says only how long the thinking took
         case {"content_type": "user_editable_context" | "model_editable_context"}:
@@ -152,14 +182,12 @@ def _content(body: dict[str, Any], find_file: FindFile) -> Iterator[ForeignPart]
             yield Missing("unknown part", kind)
 
 
-def _media(part: object, find_file: FindFile) -> ForeignPart:
+def _media(part: object, find_image: _FindImage) -> ForeignPart:
     match part:
         case {"text": str(text)}:
             return text
         case {"content_type": "image_asset_pointer", **image}:
-            return content.binary_file(
-                "", find_file(str(image.get("asset_pointer")).rpartition("/")[2]), "image"
-            )
+            return find_image(image.get("asset_pointer"))
         case {"content_type": str(kind)}:
             return Missing("recording") if "audio" in kind else Missing("unknown part", kind)
     return ""

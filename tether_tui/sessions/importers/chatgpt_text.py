@@ -11,7 +11,13 @@ from tether_tui.sessions.importers.chat import ForeignPart, Missing
 
 # A marker runs from U+E200 to U+E201, and U+E202 parts its fields. Older citations look like 【4†source】.
 _MARKER = re.compile("\ue200([^\ue200\ue201]*)\ue201|【[^【】†]{1,20}†[^【】]{0,200}】|[\ue200-\ue20f]")
+# On a page that the model browsed, a link is 【number†words】 or 【number†words†site】.
+# The page may be cut off inside one.
+_PAGE_LINK = re.compile(r"【\d+†([^【】†]*)(?:†([^【】]*))?】?")
 _CITATIONS = {"cite", "filecite", "navlist"}
+_KEYS_OF_PAGES = (
+    "items", "item", "sources", "supporting_websites", "fallback_items", "images", "metadata", "metadata_list"
+)  # fmt: skip
 
 
 def without_markers(parts: list[ForeignPart], references: list[Any]) -> list[ForeignPart]:
@@ -32,6 +38,10 @@ def without_markers(parts: list[ForeignPart], references: list[Any]) -> list[For
 
     cleaned = [_MARKER.sub(replace, part) if isinstance(part, str) else part for part in parts]
     return [*cleaned, *missing, *_sources(references)]
+
+
+def with_plain_links(page: str) -> str:
+    return _PAGE_LINK.sub(lambda link: f"{link[1]} ({link[2]})" if link[2] else link[1], page)
 
 
 def canvas(request: str) -> str:
@@ -80,5 +90,5 @@ def _sources(references: object) -> Iterator[Citation]:
                 yield Citation(url, str(references.get("title") or url))
             case {"type": "file", "name": str(name)}:
                 yield Citation(None, name)
-        for key in ("items", "item", "sources", "supporting_websites", "fallback_items", "metadata"):
+        for key in _KEYS_OF_PAGES:
             yield from _sources(references.get(key))

@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from tether_tui.core import jsontext, limits
 from tether_tui.core.messages import Attachment, Citation
@@ -17,6 +18,8 @@ _SIGNATURES = {
     "image/webp": re.compile(rb"RIFF....WEBP", re.S),
     "application/pdf": re.compile(rb"%PDF"),
 }
+# An attached text is sent whole with every request. A longer one would leave no room to go on.
+_LONGEST_TEXT_BYTES = 200_000
 _WITHOUT_WORDS = {"redacted_thinking", "token_budget"}
 
 
@@ -37,6 +40,14 @@ def binary_file(name: str, data: bytes | None, kind: str = "file") -> Attachment
                     name or f"{kind}.{media_type.partition('/')[2]}", media_type, len(data), data
                 )
     return Missing(kind, name)
+
+
+def any_file(name: str, data: bytes | None) -> Attachment | Missing:
+    found = binary_file(name, data)
+    if isinstance(found, Missing) and data and len(data) <= _LONGEST_TEXT_BYTES and b"\0" not in data:
+        with suppress(UnicodeDecodeError):
+            return text_file(name, data.decode())
+    return found
 
 
 def text_file(name: str, text: str) -> Attachment:
