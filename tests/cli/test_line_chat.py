@@ -178,6 +178,18 @@ def test_what_is_typed_outlives_a_hang_up_and_a_script(start, tether, flags):
     start("-c")
 
 
+def test_an_unsent_attachment_comes_back_until_it_is_detached(start, server, folder):
+    (folder / "a.txt").write_text("inside the file")
+    chat = start("--attach", "a.txt")
+    chat.type("\x04")
+    finished(chat.terminal)
+    chat = start()
+    assert "Attached to your next message: a.txt." in chat.terminal.text
+    chat.say("/detach", "Nothing is attached")
+    chat.say("hi", "ok")
+    assert prompts(server) == ["hi"]
+
+
 def test_with_a_frozen_server_it_quits_and_prints_what_it_could_not_save(flags, open_terminal):
     command = [*TETHER, *flags, "serve", "--port", "0"]
     with subprocess.Popen(

@@ -46,17 +46,19 @@ async def test_waiting_messages_come_back_in_the_draft_after_quitting(chat, serv
     await chat.do(SaveDraft, "typed")
     await chat.runtime.call(New())
     await chat.quit()
-    assert (await (await launch()).call(Open())).draft == "steering\n\nqueued\n[Attach again: a.png]\n\ntyped"
+    opened = await (await launch()).call(Open())
+    assert (opened.draft, opened.attachments) == ("steering\n\nqueued\n\ntyped", (pasted,))
     assert len(server.exchanges) == 1
 
 
 async def test_a_queued_message_that_was_sent_does_not_come_back(chat, launch):
     for text in ("one", "two"):
-        await chat.do(Send, text)
+        await chat.do(Send, text, attachments=(Attachment("a", "text/plain", 1, b"a"),))
     for _ in range(2):
         await chat.finish()
     await chat.quit()
-    assert (await (await launch()).call(Open())).draft == ""
+    opened = await (await launch()).call(Open())
+    assert (opened.draft, opened.attachments) == ("", ())
 
 
 async def test_neither_of_two_windows_loses_its_draft(chat, reopen, launch):

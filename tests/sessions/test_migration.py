@@ -68,8 +68,8 @@ def test_a_released_database_migrates_whole_and_its_attachment_is_then_stored_on
 def test_a_queue_comes_back_before_the_draft_that_followed_it(home):
     released(home)
     conversation = read(home, catalogue.find, None).id
-    text = with_database(home, lambda database: database.write(drafts.take, conversation, database.writers))
-    assert text == "a queued message\n\nan unsent draft"
+    left = with_database(home, lambda database: database.write(drafts.take, conversation, database.writers))
+    assert left.text == "a queued message\n\nan unsent draft"
 
 
 def test_a_kill_at_any_point_of_the_migration_loses_nothing(tmp_path):

@@ -1,9 +1,15 @@
+import base64
 import os
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from tests.support import documents
 from tests.support.chat import eventually
+from tests.support.dialects import Say
+from tests.support.terminal import wait_until
+from tether_tui.config.paths import Paths
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.messages import Attachment
 from tether_tui.core.request import Options
@@ -121,6 +127,69 @@ async def test_ctrl_v_pastes_text_or_attaches_an_image_even_if_enter_follows_at_
         await eventually(lambda: user.state.outcome)
         assert [one.name for one in user.state.messages[0].attachments] == ["pasted image 2"]
         assert user.chat.draft.attachments == () and server.exchanges[0].mentions("data:image/png")
+
+
+def stored_files(home):
+    with closing(sqlite3.connect(Paths.under(home).database)) as db:
+        return db.execute("SELECT count(*) FROM files").fetchone()[0]
+
+
+async def test_a_pasted_image_comes_back_after_quitting_and_goes_when_the_draft_is_cleared(
+    open_app, home, desktop_clipboard
+):
+    desktop_clipboard.write_bytes(documents.image())
+    async with open_app() as user:
+        await user.press("ctrl+v")
+        await user.see("+ pasted image 1")
+        await eventually(lambda: stored_files(home))
+        await user.paste("typed later")
+        pasted = user.chat.draft.attachments
+    async with open_app() as user:
+        assert (user.draft, user.chat.draft.attachments) == ("typed later", pasted)
+        await user.press("ctrl+v")
+        await user.see("+ pasted image 2")
+        await user.press("ctrl+c")
+    assert stored_files(home) == 0
+
+
+async def test_a_pasted_image_stays_with_its_conversation_but_comes_along_to_a_new_one(
+    open_app, desktop_clipboard
+):
+    desktop_clipboard.write_bytes(documents.image())
+    async with open_app() as user:
+        await user.ask()
+        first = user.state.id
+        await user.press("ctrl+v")
+        await user.see("+ pasted image 1")
+        await user.press("ctrl+n")
+        await eventually(lambda: user.state.id != first)
+        for conversation, count in ((first, 0), (user.state.id, 1)):
+            await user.chat.saver.save()
+            await user.send(f"/resume {conversation}")
+            await eventually(lambda wanted=conversation: user.state.id == wanted)
+            assert len(user.chat.draft.attachments) == count
+
+
+def test_queued_and_unsent_images_outlive_a_kill_and_reach_the_model_from_the_line_chat(
+    open_terminal, server, home, desktop_clipboard
+):
+    server.plan(Say(["so far", ""], frames=1, stalls=True))
+    desktop_clipboard.write_bytes(documents.image())
+    terminal = open_terminal("hi", ready="so far", PATH=os.environ["PATH"], WAYLAND_DISPLAY="test")
+    terminal.type("\x16")
+    terminal.wait_for("+ pasted image 1")
+    terminal.send("/queue look")
+    wait_until(lambda: "+ pasted image 1" not in terminal.text)
+    terminal.type("\x16")
+    wait_until(lambda: stored_files(home) == 2)
+    terminal.process.kill()
+    terminal.process.wait()
+    terminal = open_terminal("-c", "--plain", ready="You: look")
+    assert "Attached to your next message: pasted image 1, pasted image 2." in terminal.text
+    terminal.type("\r")
+    terminal.wait_for("Assistant: ok")
+    assert str(prompt_sent(server)).count(base64.b64encode(documents.image()).decode()) == 2
+    wait_until(lambda: stored_files(home) == 1)  # the message's own, since the two are the same
 
 
 async def test_instructions_are_offered_without_holding_up_a_message_and_asked_about_once(

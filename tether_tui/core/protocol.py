@@ -32,6 +32,11 @@ class ConversationSummary(Struct, frozen=True):
 class OpenedConversation(Struct, frozen=True):
     id: str
     draft: str = ""
+    attachments: tuple[Attachment, ...] = ()  # of the draft
+
+    @property
+    def unsent(self) -> Prompt:
+        return Prompt(self.draft, self.attachments)
 
 
 class Hit(Struct, frozen=True):
@@ -213,6 +218,7 @@ class Delete(ConversationCommand[None], frozen=True):
 class SaveDraft(ConversationCommand[None], frozen=True):
     text: str
     window: str = ""  # tells apart the viewers of one runtime, so that each has a draft of its own
+    attachments: tuple[Attachment, ...] | None = None  # None leaves those that are saved as they are
 
 
 class Shell(ConversationCommand[None], frozen=True):

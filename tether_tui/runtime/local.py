@@ -192,10 +192,8 @@ class LocalRuntime:
 
     async def _opened(self, conversation: Conversation, window: str) -> OpenedConversation:
         self._launch.audience.while_waiting(self.services.toolbox.start)
-        return OpenedConversation(
-            conversation.id,
-            await conversation.unsent.take_draft(window, is_alone=not conversation.is_watched),
-        )
+        draft = await conversation.unsent.take_draft(window, is_alone=not conversation.is_watched)
+        return OpenedConversation(conversation.id, draft.text, draft.attachments)
 
     async def _bring_to(self, conversation: Conversation, message: str | None) -> None:
         """To wherever another process has taken it meanwhile, or to the branch that holds `message`."""

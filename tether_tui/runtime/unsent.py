@@ -1,11 +1,11 @@
-"""Words that the user has typed and no model has had yet. If Tether ends, they come back as a draft."""
+"""Messages that the user has written and no model has had yet. If Tether ends, they come back as a draft."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import TetherError
+from tether_tui.core.messages import Attachment
 from tether_tui.sessions import drafts
 from tether_tui.sessions.conversations import DRAFT, QUEUE
 from tether_tui.sessions.database import Database
@@ -17,16 +17,20 @@ class Unsent:
         self.database = database
         self.journal = journal
         self._conversation = conversation
-        self._latest: dict[str, str] = {}  # by slot
+        self._latest: dict[str, Prompt] = {}  # by slot
 
-    def keep_waiting(self, prompts: Iterable[Prompt]) -> None:
-        self._keep(QUEUE, "\n\n".join(map(_in_words, prompts)))
+    def keep_waiting(self, prompts: Sequence[Prompt]) -> None:
+        """A file that an `@name` brought is left out, since the name will bring it again."""
+        attachments = tuple(file for prompt in prompts for file in prompt.attachments if not file.mention)
+        is_same = attachments == self._latest.get(QUEUE, Prompt("")).attachments
+        text = "\n\n".join(prompt.text for prompt in prompts if prompt.text)
+        self._keep(QUEUE, text, None if is_same else attachments)
 
-    async def save_draft(self, text: str, window: str) -> None:
-        self._keep(DRAFT + window, text)
+    async def save_draft(self, text: str, attachments: tuple[Attachment, ...] | None, window: str) -> None:
+        self._keep(DRAFT + window, text, attachments)
         await self.journal.commit()
 
-    async def take_draft(self, window: str, *, is_alone: bool) -> str:
+    async def take_draft(self, window: str, *, is_alone: bool) -> Prompt:
         """That window's draft, joined with whatever closed windows have left."""
         slot, writers = DRAFT + window, self.database.writers
         with suppress(TetherError):  # on a full disk, what the others have left stays where it is
@@ -34,15 +38,16 @@ class Unsent:
             self._latest[slot] = await self.database.write(
                 drafts.take, self._conversation, writers, slot, is_alone=is_alone
             )
-        return self._latest.get(slot, "")
+        return self._latest.get(slot, Prompt(""))
 
-    def _keep(self, slot: str, text: str) -> None:
-        self._latest[slot], writers = text, self.database.writers
-        write = partial(drafts.save, conversation=self._conversation, text=text, writers=writers, slot=slot)
-        self.journal.set(("draft", slot), write, words=text)
-
-
-def _in_words(prompt: Prompt) -> str:
-    """A draft holds only text. An `@name` brings its file back, but nothing else would recall the others."""
-    lost = (f"[Attach again: {file.name}]" for file in prompt.attachments if not file.mention)
-    return "\n".join(filter(None, [prompt.text, *lost]))
+    def _keep(self, slot: str, text: str, attachments: tuple[Attachment, ...] | None) -> None:
+        """With None, the attachments stay as they are."""
+        conversation, writers = self._conversation, self.database.writers
+        self.journal.set(("draft", slot), lambda db: drafts.save(db, conversation, text, writers, slot), text)
+        if attachments is None:
+            attachments = self._latest.get(slot, Prompt("")).attachments
+        else:
+            self.journal.set(
+                ("attachments", slot), lambda db: drafts.attach(db, conversation, attachments, writers, slot)
+            )
+        self._latest[slot] = Prompt(text, attachments)

@@ -1,24 +1,49 @@
-"""Words that were typed and not yet sent. Each window has its own, so none can erase another's."""
+"""Messages that were written and not yet sent. Each window has its own, so none can erase another's.
+
+A draft's words are a row of `drafts`, and each of its attachments is a file that is named after that row.
+"""
 
 import time
+from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
 
+import msgspec
+
+from tether_tui.core.conversation import Prompt
+from tether_tui.core.messages import Attachment
+from tether_tui.sessions import damage, files
 from tether_tui.sessions.writers import Writers
+
+_THE_ROW = "FROM drafts WHERE conversation = ? AND writer = ? AND slot = ?"
 
 
 def save(db: Connection, conversation: str, text: str, writers: Writers, slot: str = "draft") -> None:
     """A process can keep several texts for one conversation, such as a draft and a queue: one a `slot`."""
     key = (conversation, writers.own_id(), slot)
-    if text:
+    if text or files.names(db, conversation, _file_prefix(writers.own_id(), slot)):
         db.execute("INSERT OR REPLACE INTO drafts VALUES (?, ?, ?, ?, ?)", (*key, text, time.time()))
     else:
-        db.execute("DELETE FROM drafts WHERE conversation = ? AND writer = ? AND slot = ?", key)
+        db.execute(f"DELETE {_THE_ROW}", key)
+
+
+def attach(
+    db: Connection, conversation: str, attachments: Sequence[Attachment], writers: Writers, slot: str
+) -> None:
+    """Replaces a slot's attachments. They are saved apart from its text, which changes with every key."""
+    prefix = _file_prefix(writers.own_id(), slot)
+    files.release_all(db, conversation, prefix)
+    # If another window has deleted the conversation, nothing would ever erase them.
+    if db.execute("SELECT 1 FROM conversations WHERE id = ?", (conversation,)).fetchone():
+        for position, attachment in enumerate(attachments):
+            files.put(db, conversation, f"{prefix}{position}", msgspec.msgpack.encode(attachment))
+    row = db.execute(f"SELECT text {_THE_ROW}", (conversation, writers.own_id(), slot)).fetchone()
+    save(db, conversation, row[0] if row else "", writers, slot)
 
 
 def take(
     db: Connection, conversation: str, writers: Writers, slot: str = "draft", *, is_alone: bool = False
-) -> str:
-    """The text in this process's `slot`, after adding to it all that closed windows have left behind.
+) -> Prompt:
+    """What is in this process's `slot`, after adding to it all that closed windows have left behind.
 
     A server outlives its windows. If this one `is_alone`, the server's other drafts are left behind too.
     """
@@ -29,17 +54,19 @@ def take(
         return its_slot == slot or (is_alone and its_slot != "queue")
 
     # A queued message was typed before the draft that follows it, whichever was saved last.
-    query = """SELECT rowid, writer, slot, text FROM drafts WHERE conversation = ?
-        ORDER BY slot != 'queue', updated"""
-    taken = {
-        row: text
-        for row, writer, its_slot, text in db.execute(query, (conversation,)).fetchall()
-        if is_free(writer, its_slot)
-    }
-    db.executemany("DELETE FROM drafts WHERE rowid = ?", ((row,) for row in taken))
-    text = "\n\n".join(dict.fromkeys(taken.values()))
-    save(db, conversation, text, writers, slot)
-    return text
+    query = "SELECT writer, slot, text FROM drafts WHERE conversation = ? ORDER BY slot != 'queue', updated"
+    texts: list[str] = []
+    attachments: list[Attachment] = []
+    for writer, its_slot, text in db.execute(query, (conversation,)).fetchall():
+        if is_free(writer, its_slot):
+            texts.append(text)
+            attachments += _attachments(db, conversation, _file_prefix(writer, its_slot))
+            files.release_all(db, conversation, _file_prefix(writer, its_slot))
+            db.execute(f"DELETE {_THE_ROW}", (conversation, writer, its_slot))
+    taken = Prompt("\n\n".join(dict.fromkeys(filter(None, texts))), tuple(dict.fromkeys(attachments)))
+    save(db, conversation, taken.text, writers, slot)
+    attach(db, conversation, taken.attachments, writers, slot)
+    return taken
 
 
 def abandoned(db: Connection, writers: Writers) -> str | None:
@@ -49,3 +76,16 @@ def abandoned(db: Connection, writers: Writers) -> str | None:
     rows: list[tuple[str, str]] = db.execute(query).fetchall()
     in_use = {conversation for conversation, writer in rows if writers.is_alive(writer)}
     return next((conversation for conversation, _ in rows if conversation not in in_use), None)
+
+
+def _file_prefix(writer: str, slot: str) -> str:
+    """The slot is quoted, so that no slot's prefix is the start of another's."""
+    return f"unsent {writer} {msgspec.json.encode(slot).decode()} "
+
+
+def _attachments(db: Connection, conversation: str, prefix: str) -> Iterator[Attachment]:
+    for name in files.names(db, conversation, prefix):
+        try:
+            yield msgspec.msgpack.decode(files.get(db, conversation, name) or b"", type=Attachment)
+        except (msgspec.DecodeError, UnicodeError):
+            damage.note(f"An attachment of the draft in conversation {conversation} cannot be read.")

@@ -3,6 +3,8 @@
 import hashlib
 from sqlite3 import Connection
 
+_BY_PREFIX = "FROM file_names WHERE conversation = ?1 AND name >= ?2 AND name < ?2 || char(0x10FFFF)"
+
 
 def put(db: Connection, conversation: str, name: str, data: bytes) -> None:
     digest = hashlib.sha256(data).digest()
@@ -20,12 +22,27 @@ def get(db: Connection, conversation: str, name: str) -> bytes | None:
         return contents.read()
 
 
+def names(db: Connection, conversation: str, prefix: str) -> list[str]:
+    """Those that start with `prefix`, oldest first."""
+    query = f"SELECT name {_BY_PREFIX} ORDER BY rowid"
+    return [name for (name,) in db.execute(query, (conversation, prefix))]
+
+
+def release_all(db: Connection, conversation: str, prefix: str) -> None:
+    """Drops the files whose names start with `prefix`."""
+    _release(db, db.execute(f"SELECT rowid, hash {_BY_PREFIX}", (conversation, prefix)).fetchall())
+
+
 def release_one(db: Connection, conversation: str) -> bool:
-    """Drops one of a conversation's files, and its contents unless they are in use. False if it had none."""
+    """Drops one of a conversation's files. False if it had none."""
     query = "SELECT rowid, hash FROM file_names WHERE conversation = ? LIMIT 1"
-    if (row := db.execute(query, (conversation,)).fetchone()) is None:
-        return False
-    db.execute("DELETE FROM file_names WHERE rowid = ?", (row[0],))
+    return _release(db, db.execute(query, (conversation,)).fetchall())
+
+
+def _release(db: Connection, rows: list[tuple[int, bytes]]) -> bool:
+    """Contents go with the last name for them."""
     unused = "DELETE FROM files WHERE hash = ?1 AND NOT EXISTS (SELECT 1 FROM file_names WHERE hash = ?1)"
-    db.execute(unused, (row[1],))
-    return True
+    for row, digest in rows:
+        db.execute("DELETE FROM file_names WHERE rowid = ?", (row,))
+        db.execute(unused, (digest,))
+    return bool(rows)

@@ -81,7 +81,7 @@ class TetherApp(TerminalApp[str | None], inherit_bindings=False):
     @property
     def unsaved_drafts(self) -> list[str]:
         """Once the app has ended, these words are nowhere else."""
-        return [text for text in self.chat.saver.unsaved.values() if text]
+        return [draft.text for draft in self.chat.saver.unsaved.values() if draft.text]
 
     def leave(self) -> None:
         self.chat.leave()

@@ -63,11 +63,10 @@ class LineChat:
 
     async def _converse(self, opened: protocol.OpenedConversation, first: Prompt) -> None:
         session, reader = self._session, self._reader
-        line, self._interpreter.attachments = first.text, first.attachments
+        line = first.text
         await session.open(opened.id)
-        session.draft = opened.draft
-        self._drafts.take_up()
         await greet(session, first)
+        session.draft = opened.unsent
         if reader.is_interactive:
             reader.remember(reversed(await self._runtime.call(protocol.ListPrompts())))
             session.in_background(gather_choices(session))
@@ -76,6 +75,7 @@ class LineChat:
                 await self._act_on(line)
             self._writer.raise_if_broken()
             self._drafts.take_up()
+            await self._view.settle()
             self._is_stopping = False
             if session.is_leaving or (read := await self._interruptibly(reader.read_message())) is None:
                 break
@@ -95,8 +95,8 @@ class LineChat:
                     drafts.put_back(line)
                 elif turn:
                     await self._runtime.call(turn)
-            if isinstance(turn, protocol.Send):
-                self._interpreter.attachments = ()
+                if isinstance(turn, protocol.Send):
+                    self._session.attachments = ()
             await self._follow(expects_turn=turn is not None)
         except TetherError as error:
             if self._session.is_leaving:
@@ -157,6 +157,7 @@ class LineChat:
         try:
             for queued in await self._runtime.call(protocol.Cancel(self._session.state.id)):
                 self._drafts.put_back(queued.text)
+                self._session.attach(tuple(one for one in queued.attachments if not one.mention))
         except TetherError as error:
             if self._session.state.is_busy:
                 self._view.say(f"{error.failure.message} The reply was not stopped. Ctrl+C quits.", "error")

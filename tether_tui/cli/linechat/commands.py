@@ -95,7 +95,7 @@ async def resume(session: LineSession, conversation: str) -> TurnCommand:
     if conversation:
         opened = await session.runtime.call(protocol.Open(conversation))
         await session.open(opened.id)
-        session.draft = opened.draft
+        session.draft = opened.unsent
         session.recall()
     elif summaries := await session.runtime.call(protocol.ListConversations()):
         rows = {one.id: f"{_day(one.updated)}  {one_line(one.title)}" for one in summaries}
@@ -211,6 +211,13 @@ async def trust(session: LineSession, word: str) -> TurnCommand:
         raise UsageError("Type /trust, or /trust no.")
     await session.runtime.call(protocol.TrustFolder(session.state.id, is_trusted=not word))
     session.view.say("It stays unsent." if word else "It goes with your next message.", "muted")
+    return None
+
+
+@command("Remove what is attached to the next message", "detach")
+async def detach(session: LineSession, _: str) -> TurnCommand:
+    session.attachments = ()
+    session.view.say("Nothing is attached now.", "muted")
     return None
 
 

@@ -7,11 +7,13 @@ from contextlib import contextmanager, suppress
 from tether_tui.cli.linechat.readers import LineReader
 from tether_tui.cli.linechat.session import LineSession
 from tether_tui.core import slash
+from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import TetherError
 from tether_tui.core.protocol import Prepare, SaveDraft
 
 _SECONDS_BETWEEN_SAVES = 0.5
 _LAST_SAVE_SECONDS = 0.4  # a remote runtime may never answer
+_EMPTY = Prompt("")
 
 
 class Drafts:
@@ -21,14 +23,16 @@ class Drafts:
         self._session = session
         self._reader = reader
         self._outgoing = ""  # entered, and not yet with the runtime
-        self._saved: dict[str, str] = {}  # by conversation
+        self._saved: dict[str, Prompt] = {}  # by conversation
         self._is_due = False
 
     def take_up(self) -> None:
         """Offers the draft that came with a conversation that has just been opened."""
-        if draft := self._session.draft:
-            self._saved[self._session.state.id], self._session.draft = draft, ""
-            self.put_back(draft)
+        draft, self._session.draft = self._session.draft, _EMPTY
+        if draft != _EMPTY and self._reader.is_interactive:
+            self._saved[self._session.state.id] = draft
+            self._session.attach(draft.attachments)
+            self.put_back(draft.text)
 
     def put_back(self, text: str) -> None:
         self._reader.draft = _joined(text, self._reader.draft)
@@ -65,16 +69,24 @@ class Drafts:
 
     async def _save(self) -> None:
         """What was saved in a conversation that has since been left was only the start of that command."""
-        wanted = dict.fromkeys(self._saved, "") | {self._session.state.id: self._unsent()}
+        waiting = self._session.draft  # not offered yet, and not to be saved over
+        unsent = Prompt(
+            _joined(waiting.text, self._unsent()), waiting.attachments + self._session.attachments
+        )
+        wanted = dict.fromkeys(self._saved, _EMPTY) | {self._session.state.id: unsent}
         for conversation, draft in wanted.items():
-            if self._reader.is_interactive and draft != self._saved.get(conversation, ""):
-                await self._session.runtime.call(SaveDraft(conversation, draft))
+            if self._reader.is_interactive and draft != (saved := self._saved.get(conversation, _EMPTY)):
+                attachments = None if draft.attachments == saved.attachments else draft.attachments
+                await self._session.runtime.call(SaveDraft(conversation, draft.text, attachments=attachments))
                 self._saved[conversation] = draft
 
     async def _save_after_a_pause(self) -> None:
         await asyncio.sleep(_SECONDS_BETWEEN_SAVES)
         self._is_due, conversation = False, self._session.state.id
-        is_new_message = not self._saved.get(conversation) and self._unsent()[:1] not in ("", "/")
+        is_new_message = not self._saved.get(conversation, _EMPTY).text and self._unsent()[:1] not in (
+            "",
+            "/",
+        )
         await self._save()
         if is_new_message:
             await self._session.runtime.call(Prepare(conversation))

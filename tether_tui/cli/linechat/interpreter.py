@@ -5,7 +5,6 @@ from tether_tui.cli.linechat.session import LineSession
 from tether_tui.config.templates import load_template, template_files
 from tether_tui.core import protocol, slash
 from tether_tui.core.errors import UsageError
-from tether_tui.core.messages import Attachment
 from tether_tui.core.request import Options
 from tether_tui.core.servers import may_be_resource
 from tether_tui.sources.mentions import mentions_in, without_mention
@@ -13,7 +12,6 @@ from tether_tui.sources.mentions import mentions_in, without_mention
 
 class Interpreter:
     def __init__(self, session: LineSession, *, can_confirm: bool) -> None:
-        self.attachments: tuple[Attachment, ...] = ()  # from the command line, until a message takes them
         self._session = session
         self._can_confirm = can_confirm
         self._held = ""  # a message that was not sent, because an `@word` in it attached nothing
@@ -25,7 +23,7 @@ class Interpreter:
         if typed.is_server_prompt:
             session = self._session
             made = await session.runtime.call(protocol.GetPrompt(session.state.id, *typed))
-            return protocol.Send(session.state.id, made.text, self.attachments + made.attachments)
+            return protocol.Send(session.state.id, made.text, session.attachments + made.attachments)
         if command := slash.look_up(typed.name, COMMANDS):
             if typed.argument and not command.argument:
                 raise UsageError(f"/{typed.name} takes nothing after it.")
@@ -37,7 +35,7 @@ class Interpreter:
         return await self._message(template.filled(typed.argument), template.options_if_any)
 
     async def _message(self, text: str, options: Options | None = None) -> protocol.Send:
-        attachments = self.attachments
+        attachments = self._session.attachments
         if "@" in text:
             rest = text
             for name in (readings[-1] for readings in mentions_in(text) if may_be_resource(readings[-1])):

@@ -23,9 +23,9 @@ async def greet(session: LineSession, first: Prompt) -> None:
     session.recall()
     if first.text:
         view.show_message(Message("", "user", first.text, attachments=first.attachments))
-    elif first.attachments:
-        names = ", ".join(one_line(attachment.name) for attachment in first.attachments)
-        view.say(f"Attached to your next message: {names}.", "muted")
+        session.attachments = first.attachments
+    else:
+        session.attach(first.attachments)
 
 
 async def gather_choices(session: LineSession) -> None:

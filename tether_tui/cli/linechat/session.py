@@ -10,10 +10,12 @@ from tether_tui.cli.invocation import Invocation
 from tether_tui.cli.linechat.views import LineView
 from tether_tui.cli.turns import OneAfterAnother
 from tether_tui.core import events
-from tether_tui.core.conversation import ConversationState
+from tether_tui.core.conversation import ConversationState, Prompt
 from tether_tui.core.errors import TetherError
+from tether_tui.core.messages import Attachment
 from tether_tui.core.protocol import Configure, Runtime
 from tether_tui.core.request import Options
+from tether_tui.core.text import one_line
 from tether_tui.state.store import Store
 
 _RECALLED_MESSAGES = 10
@@ -26,7 +28,8 @@ class LineSession:
         self.runtime = runtime
         self.invocation = invocation
         self.view = view
-        self.draft = ""  # that came with the conversation which was opened last
+        self.draft = Prompt("")  # that came with the conversation which was opened last
+        self.attachments: tuple[Attachment, ...] = ()  # until a message takes them
         self.is_leaving = False
         self.choices: dict[str, dict[str, str]] = {}  # by command: what it takes, with descriptions
         self._store = Store()
@@ -60,6 +63,12 @@ class LineSession:
     async def configure(self, options: Options) -> None:
         await self.runtime.call(Configure(self.state.id, options))
         await self.open(self.state.id)
+
+    def attach(self, attachments: tuple[Attachment, ...]) -> None:
+        if attachments:
+            self.attachments = tuple(dict.fromkeys([*self.attachments, *attachments]))
+            names = ", ".join(one_line(one.name) for one in self.attachments)
+            self.view.say(f"Attached to your next message: {names}. /detach undoes that.", "muted")
 
     def in_background(self, work: Awaitable[object]) -> None:
         """For work that the chat can do without, so a failure is not shown."""

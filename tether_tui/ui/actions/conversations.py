@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from tether_tui.config.files import write_private
 from tether_tui.core import protocol
+from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import NotFoundError, TetherError, UsageError
 from tether_tui.core.protocol import Hit, OpenedConversation
 from tether_tui.core.request import Options
@@ -35,10 +36,10 @@ async def switch_to(chat: ChatScreen, opened: OpenedConversation) -> None:
         return
     async with chat.sending:  # a message on its way out belongs to the conversation being left
         chat.saver.note(chat.session.id, chat.draft.unsent)
-        await _show(chat, opened.id, chat.saver.open(opened.id, opened.draft))
+        await _show(chat, opened.id, chat.saver.open(opened))
 
 
-async def _show(chat: ChatScreen, conversation: str, draft: str) -> None:
+async def _show(chat: ChatScreen, conversation: str, draft: Prompt) -> None:
     leaves_one_running = chat.state.is_busy
     chat.session.id = conversation
     chat.draft.replace(draft)
@@ -69,8 +70,8 @@ async def new(chat: ChatScreen, options: Options | None = None) -> None:
             await chat.is_ready.wait()
             options = replace(chat.state.options, schema=None)
         opened = await chat.session.call(protocol.New(options))
-        chat.saver.note(chat.session.id, "")
-        chat.saver.open(opened.id, "")
+        chat.saver.note(chat.session.id, Prompt(""))
+        chat.saver.open(opened)
         await _show(chat, opened.id, chat.draft.unsent)
 
 

@@ -91,4 +91,4 @@ async def _choose(chat: ChatScreen) -> None:
     if not (choices := prompt_choices(await chat.composer.list_servers())):
         raise UsageError("No MCP server offers a prompt.", "/template lists your own.")
     if chosen := await chat.ask(Picker("Prompts", choices)):
-        chat.draft.replace(chosen.value + chat.draft.text)
+        chat.draft.replace(Prompt(chosen.value + chat.draft.text, chat.draft.attachments))

@@ -25,9 +25,7 @@ async def begin(
     opened = opened or await session.call(New())
     session.id = opened.id
     attend_to_servers(chat)
-    chat.draft.put_back(
-        Prompt(chat.saver.open(opened.id, opened.draft), () if prompt.text else prompt.attachments)
-    )
+    chat.draft.put_back(chat.saver.open(opened), Prompt("", () if prompt.text else prompt.attachments))
     try:
         await session.show(opened.id)
         chat.start(_load_earlier_prompts(chat))

@@ -47,4 +47,4 @@ async def _choose(chat: ChatScreen) -> None:
             "There are no templates yet.", f"A template is a Markdown file in {chat.preferences.prompts}."
         )
     if chosen := await chat.ask(Picker("Templates", choices)):
-        chat.draft.replace(chosen.value + chat.draft.text)
+        chat.draft.replace(Prompt(chosen.value + chat.draft.text, chat.draft.attachments))

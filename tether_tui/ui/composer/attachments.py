@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -54,7 +55,7 @@ class DraftAttachments:
         self._field = field
         self._held: tuple[str, list[str]] | None = None  # the message that was held back, and why
         self._pasting = asyncio.Lock()
-        self._pasted_images = 0
+        self._image_names = (f"pasted image {number}" for number in count(1))
         self._cancellations: set[Cancellation] = set()
 
     def items(self, unfinished_word: str = "") -> tuple[Item, ...]:
@@ -88,8 +89,9 @@ class DraftAttachments:
                 if isinstance(content, str):
                     self._field.paste(with_plain_newlines(content))
                     return
-                self._pasted_images += 1
-                image = await self.reader.read_bytes(content, f"pasted image {self._pasted_images}")
+                taken = {one.name for one in self._draft.attachments}  # as by a draft that has come back
+                name = next(name for name in self._image_names if name not in taken)
+                image = await self.reader.read_bytes(content, name)
             self._draft.put_back(Prompt("", (image,)))
 
     async def completed(self, prompt: Prompt, room: int | None) -> Prompt:

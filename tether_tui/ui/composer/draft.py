@@ -1,6 +1,6 @@
 """The message being written, with its files and the earlier prompts behind it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.messages import Attachment
@@ -27,26 +27,27 @@ class Draft:
         return self._recalled >= 0 and self.text == self.earlier[self._recalled]
 
     @property
-    def unsent(self) -> str:
-        """The words that are nowhere else, and so must be saved."""
+    def unsent(self) -> Prompt:
+        """What is nowhere else, and so must be saved."""
         set_aside = self._set_aside if self._recalled >= 0 else ""
-        return joined([self._displaced.text, set_aside, "" if self.is_recalled else self.text])
+        written = Prompt("" if self.is_recalled else self.text, self.attachments)
+        return as_one_draft([self._displaced, Prompt(set_aside), written])
 
     def remember(self, older_prompts: Iterable[str]) -> None:
         self.earlier = list(dict.fromkeys([*self.earlier, *older_prompts]))
 
-    def replace(self, text: str) -> None:
+    def replace(self, draft: Prompt) -> None:
         """Takes up another conversation's draft. The caller has saved `unsent`."""
         self.editing, self._displaced, self._recalled = None, Prompt(""), -1
-        self._set(text)
+        self.attachments = draft.attachments
+        self._set(draft.text)
 
     def take(self) -> Prompt:
         """Empties the draft. Up brings its text back."""
         prompt = Prompt(self.text, self.attachments)
         taken = [prompt.text, self._set_aside] if self._recalled >= 0 else [prompt.text]
         self.earlier = list(dict.fromkeys([*filter(str.strip, taken), *self.earlier]))
-        self.attachments = self._displaced.attachments
-        self.replace(self._displaced.text)
+        self.replace(self._displaced)
         return prompt
 
     def edit(self, message: str, prompt: Prompt) -> None:
@@ -60,8 +61,9 @@ class Draft:
     def put_back(self, *prompts: Prompt) -> None:
         """What an `@name` brought is read again from the text, so that deleting the name removes it."""
         files = (file for prompt in prompts for file in prompt.attachments if not file.mention)
-        self.attachments += tuple(file for file in files if self.editing or not is_stored(file))
-        self._set(joined([*(prompt.text for prompt in prompts), self.text]))
+        wanted = (file for file in files if self.editing or not is_stored(file))
+        self.attachments += tuple(file for file in wanted if file not in self.attachments)
+        self._set(_joined([*(prompt.text for prompt in prompts), self.text]))
 
     def detach(self, attachment: Attachment) -> None:
         self.attachments = tuple(one for one in self.attachments if one is not attachment)
@@ -85,5 +87,12 @@ def is_stored(attachment: Attachment) -> bool:
     return attachment.size > 0 and not attachment.data
 
 
-def joined(texts: Iterable[str]) -> str:
+def as_one_draft(prompts: Sequence[Prompt]) -> Prompt:
+    files = (
+        file for prompt in prompts for file in prompt.attachments if not (file.mention or is_stored(file))
+    )
+    return Prompt(_joined(prompt.text for prompt in prompts), tuple(files))
+
+
+def _joined(texts: Iterable[str]) -> str:
     return "\n\n".join(filter(None, texts))
