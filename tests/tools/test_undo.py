@@ -1,3 +1,7 @@
+import signal
+import subprocess
+import sys
+
 import pytest
 
 from tests.support.dialects import Say
@@ -7,6 +11,20 @@ from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import ListChanges, Open, Shell, Steer, Undo
 
 EDITING = ("write_file", "edit_file", "run_command")
+# The real program, which kills itself just before or just after the draft takes the file's place.
+KILLED = """
+import os, pathlib, sys
+from tether_tui.cli import main
+moment, replace = sys.argv.pop(1), pathlib.Path.replace
+def die(draft, path):
+    if draft.name.startswith(".tether-") and path.name == "a":
+        if moment == "after":
+            replace(draft, path)
+        os.kill(os.getpid(), 9)
+    return replace(draft, path)
+pathlib.Path.replace = die
+main()
+"""
 
 
 def write(path, content):
@@ -74,6 +92,38 @@ async def test_undo_keeps_a_change_that_was_made_between_two_edits(start_chat, s
     edit = ("edit_file", {"path": "a", "old_text": "one", "new_text": "1"})
     await turn_with(chat, server, write("a", "one\n"), ("run_command", {"command": "echo mine >> a"}), edit)
     assert (await undo(chat)).outcome == "error" and (folder / "a").read_text() == "1\nmine\n"
+
+
+@pytest.mark.parametrize("moment", ["before", "after"])
+async def test_a_kill_during_a_write_leaves_no_draft_and_nothing_that_undo_does_not_know(
+    start_chat, server, folder, flags, moment
+):
+    server.plan(Say("", calls=[write("first", "x"), write("new/deep/a", "x")]))
+    command = [sys.executable, "-c", KILLED, moment, *flags, "--allow", "write_file", "-q", "go"]
+    done = subprocess.run(command, cwd=folder, env=environment(), stdin=subprocess.DEVNULL)
+    assert done.returncode == -signal.SIGKILL
+    chat = await start_chat(opening=Open())
+    assert not list(folder.rglob(".tether-*")) and (folder / "new").exists() == (moment == "after")
+    written = ["first", "new/deep/a"] if moment == "after" else ["first"]
+    assert [one.path for one in await chat.do(ListChanges)] == written
+    assert (await undo(chat)).outcome == "ok" and not list(folder.iterdir())
+
+
+async def test_undo_removes_only_the_empty_folders_that_the_turn_made(start_chat, server, folder):
+    (folder / "mine").mkdir()
+    chat = await start_chat(allow=EDITING)
+    paths = ("mine/new/a", "mine/new/deep/b", "mine/new/a", "used/deep/c")
+    await turn_with(chat, server, *(write(path, str(number)) for number, path in enumerate(paths)))
+    (folder / "used/notes").touch()
+    await undo(chat)
+    assert sorted(str(one.relative_to(folder)) for one in folder.rglob("*")) == ["mine", "used", "used/notes"]
+
+
+async def test_a_write_that_failed_is_no_edit(start_chat, server, folder):
+    (folder / "file").touch()
+    chat = await start_chat(allow=EDITING)
+    await turn_with(chat, server, write("file/a", "x"))
+    assert await chat.do(ListChanges) == ()
 
 
 async def test_undo_stops_at_a_message_that_steered_the_turn(start_chat, server, folder):

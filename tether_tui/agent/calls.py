@@ -8,17 +8,17 @@ from itertools import groupby
 from typing import TypeVar
 
 from tether_tui.agent.turn import Turn
+from tether_tui.agent.undoable import undoable
 from tether_tui.core import events, jsontext
 from tether_tui.core.cancellation import StoppedError
 from tether_tui.core.conversation import Outcome
-from tether_tui.core.errors import TetherError, root_cause
+from tether_tui.core.errors import root_cause
 from tether_tui.core.messages import CallOutcome, ToolCall, ToolResult
 from tether_tui.core.questions import Approval, Verdict
 from tether_tui.core.text import duration, encodable
-from tether_tui.sessions import edits
 from tether_tui.sessions.entries import ToolResultEntry
 from tether_tui.tools.results import fit_to_keep
-from tether_tui.tools.tool import FileEdit, Output, Plan, Progress, StaleError, Tool, ToolError
+from tether_tui.tools.tool import Output, Plan, Progress, StaleError, Tool, ToolError
 
 _PROGRESS_SECONDS = 0.1
 _Done = TypeVar("_Done", bound=Output | Plan)
@@ -79,11 +79,10 @@ class _Call:
         self._is_settled = False
 
     async def run(self, attempt: Callable[[], Awaitable[Output]]) -> None:
-        output = Output("")
         try:
             with self._turn.cancellation.scope("tool"):
                 # A recording brings its own results.
-                result = self._call.result or self._result_of(output := await attempt())
+                result = self._call.result or self._result_of(await attempt())
         except _NotRunError as error:
             result = error.result
         except StoppedError:
@@ -95,8 +94,6 @@ class _Call:
         except Exception as error:
             cause = root_cause(error)
             result = ToolResult(str(cause) or type(cause).__name__, "error", self._seconds)
-        for edit in output.edits:
-            await self._keep_for_undo(edit)
         self.settle(result)
 
     async def use(self, tool: Tool | None) -> Output:
@@ -113,7 +110,8 @@ class _Call:
                 raise _NotRunError(denial_reason, "denied")
             self._yield_to_the_user()
             try:
-                async with asyncio.timeout(self._turn.services.settings.timeouts.tool):
+                limit = self._turn.services.settings.timeouts.tool
+                async with asyncio.timeout(limit), undoable(self._turn, step.edit):
                     step = await self.perform(step.run)
             except StaleError:
                 notice = events.Notice("The file changed after it was shown, so nothing was done to it.")
@@ -183,18 +181,6 @@ class _Call:
         if verdict.decision == "deny" and verdict.reason:
             self._objection.set()
         return verdict
-
-    async def _keep_for_undo(self, edit: FileEdit) -> None:
-        turn = self._turn
-        # The transcript starts a new turn at a message that steers, so /undo stops there too.
-        prompt = next((one.id for one in reversed(turn.path) if one.role == "user"), "")
-        stored = edits.FileEdit(
-            f"{turn.id} {prompt}", turn.path[-1].id, str(edit.path), edit.before, edit.after
-        )
-        try:
-            await turn.database.write(edits.record, turn.conversation, stored)
-        except (TetherError, UnicodeError) as error:
-            turn.sink.put(events.Notice(encodable(f"The edit of {edit.path.name} cannot be undone. {error}")))
 
     def _note_progress(self, output: str) -> None:
         self._output = output

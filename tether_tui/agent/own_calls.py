@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tether_tui.agent.calls import run_own_call
 from tether_tui.agent.turn import Turn
+from tether_tui.agent.undoable import file_edit
 from tether_tui.core.conversation import Outcome
 from tether_tui.core.text import counted
 from tether_tui.core.threads import stoppable
@@ -13,7 +14,7 @@ from tether_tui.sessions import edits
 from tether_tui.tools.changes import Reversal, changes_for_log, name_of, take_back
 from tether_tui.tools.files import finish_if_begun
 from tether_tui.tools.process import run_in_shell
-from tether_tui.tools.tool import FileEdit, Output, Progress
+from tether_tui.tools.tool import Output, Progress
 
 
 async def run_command(command: str, turn: Turn) -> Outcome:
@@ -42,10 +43,6 @@ async def undo(edited_in: str, turn: Turn) -> Outcome:
         )
 
     return await run_own_call(turn, run)
-
-
-def file_edit(stored: edits.FileEdit) -> FileEdit:
-    return FileEdit(Path(stored.path), stored.before, stored.after)
 
 
 def _report(reversal: Reversal, folder: Path) -> str:

@@ -28,7 +28,7 @@ from tether_tui.runtime.details import Details, without_cleared
 from tether_tui.runtime.errands import Errands
 from tether_tui.runtime.launch import Launch
 from tether_tui.runtime.profiles import save_profile
-from tether_tui.sessions import catalogue, comparisons, conversations, deletion, recovery, search, tree
+from tether_tui.sessions import catalogue, comparisons, conversations, deletion, search, tree
 from tether_tui.sessions.database import Database
 
 FOLLOW_SECONDS = 1.0  # between looks at what other windows have done
@@ -107,7 +107,7 @@ class LocalRuntime:
         return found
 
     async def recover(self) -> None:
-        await recovery.recover_in(self.database)
+        await windows.recover(self.database)
 
     async def _run_global_command(self, command: Command[Any]) -> object:
         database, catalog = self.database, self.services.catalog

@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import partial
 from typing import assert_never
 
+from tether_tui.agent.undoable import file_edit
 from tether_tui.core import jsontext
 from tether_tui.core.cancellation import StoppedError
 from tether_tui.core.errors import UsageError
@@ -22,6 +23,7 @@ from tether_tui.core.protocol import (
 from tether_tui.core.threads import stoppable
 from tether_tui.runtime import sending
 from tether_tui.runtime.conversation import Conversation
+from tether_tui.runtime.windows import recover
 from tether_tui.sessions import edits
 from tether_tui.tools.toolbox import Toolbox
 
@@ -38,6 +40,8 @@ async def run(command: ToolCommand, conversation: Conversation, toolbox: Toolbox
         raise UsageError("Stopped waiting for the MCP server.")
     from tether_tui.agent import own_calls  # with the file readers behind it, it would slow start-up
 
+    if isinstance(command, Undo | ListChanges):  # another window may have died since this one opened
+        await recover(conversation.database)
     match command:
         case ListGrants():
             return await conversation.approvals.grants()
@@ -77,7 +81,6 @@ async def _run_server_command(command: ServerCommand, conversation: Conversation
 async def _changes(
     conversation: Conversation, toolbox: Toolbox, *, whole_conversation: bool
 ) -> tuple[FileChange, ...]:
-    from tether_tui.agent.own_calls import file_edit
     from tether_tui.tools.changes import net_changes
 
     database = conversation.database

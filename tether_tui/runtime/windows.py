@@ -5,11 +5,13 @@ from sqlite3 import Connection
 
 from msgspec.structs import replace
 
+from tether_tui.agent.undoable import settle_interrupted
 from tether_tui.core.errors import NotFoundError
 from tether_tui.runtime.conversation import Conversation
 from tether_tui.sessions import comparisons, conversations, recovery, tree
 from tether_tui.sessions.comparisons import Position
 from tether_tui.sessions.conversations import Record
+from tether_tui.sessions.database import Database
 
 _ANSWERING = "Another Tether is answering in this conversation, so this goes on in a branch of its own."
 _ELSEWHERE = "Another Tether has moved this conversation to another branch. This message stays on yours."
@@ -99,3 +101,9 @@ def _is_at(position: Position, record: Record) -> bool:
 def _is_ahead(db: Connection, conversation: str, theirs: Position, ours: Position) -> bool:
     pairs = product(set(ours.heads), theirs.heads)
     return any(own is None or tree.leads_to(db, conversation, own, other) for own, other in pairs)
+
+
+async def recover(database: Database) -> None:
+    """Closes the turns of windows that have died, and then looks at the files that they were writing."""
+    await recovery.recover_in(database)
+    await settle_interrupted(database)

@@ -57,7 +57,7 @@ def _merged(edits: Iterable[FileEdit]) -> list[FileEdit]:
     for edit in edits:
         runs = by_path.setdefault(edit.path, [])
         is_next = runs and runs[-1].after == edit.before
-        runs.append(FileEdit(edit.path, runs.pop().before, edit.after) if is_next else edit)
+        runs.append(replace(runs.pop(), after=edit.after) if is_next else edit)
     return [edit for runs in by_path.values() for edit in runs]
 
 
@@ -79,7 +79,17 @@ def take_back(edits: Iterable[FileEdit]) -> Reversal:
             reversal.refused[path] = str(error.strerror).lower()
         except TetherError:  # it is no longer a regular file of a size that a tool could have made
             reversal.refused[path] = "it has changed since"
+    for edit in reversed(runs):  # a later edit may have made a folder inside an earlier one's
+        files.tidy_up(edit.path, edit.new_folder)
     return reversal
+
+
+def was_made(edit: FileEdit, _abandoned: threading.Event) -> bool:
+    """Whether an edit that was cut short has reached its file. What else it left on the disk is removed."""
+    files.tidy_up(edit.path, edit.new_folder)
+    with suppress(OSError, TetherError):
+        return files.contents(edit.path, edit.path.name) != edit.before
+    return True
 
 
 def _text(data: bytes | None, name: str) -> str:

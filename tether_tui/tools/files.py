@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -33,7 +34,7 @@ def put(path: Path, data: bytes | None) -> None:
     if path.exists() and (path.stat().st_nlink > 1 or not os.access(path.parent, os.W_OK)):
         _overwrite(path, data)
         return
-    draft = path.with_name(f".tether-{new_id()}")
+    draft = path.with_name(_draft_prefix(path) + new_id())
     try:
         draft.touch()
         if path.exists():
@@ -49,6 +50,24 @@ def put(path: Path, data: bytes | None) -> None:
             draft.unlink()
 
 
+def missing_folder(path: Path) -> Path | None:
+    """The outermost folder that `put` would have to make."""
+    return next((folder for folder in reversed(path.parents) if not os.path.lexists(folder)), None)
+
+
+def tidy_up(path: Path, new_folder: Path | None) -> None:
+    """Removes any draft that a killed `put` left, and the empty folders that were made for `path`."""
+    with suppress(OSError):
+        if path.parent.resolve() != path.parent:  # a link now leads somewhere else
+            return
+        for draft in path.parent.glob(f"{_draft_prefix(path)}*"):
+            draft.unlink()
+        for folder in path.parents:
+            if new_folder and folder.is_relative_to(new_folder):
+                with suppress(FileNotFoundError):
+                    folder.rmdir()
+
+
 async def finish_if_begun(write: Callable[[], T]) -> T:
     """Runs `write` on a thread. A stop waits a moment for it, so that a change is never left unreported."""
     writing = asyncio.create_task(stoppable(lambda _: write()))
@@ -59,6 +78,11 @@ async def finish_if_begun(write: Callable[[], T]) -> T:
         if writing.cancel():
             raise
         return writing.result()
+
+
+def _draft_prefix(path: Path) -> str:
+    """It tells the drafts of this file from others, and is short however long the file's name is."""
+    return f".tether-{zlib.crc32(os.fsencode(path.name)):08x}-"
 
 
 def _overwrite(path: Path, data: bytes) -> None:

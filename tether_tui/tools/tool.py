@@ -29,6 +29,7 @@ class FileEdit(Struct, frozen=True):
     path: Path
     before: bytes | None
     after: bytes | None
+    new_folder: Path | None = None  # the outermost of those that were made for it
 
 
 class Output(Struct, frozen=True):
@@ -38,7 +39,6 @@ class Output(Struct, frozen=True):
     summary: str = ""  # a few words for the transcript, such as "12 matches"
     citations: tuple[Citation, ...] = ()
     changes: tuple[FileChange, ...] = ()  # shown in the transcript
-    edits: tuple[FileEdit, ...] = ()  # kept for /undo
     attachments: tuple[Attachment, ...] = ()  # images
 
 
@@ -55,6 +55,7 @@ class Plan(Struct, frozen=True):
     commands: tuple[Words, ...] = ()  # each one in a command line, if prefixes may allow the line
     is_sensitive: bool = False  # no standing permission covers it
     needs_exact_rule: bool = False  # only a permission that names exactly this scope covers it
+    edit: FileEdit | None = None  # what it will make of a file, which is kept for /undo
 
 
 class Tool(Struct, frozen=True):

@@ -93,7 +93,7 @@ def _plan_change(context: ToolContext, path: str, rewrite: Callable[[str | None]
         raise ToolError(f"This would leave {location.name} unreadable. {_NOTEBOOK}")
     if context.secrets.would_overwrite(decoded.text, text):
         raise ToolError(_HIDDEN)
-    edit = FileEdit(location.path, before, decoded.encode(text))
+    edit = FileEdit(location.path, before, decoded.encode(text), files.missing_folder(location.path))
     change = FileChange(encodable(location.name), *diff(decoded.text, text, context.abandoned))
 
     def write() -> Output:
@@ -105,10 +105,11 @@ def _plan_change(context: ToolContext, path: str, rewrite: Callable[[str | None]
         try:
             files.put(location.path, edit.after)
         except OSError as error:
+            files.tidy_up(location.path, edit.new_folder)
             raise ToolError(f"Cannot write {location.name}: {error.strerror}.") from None
         shown = for_log(change, is_sensitive=location.is_sensitive)
         verb = "Created" if before is None else "Changed"
-        return Output(f"{verb} {location.name}.", changes=(shown,), edits=(edit,))
+        return Output(f"{verb} {location.name}.", changes=(shown,))
 
     return Plan(
         title=f"{'Create' if before is None else 'Change'} {location.name}",
@@ -117,6 +118,7 @@ def _plan_change(context: ToolContext, path: str, rewrite: Callable[[str | None]
         form="diff",
         path=change.path,
         is_sensitive=location.is_sensitive,
+        edit=None if edit.after == before else edit,
     )
 
 
