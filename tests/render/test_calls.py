@@ -42,7 +42,7 @@ def shown(rows):
 def drawn(turn, *opened, width=80):
     folds = dict.fromkeys(opened, True)
     parts = [part for index in range(len(turn)) for part in call_parts(turn, index, folds)]
-    ending = turn_ending(turn, is_over=turn[-1].finish == "stop")
+    ending = turn_ending(turn, is_over=turn[-1].finish == "stop", is_latest=True)
     rows = [row for part in [*parts, *ending] for row in rows_of(part, width)]
     assert all(width_of_spans(row.spans) <= width for row in rows)
     return shown(rows)[1:]

@@ -111,3 +111,15 @@ async def test_a_reply_that_began_out_of_sight_gets_no_made_up_figures(open_app)
         await user.send(f"/resume {conversation}")
         await user.see("slower begins")
         assert " first " not in user.screen
+
+
+async def test_a_column_behind_another_columns_approval_says_that_it_waits(open_app, server, folder):
+    for name in "ab":
+        (folder / name).touch()
+    server.plan(*(Say("", calls=[("read_file", {"path": name})]) for name in "ab"))
+    async with open_app(size=WIDE) as user:
+        await user.send("/compare one,two")
+        await user.see("comparing 2 models")
+        await user.send("go")
+        await user.see("waiting for your approval")
+        await user.see("waiting to run read_file")

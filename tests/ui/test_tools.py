@@ -122,6 +122,20 @@ async def test_diff_shows_the_edits_and_undo_takes_them_back(open_app, server, f
         await eventually(lambda: path.read_text() == "x = 1\n")
 
 
+async def test_only_the_latest_turn_offers_diff_and_undo(open_app, server):
+    server.plan(write("first", "x"), Say("Done."), write("second", "x"), Say("Done again."))
+    async with open_app(allow=("write_file",), size=(80, 50)) as user:
+        await user.ask()
+        await user.see("± Changed first · /diff · /undo")
+        await user.ask()
+        await user.see("± Changed second · /diff · /undo")
+        assert "± Changed first\n" in user.screen
+        await user.send("/undo")
+        await user.see("Restore second")
+        await user.press("enter")
+        await user.see("± Changed second\n")
+
+
 async def test_undo_takes_back_only_the_edits_that_it_listed(open_app, server, folder):
     server.plan(write("listed", "x"), Say("Done."), write("later", "x"), Say("Done again."))
     async with open_app(allow=("write_file",)) as user:

@@ -21,7 +21,7 @@ class Activity(Struct, frozen=True, omit_defaults=True):
 
     kind: Literal[
         "starting", "connecting", "waiting", "thinking", "streaming",
-        "arguments", "approval", "tool", "retry", "compacting",
+        "arguments", "pending", "approval", "tool", "retry", "compacting",
     ]  # fmt: skip
     detail: str = ""
     seconds: float = 0  # how long the wait will be, where that is known

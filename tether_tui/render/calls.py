@@ -61,8 +61,8 @@ def call_parts(replies: Sequence[Message], index: int, folds: Mapping[str, bool]
     return parts
 
 
-def turn_ending(replies: Sequence[Message], *, is_over: bool) -> list[Part]:
-    """Says which files a turn changed, once it is over."""
+def turn_ending(replies: Sequence[Message], *, is_over: bool, is_latest: bool) -> list[Part]:
+    """Says which files a turn changed, once it is over. Later, /diff and /undo may mean another turn."""
     if not is_over:
         return []
     results = (call.result for reply in replies for call in reply.calls if call.result)
@@ -71,7 +71,7 @@ def turn_ending(replies: Sequence[Message], *, is_over: bool) -> list[Part]:
         return []
     count = f" {counted(len(paths), 'file')}:" if len(paths) > 1 else ""
     spans = (("± ", "accent"), ("Changed", "strong"), (f"{count} {one_line(', '.join(paths))}", ""))
-    return [Label(spans, tail=((" · /diff · /undo", "muted"),))]
+    return [Label(spans, tail=((" · /diff · /undo", "muted"),) if is_latest else ())]
 
 
 def call_folds(replies: Sequence[Message], index: int) -> dict[str, str]:

@@ -34,6 +34,7 @@ class TurnPosition(NamedTuple):
     replies: tuple[Message, ...]
     position: int = 0
     is_over: bool = False
+    is_latest: bool = False  # no message follows these replies
 
     @property
     def message(self) -> Message:
@@ -100,7 +101,7 @@ class MessageView:
                 yield calls.call_parts(turn.replies, turn.position, self._folds)
                 yield _ending(message)
                 yield (
-                    calls.turn_ending(turn.replies, is_over=turn.is_over)
+                    calls.turn_ending(turn.replies, is_over=turn.is_over, is_latest=turn.is_latest)
                     if message is turn.replies[-1]
                     else ()
                 )

@@ -45,8 +45,9 @@ class Thread:
             start = stop = self._start_of_turn(index)
             while stop < len(self.messages) - 1 and self._follows_a_reply(stop + 1):
                 stop += 1
-            is_over = stop < len(self.messages) - 1 or not self._is_busy
-            self._turns[index] = TurnPosition(tuple(self.messages[start : stop + 1]), index - start, is_over)
+            replies, is_latest = tuple(self.messages[start : stop + 1]), stop == len(self.messages) - 1
+            is_over = not (is_latest and self._is_busy)
+            self._turns[index] = TurnPosition(replies, index - start, is_over, is_latest)
         return self._turns[index]
 
     def fraction(self, index: int, within: float) -> float:

@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 from tether_tui.core import events, jsontext
 from tether_tui.core.assembly import MessageEvent, begun, grown
 from tether_tui.core.conversation import Activity, BranchState, ConversationState, Outcome
-from tether_tui.core.messages import Message
+from tether_tui.core.messages import Message, ToolCall
 from tether_tui.core.questions import Approval
 
 S = TypeVar("S", bound=BranchState)
@@ -104,7 +104,9 @@ def _reduce_branch(state: S, event: events.RunEvent) -> S:
         case events.MessageCompleted():
             if state.streaming is None:
                 return state
-            return _with_message(replace(state, streaming=None), grown(state.streaming, event))
+            reply = grown(state.streaming, event)
+            activity = _pending(reply.calls) or state.activity
+            return _with_message(replace(state, streaming=None, activity=activity), reply)
         case events.CompactionProgress(piece, pieces):
             return replace(state, activity=Activity("compacting", f"{piece} of {pieces}"))
         case events.CompactionFinished(message) | events.MessageAdded(message):
@@ -149,5 +151,11 @@ def _after_answer(state: S, call_id: str) -> S:
     if approvals or state.streaming:
         return replace(state, approvals=approvals)
     calls = state.messages[-1].calls if state.messages else ()
-    running = (call.name for call in calls if call.phase == "running" and not call.result)
-    return replace(state, approvals=(), activity=Activity("tool", ", ".join(running)))
+    running = ", ".join(call.name for call in calls if call.phase == "running" and not call.result)
+    pending = None if running else _pending(calls)
+    return replace(state, approvals=(), activity=pending or Activity("tool", running))
+
+
+def _pending(calls: tuple[ToolCall, ...]) -> Activity | None:
+    """A call that has arrived whole may wait long to start, as behind another column's approval."""
+    return next((Activity("pending", one.name) for one in calls if not (one.result or one.by_provider)), None)

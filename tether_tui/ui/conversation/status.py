@@ -19,6 +19,7 @@ _WAITING_FOR = {
     "thinking": "thinking",
     "streaming": "streaming",
     "arguments": "receiving arguments for {}",
+    "pending": "waiting to run {}",
     "approval": "waiting for your approval",
     "tool": "running {}",
     "compacting": "summarising, part {}",

@@ -120,7 +120,7 @@ class Inspector(RowsWidget, can_focus=True):
                 f"the screen is {'paused' if report.pace.paused else 'behind'}, so the queue is filling",
                 "warning",
             )
-        if self.activity and self.activity.kind not in ("approval", "tool", "retry"):
+        if self.activity and self.activity.kind not in ("pending", "approval", "tool", "retry"):
             return "Tether is keeping up with the server", "success"
         return "no reply is arriving", "muted"
 
