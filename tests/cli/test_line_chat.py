@@ -1,17 +1,21 @@
 """`--plain` and `--inline`."""
 
+import json
 import select
+import shlex
 import signal
 import subprocess
 import termios
 import threading
+from contextlib import closing
 from itertools import count
 
 import pytest
 
-from tests.support.dialects import Say
+from tests.support.dialects import Say, refusal
 from tests.support.scrollback import all_rows, finished, freeze
-from tests.support.terminal import PATIENCE, TETHER, environment, wait_until
+from tests.support.terminal import PATIENCE, TETHER, Terminal, environment, wait_until
+from tests.tools.test_mcp import OLD_STDIO, use
 
 UP, LEFT = "\x1b[A", "\x1b[D"
 KINDS = {"plain": ("--plain", "xterm"), "dumb": ("--plain", "dumb"), "inline": ("--inline", "xterm")}
@@ -266,3 +270,77 @@ def test_inline_shows_that_a_reply_which_it_recalls_was_cut_off(tether, flags, o
     assert tether(*flags, "-q", "hi").returncode == 1
     rows = all_rows(open_terminal("-c", "--inline", ready="›").output)
     assert "interrupted" in rows.partition("So far")[2]
+
+
+@pytest.mark.parametrize(("line", "status"), [("/help", 0), ("/nope", 2), ("refused", 1)])
+def test_a_pipe_is_read_to_its_end_and_the_exit_status_tells_of_a_line_that_failed(
+    tether, flags, server, line, status
+):
+    server.otherwise = lambda _: refusal(401, "no") if prompts(server) == [] and line == "refused" else Say()
+    done = tether(*flags, "--plain", stdin=f"{line}\nlast\n")
+    assert done.returncode == status and "Assistant: ok" in done.stdout
+
+
+def test_ctrl_z_and_fg_leave_each_word_of_an_unfinished_paragraph_once(flags, folder, server):
+    is_back, words = threading.Event(), [f"w{number}x " for number in range(60)]
+    server.plan(Say(word for word in words if word != "w50x " or is_back.wait(PATIENCE)))
+    with closing(Terminal([], folder, program=["bash", "--norc"], PS1="$ ", HISTFILE="")) as shell:
+        shell.type(shlex.join([*TETHER, *flags, "--inline", "hi"]) + "\r")
+        shell.wait_for("w49x")
+        shell.type("\x1a")
+        shell.wait_for("Stopped")
+        shell.type("fg\r")
+        wait_until(lambda: "w49x" in shell.text.partition("$ fg")[2], lambda: shell.text)
+        is_back.set()
+        shell.wait_for("w59x\n\n›")
+        assert [word for word in words if all_rows(shell.output).count(word.strip()) != 1] == []
+
+
+def test_a_form_is_asked_field_by_field_and_again_if_it_does_not_fit(start, configure, server):
+    configure(OLD_STDIO)
+    server.plan(use("t_order"), Say("Ordered"), use("t_order"), Say("Declined"))
+    chat = start("--allow", "t_*")
+
+    def answer(question, line):
+        wait_until(
+            lambda: chat.terminal.text.rstrip().rpartition("\n")[2].startswith(question),
+            lambda: chat.terminal.text,
+        )
+        chat.type(f"{line}\r")
+
+    chat.type("order\r")
+    for cups in ("10", "2"):
+        answers = {
+            "Type yes": "yes",
+            "Name": "Al",
+            "Cups": cups,
+            "Size": "large",
+            "Extras": "milk",
+            "Hot": "",
+        }
+        for question, line in answers.items():
+            answer(question, line)
+    chat.at_prompt(after="Ordered")
+    action, _, values = prompts(server)[-1].partition(" ")
+    assert action == "accept"
+    assert json.loads(values) == {"name": "Al", "cups": 2, "size": "l", "extras": ["milk"], "hot": True}
+    chat.type("again\r")
+    answer("Type yes", "no")
+    chat.at_prompt(after="Declined")
+    assert prompts(server)[-1].startswith("decline")
+
+
+@pytest.mark.parametrize(("answer", "is_sent"), [("/trust", True), ("/trust no", False)])
+def test_instructions_wait_for_trust_which_is_asked_about_once(start, server, folder, answer, is_sent):
+    (folder / "AGENTS.md").write_text("Use tabs")
+    server.plan(Say("first"), Say("second"))
+    chat = start()
+    assert "/trust sends" in chat.terminal.text
+    chat.say("one", "first")
+    chat.say(answer, "It goes with" if is_sent else "It stays unsent")
+    chat.type("\x04")
+    finished(chat.terminal)
+    chat = start()
+    chat.say("two", "second")
+    assert [one.mentions("Use tabs") for one in server.exchanges] == [False, is_sent]
+    assert "/trust" not in chat.terminal.text

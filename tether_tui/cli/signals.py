@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -11,8 +12,9 @@ def on_signals(handler: Callable[[], object], *names: str) -> Iterator[None]:
     """Calls `handler` on the event loop for each of these signals that the system has."""
     loop = asyncio.get_running_loop()
     numbers = {name: getattr(signal, name) for name in names if hasattr(signal, name)}
-    if "SIGHUP" in numbers and signal.getsignal(numbers["SIGHUP"]) is signal.SIG_IGN:
-        del numbers["SIGHUP"]  # under `nohup`
+    for name in numbers.keys() & {"SIGHUP", "SIGTSTP"}:
+        if signal.getsignal(numbers[name]) is signal.SIG_IGN:
+            del numbers[name]  # under `nohup`, or a shell that could not bring it back
 
     def relay(*_: object) -> None:
         with suppress(RuntimeError):
@@ -24,3 +26,11 @@ def on_signals(handler: Callable[[], object], *names: str) -> Iterator[None]:
     finally:
         for number, before in previous:
             signal.signal(number, before)
+
+
+def suspend() -> None:
+    """Does what Ctrl+Z would have done with no handler, and returns when the process goes on."""
+    if sys.platform != "win32":
+        handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTSTP)
+        signal.signal(signal.SIGTSTP, handler)

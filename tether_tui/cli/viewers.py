@@ -76,9 +76,9 @@ def open_viewer(
     if isinstance(opening, New) and not sys.stdin.isatty():
         opening = New()  # a draft that was left unsent waits for someone who can see it
 
-    async def view() -> None:
+    async def view() -> int:
         prompt = Prompt(invocation.prompt_for(words), await _attachments(invocation, piped))
-        writer = Writer(sys.stdout)
+        writer, status = Writer(sys.stdout), 0
         async with _flushed(writer), source as runtime:
             opened = await runtime.call(opening)
             if set_up:
@@ -90,6 +90,7 @@ def open_viewer(
 
                 chat = LineChat(runtime, invocation, writer, is_plain=is_plain)
                 conversation = await chat.run(opened, prompt)
+                status = chat.exit_status
             else:
                 conversation = await _run_app(runtime, opened, invocation, prompt, guide)
                 if isinstance(runtime, LocalRuntime):  # a remote one's replies go on without their viewer
@@ -98,8 +99,10 @@ def open_viewer(
                     await _leave_last_exchange(runtime, conversation, invocation, writer)
             if conversation and resume_as:
                 writer.write(f"To go on: {resume_as} {conversation}\n")
+        return status
 
-    event_loop.run(view())
+    if status := event_loop.run(view()):
+        sys.exit(status)
 
 
 @asynccontextmanager

@@ -20,7 +20,7 @@ from tether_tui.cli.signals import on_signals
 from tether_tui.cli.writer import Writer
 from tether_tui.core import events, protocol, slash
 from tether_tui.core.conversation import Prompt
-from tether_tui.core.errors import TetherError
+from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.questions import Question
 
 T = TypeVar("T")
@@ -42,6 +42,7 @@ class LineChat:
         self._answered: set[str] = set()
         self._waiting: asyncio.Task[Any] | None = None  # for a line, or for a slow command
         self._is_stopping = False
+        self.exit_status = 0  # as for --send. Someone at a terminal has seen each error, so there it stays 0.
 
     async def run(self, opened: protocol.OpenedConversation, first: Prompt) -> str | None:
         """Returns the conversation's id if there is anything in it."""
@@ -102,6 +103,7 @@ class LineChat:
             if self._session.is_leaving:
                 raise
             self._view.say(f"Error: {error}", "error")
+            self._note_failure(2 if isinstance(error, UsageError) else 1)
         await self._view.settle()
         if self._reader.is_interactive and not self._is_stopping:
             await self._interruptibly(self._writer.drain())  # the prompt's modes would undo a Ctrl+S
@@ -112,10 +114,17 @@ class LineChat:
             if not session.has_news and (question := self._open_question()):
                 await self._answer(question)
             elif expects_turn or session.state.is_busy or session.has_news:
-                expects_turn &= not isinstance(await session.show_next(), events.TurnStarted)
+                event = await session.show_next()
+                expects_turn &= not isinstance(event, events.TurnStarted)
+                if isinstance(event, events.TurnCompleted) and event.reason != "stop":
+                    self._note_failure(1)
                 self._writer.raise_if_broken()
             else:
                 return
+
+    def _note_failure(self, status: int) -> None:
+        if not self._reader.is_interactive:
+            self.exit_status = max(self.exit_status, status)
 
     def _open_question(self) -> Question | None:
         state = self._session.state

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from tether_tui.cli.scrollback.region import LiveRegion
 from tether_tui.cli.scrollback.status import Status
+from tether_tui.cli.signals import on_signals, suspend
 from tether_tui.cli.terminal import is_in_foreground, rewraps_rows, size_of
 from tether_tui.cli.writer import Writer
 from tether_tui.config.themes import Theme
@@ -24,6 +25,7 @@ _SLICE_SECONDS = 0.01  # of drawing, before the event loop gets its turn
 _CLOCK_SECONDS = 0.25  # between frames while only the status line's clock moves
 _HEAD_START_SECONDS = 0.15  # for the request, before the renderer is imported
 _SECONDS_AFTER_A_STOP = 0.15  # of processor time, for drawing what is left
+_ERASING_SECONDS = 0.2  # how long Ctrl+Z waits for a terminal that may be frozen
 CUT_SHORT = "… The rest is saved, but was not drawn."
 _OPENING_WORDS = re.compile(r"\s*(?:```.*\n|[#>*-]+ )*[*_]*([^\W_](?:[^\W_]|[ ,.'’-])*)")
 
@@ -55,6 +57,7 @@ class ScrollbackPrinter:
         self._is_settling = False
         self._hurried = asyncio.Event()
         self._cut_short_at = 0.0
+        self._suspending: asyncio.Task[None] | None = None
 
     def show(self, envelope: events.Envelope) -> None:
         self._status.observe(event := envelope.data)
@@ -119,6 +122,25 @@ class ScrollbackPrinter:
         self._painter = self._painter or asyncio.create_task(self._paint())
 
     async def _paint(self) -> None:
+        with on_signals(self._on_ctrl_z, "SIGTSTP"):  # at a prompt, the line editor sees to it
+            await self._paint_frames()
+
+    def _on_ctrl_z(self) -> None:
+        self._suspending = self._suspending or asyncio.create_task(self._suspend())
+
+    async def _suspend(self) -> None:
+        """Rows above the shell's prompt cannot be redrawn, so the live ones are erased first."""
+        if not is_in_foreground(self._writer.fileno):  # a parent has stopped, and the shell is back already
+            self._region.forget()
+        self._redraw([], [])
+        with suppress(TimeoutError, TetherError):
+            await asyncio.wait_for(self._writer.drain(), _ERASING_SECONDS)
+        suspend()
+        await asyncio.sleep(_FRAME_SECONDS)  # so that `resume` comes before any live row
+        self._suspending = None
+        self._changed.set()
+
+    async def _paint_frames(self) -> None:
         transcript = self._transcript = self._transcript or await self._load_renderer()
         while True:
             await self._unless_hurried(self._writer.drain())
@@ -197,5 +219,5 @@ class ScrollbackPrinter:
 
     def _redraw(self, final: list[str], live: list[str]) -> None:
         """A background job shares the last rows with the shell's prompt, so it prints only final ones."""
-        live = live if is_in_foreground(self._writer.fileno) else []
+        live = live if is_in_foreground(self._writer.fileno) and not self._suspending else []
         self._writer.write_raw(self._region.redraw(final, live, *size_of(self._writer.fileno)))
