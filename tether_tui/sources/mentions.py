@@ -12,7 +12,11 @@ from tether_tui.core.messages import Attachment, Message
 # An @ inside a word belongs to an address. Chinese and Japanese put no spaces between words.
 _GAP = r"\s(\[,;\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef"
 _BARE_NAME = r"(?:\\ |(?![,;，、]@)\S){1,4096}"  # It ends where the next one of a list starts.
-_MENTION = re.compile(rf'@(?<![^{_GAP}]@)(?:"([^"\n]+)"(:[\d-]+)?|({_BARE_NAME}))')
+_AFTER_A_GAP = rf'(?<![^{_GAP}]@)(?:"([^"\n]+)"(:[\d-]+)?|({_BARE_NAME}))'
+_AFTER_A_QUOTE = rf"""(?<=["'“‘]@)(?<![^{_GAP}].@)([^\s"'”’]{{1,4096}})"""
+_MENTION = re.compile(f"@(?:{_AFTER_A_GAP}|{_AFTER_A_QUOTE})")
+# What code puts in quotes: an address, or a package such as "@types/node" or "@/lib/api".
+_NOT_A_FILE = re.compile(r"://|/[^/.]*\Z")
 _CODE = re.compile(r"^ {0,3}(```|~~~)[^`\n]*\n.*?(?:^ {0,3}\1|\Z)|`[^`\n]+`", re.MULTILINE | re.DOTALL)
 _END_OF_CLAUSE = re.compile(r"[，。；：！？、）]|['’]s\b")
 _PUNCTUATION = ".,;:!?'\"…"
@@ -25,7 +29,11 @@ def mentions_in(text: str) -> list[tuple[str, ...]]:
     if "@" not in text:
         return []
     found = _MENTION.findall(_CODE.sub(" ", text))
-    readings = ((quoted + lines,) if quoted else _readings(bare) for quoted, lines, bare in found)
+    readings = (
+        (spelt_out + lines,) if spelt_out else _readings(bare or quoted)
+        for spelt_out, lines, bare, quoted in found
+        if not _NOT_A_FILE.search(quoted.rstrip(_PUNCTUATION))
+    )
     return list(dict.fromkeys(filter(None, readings)))
 
 

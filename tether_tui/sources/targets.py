@@ -17,6 +17,8 @@ _LINES = re.compile(r"(?P<path>.+?)(?::|#L)(?P<first>\d{1,12})(?:(?P<dash>[-–]
 _GLOB = re.compile(r"^[^(]*(\*|[?[].*\.\w|(^|[./])\{[^{},]*,[^{}]*\})")
 # What people attach, and the system's table of file types may lack.
 _COMMON = (".docx", ".xlsx", ".pptx", ".ipynb", ".webp", ".log", ".lock", ".env")
+# A letter missing or added, or one wrong in six. Any looser, and people's names would look like files.
+_NEAR_MISS = 0.82
 
 
 class Lines(Struct, frozen=True):
@@ -110,8 +112,14 @@ def _nearest(name: str, folder: Path) -> str | None:
 
 
 def _file_called(word: str, folder: Path) -> str | None:
-    """`@readme` was meant for README.md."""
-    return next((one for one in _names_in(folder) if one.partition(".")[0].lower() == word.lower()), None)
+    """`@readme` was meant for README.md, and so was `@redme`."""
+    by_stem = {one.partition(".")[0].lower(): one for one in sorted(_names_in(folder), reverse=True)}
+    word = word.lower()
+    if not re.fullmatch(r"[\w-]{3,64}", word):
+        return by_stem.get(word)
+    swapped = (word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(len(word) - 1))
+    guesses = [word, *swapped, *difflib.get_close_matches(word, by_stem, 1, _NEAR_MISS)]
+    return next((by_stem[guess] for guess in guesses if guess in by_stem), None)
 
 
 def _names_in(folder: Path) -> list[str]:
