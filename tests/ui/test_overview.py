@@ -13,7 +13,9 @@ from tether_tui.core.protocol import ListConversations
 from tether_tui.core.request import Options
 from tether_tui.render.dates import when
 from tether_tui.ui.conversation.header import active_profile
+from tether_tui.ui.screens.picker import Picker
 from tether_tui.ui.terminal import desktop
+from tether_tui.ui.widgets.choices import Choice
 
 
 async def talk(user, server, *prompts):
@@ -56,6 +58,25 @@ async def test_the_list_draws_previews_keeps_pins_on_top_and_shelves_one_shot_qu
         ]
         await user.press("tab", "tab")
         await user.see("› quick one")
+
+
+async def test_a_long_list_holds_only_what_is_near_the_view_and_every_choice_can_be_reached(open_app):
+    async with open_app() as user:
+        picker = Picker("Many", [Choice(number, f"number {number}.") for number in range(2000)])
+        user.chat.start(user.chat.ask(picker))
+        await user.see("› number 0.")
+        assert picker.list.option_count < 200
+        await user.press(*["pagedown"] * 10)
+        await user.see("› number 140.")
+        for top in range(150, 400, 50):  # as the wheel does
+            picker.list.scroll_to(y=top, animate=False, immediate=True)
+            await user.see(f"number {top}.")
+        await user.press(*"1777")
+        await user.see("› number 1777.")
+        await user.press(*["backspace"] * 4, "up")
+        await user.see("› number 1999.")
+        await user.press("down")
+        await user.see("› number 0.")
 
 
 async def test_a_narrow_status_line_keeps_the_context_in_use_and_the_first_key(open_app, server):

@@ -1,5 +1,6 @@
 """Every conversation that can be read, for listing and exporting."""
 
+from functools import lru_cache
 from sqlite3 import Connection, DatabaseError
 from typing import Annotated
 
@@ -61,13 +62,20 @@ def listing_of(db: Connection, conversation: str) -> Listing:
 
 
 def _checked(listing: Listing) -> Listing:
+    if _are_readable(listing.options, listing.runs):
+        return listing
+    damage.note(f"The settings of conversation {listing.id} cannot be read.")
+    return msgspec.structs.replace(listing, options="{}", runs="[]")
+
+
+@lru_cache(maxsize=64)  # most conversations have the same settings as many others
+def _are_readable(options: str, runs: str) -> bool:
     try:
-        msgspec.json.decode(listing.options, type=Options)
-        msgspec.json.decode(listing.runs, type=list[str])
+        msgspec.json.decode(options, type=Options)
+        msgspec.json.decode(runs, type=list[str])
     except msgspec.DecodeError:
-        damage.note(f"The settings of conversation {listing.id} cannot be read.")
-        return msgspec.structs.replace(listing, options="{}", runs="[]")
-    return listing
+        return False
+    return True
 
 
 def _rebuilt(db: Connection, conversation: str) -> Listing:

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
-from functools import partial
+from functools import cache, partial
 from typing import Any, ClassVar
 
 from msgspec.structs import replace
@@ -94,13 +94,21 @@ class ConversationPicker(Picker[ConversationSummary]):
                 return summary.is_one_shot
             return not summary.is_one_shot or summary.is_pinned or is_all_one_shots
 
+        def aside(summary: ConversationSummary) -> str:
+            date = "this one" if summary.id == state.id else when(summary.updated, now)
+            return " · ".join(filter(None, [_BADGES[summary.status], date]))
+
+        @cache
+        def detail(folder: str) -> str:
+            return "" if folder in ("", state.folder) else one_line(home_relative(folder))
+
         listed = sorted(filter(belongs, self._summaries), key=lambda one: not one.is_pinned)
         return [
             Choice(
                 one,
                 f"{'★ ' if one.is_pinned else ''}{one_line(one.title) or 'Untitled'}",
-                "" if one.folder in ("", state.folder) else one_line(home_relative(one.folder)),
-                _aside(one.status, "this one" if one.id == state.id else when(one.updated, now)),
+                detail(one.folder),
+                partial(aside, one),
             )
             for one in listed
         ]
@@ -123,7 +131,3 @@ def _preview_rows(messages: Sequence[Message], width: int) -> Iterator[Row]:
     document.update(answer[:_PREVIEWED_CHARACTERS], is_finished=len(answer) <= _PREVIEWED_CHARACTERS)
     for piece in document.pieces:
         yield from (row for row in rows_of(piece, width) if row.text.strip())
-
-
-def _aside(status: str, time: str) -> str:
-    return " · ".join(filter(None, [_BADGES[status], time]))

@@ -93,6 +93,8 @@ class Picker(Panel[Choice[T]]):
 
     def matching(self, query: str) -> Sequence[Choice[T]]:
         """The labels that match, best first, and then the choices whose detail holds the query."""
+        if not query:
+            return self._offered
         order = ranked(query, [choice.label for choice in self._offered])
         found, lowered = set(order), query.lower()
         order += (
@@ -126,7 +128,7 @@ class Picker(Panel[Choice[T]]):
     def _filter(self, current: T | None) -> None:
         choices = self.matching(self.query_text)
         wanted = (index for index, choice in enumerate(choices) if choice.value == current)
-        self.list.show(choices, 0 if self.query_text else next(wanted, 0))
+        self.list.show(choices, 0 if self.query_text or current is None else next(wanted, 0))
         why_none = "Nothing matches." if self._offered else "There are none yet."
         note = self._note or ("" if choices else why_none)
         self._note_widget.spans = (("  " + note.replace("\n", "\n  "), "muted"),) if note else ()

@@ -16,13 +16,14 @@ from tether_tui.ui.theme import colours_of
 T = TypeVar("T")
 
 _MEASURED = 200  # the first choices, whose labels decide where the details begin
+_AHEAD = 100  # choices past the one in view. OptionList measures every option, so it gets no more.
 
 
 class Choice(Struct, Generic[T], frozen=True):
     value: T
     label: str
     detail: str = ""
-    aside: str = ""
+    aside: str | Callable[[], str] = ""  # a function is called only if the choice comes into view
 
 
 class ChoiceList(OptionList, Generic[T], can_focus=False):
@@ -51,12 +52,30 @@ class ChoiceList(OptionList, Generic[T], can_focus=False):
     def show(self, choices: Sequence[Choice[T]], highlighted: int = 0) -> None:
         self.choices = choices
         self._widest_label = max((width_of(one.label[:200]) for one in choices[:_MEASURED]), default=0)
-        self.set_options(_OneLine(partial(self._line, index)) for index in range(len(choices)))
+        self.set_options(())
         self.highlighted = highlighted
         self.refresh(layout=True)
 
+    def validate_highlighted(self, highlighted: int | None) -> int | None:
+        if highlighted is not None:
+            self._add_options_past(highlighted)
+        return super().validate_highlighted(highlighted)
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        if new_value > old_value:
+            self._add_options_past(round(new_value))
+
+    def action_cursor_up(self) -> None:
+        """From the first choice it goes to the last, which may be no option yet."""
+        self.highlighted = (self.highlighted or len(self.choices)) - 1
+
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return min(len(self.choices), max(1, viewport.height - self._rows_around))
+
+    def _add_options_past(self, index: int) -> None:
+        missing = range(self.option_count, min(index + _AHEAD, len(self.choices)))
+        self.add_options(_OneLine(partial(self._line, one)) for one in missing)
 
     def _line(self, index: int, width: int) -> Strip:
         choice, is_current = self.choices[index], index == self.highlighted
@@ -65,7 +84,8 @@ class ChoiceList(OptionList, Generic[T], can_focus=False):
         left = [(" › " if is_current else "   ", "accent"), *label]
         if choice.detail:
             left += [(" " * (column - width_of_spans(label) + 2), ""), (choice.detail[:width], "muted")]
-        row = spread(left, [(f"{choice.aside} ", "muted")], width)
+        aside = choice.aside() if callable(choice.aside) else choice.aside
+        row = spread(left, [(f"{aside} ", "muted")], width)
         if is_current:
             row = Row(with_role(row.spans, "selected"))
         return Strip(colours_of(self).segments(row, width), width)
