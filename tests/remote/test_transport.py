@@ -20,6 +20,7 @@ from tests.support.terminal import TETHER, Terminal, environment, wait_until
 from tether_tui.core import events, protocol
 from tether_tui.core.errors import NotFoundError, TetherError
 from tether_tui.core.events import Envelope
+from tether_tui.core.messages import Attachment
 from tether_tui.remote.client import RemoteRuntime
 from tether_tui.remote.schema import protocol_schema
 from tether_tui.state.store import Store
@@ -273,13 +274,16 @@ def test_attaching_with_missing_certificates_says_what_to_check(monkeypatch):
 
 
 async def test_two_attached_windows_keep_a_draft_each(served):
+    image = Attachment("a.png", "image/png", 2, b"\0\xff")
     async with RemoteRuntime(served.url, served.token) as one, RemoteRuntime(served.url, served.token) as two:
         conversation = (await one.call(protocol.New())).id
         await two.call(protocol.Open(conversation))
+        await one.call(protocol.SaveDraft(conversation, "one", attachments=(image,)))
         await one.call(protocol.SaveDraft(conversation, "one's"))
         await two.call(protocol.SaveDraft(conversation, "two's"))
     async with RemoteRuntime(served.url, served.token) as later:
-        assert (await later.call(protocol.Open(conversation))).draft == "one's\n\ntwo's"
+        opened = await later.call(protocol.Open(conversation))
+        assert (opened.draft, opened.attachments) == ("one's\n\ntwo's", (image,))
 
 
 async def test_a_comparison_is_the_same_for_an_attached_viewer(served, server):

@@ -138,7 +138,7 @@ class LineChat:
                 await self._runtime.call(answer)
             except TetherError as error:
                 self._view.say(f"Error: {error}", "error")
-                if isinstance(answer, protocol.AnswerForm):  # its values did not fit, so it is asked again
+                if isinstance(answer, protocol.AnswerForm):  # if it is still open, it is asked again
                     self._answered.remove(question.id)
         else:
             self._stop()
