@@ -153,7 +153,7 @@ class Window:
             await rng.choice(moves)()
         await asyncio.sleep(rng.choice([0, 0, 0.003, 0.03]))
         self.viewport.width = rng.randint(10, 120)
-        self.viewport.update(self.chat.state.column(run), [])
+        self.viewport.update(self.chat.state.column(run))
         self.viewport.scroll(rng.randint(-30, 30))
         self.viewport.lay_out(rng.randint(1, 40))
 

@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 
 from tether_tui.render.document import Document
 from tether_tui.render.layout import rows_of
+from tether_tui.render.markdown.inline import growing_spans, inline_spans
 from tether_tui.render.rows import width_of_spans
 
 FRAGMENTS = [
@@ -56,6 +57,73 @@ def test_how_text_is_cut_into_deltas_never_changes_what_is_drawn(text, seed):
     assert drawn(document) == drawn(parsed(text, is_finished=False))
     document.update(text, is_finished=True)
     assert drawn(document) == drawn(parsed(text))
+
+
+LINE_STARTS = [
+    "", "  ", "- ", "1. ", "> ", "# ", "[x", "[!NO", "> [!NO", "- [", "<det", "$$\\be", "\\[\\be", "def ", "import ",
+    "```", "```py\n", "```markdown\n```", "- ```\n  ", "a|b\n", "# a\n", "w" * 1990,
+]  # fmt: skip
+LINE_PARTS = [
+    "a",
+    "word",
+    " ",
+    "\t",
+    ". ",
+    "] ",
+    "TE]",
+    "ails>",
+    "gin{cases}",
+    "f(",
+    "os",
+    "|",
+    "-",
+    "`",
+    "你",
+    "\n",
+]
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(LINE_STARTS), texts(LINE_PARTS).map(lambda line: line[:24])), max_size=3
+    )
+)
+def test_a_line_that_grows_without_the_parser_is_at_every_moment_what_the_parser_would_make(lines):
+    document, text = Document(), ""
+    for start, rest in lines:
+        for addition in (start, *rest, "\n"):
+            document.update(text := text + addition, is_finished=False)
+            assert document.pieces == parsed(text, is_finished=False).pieces
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["import os", "def f(x):", "- [x] done", "> [!NOTE]", "<details>", "$$\\begin{cases}", "w" * 2990 + " end. Next one."],
+)  # fmt: skip
+def test_a_line_that_turns_into_something_else_is_parsed_again(line):
+    document = Document()
+    for end in range(max(0, len(line) - 20), len(line) + 1):
+        document.update(line[:end], is_finished=False)
+        assert document.pieces == parsed(line[:end], is_finished=False).pieces
+
+
+@pytest.mark.parametrize("opening", ["Some", "- An item", "```py\nx = call("])
+def test_more_words_on_a_line_are_not_given_to_the_parser(opening):
+    document = parsed(opening, is_finished=False)
+    for count in range(50):
+        document.update(opening + " word" * count, is_finished=False)
+    assert document.parsed == len(opening)
+    assert document.pieces[-1].text.endswith(" word" * 49)
+
+
+@given(
+    texts(
+        [" ", " ", "word", "a", "2", ".", ",", *"*_`$[]()<>\\/&\n", "**", "http://x", "&amp;", "\\(", "<br>"]
+    )
+)
+def test_the_spans_of_a_growing_text_look_as_they_would_if_it_were_parsed_whole(text):
+    text += " and plain words"
+    assert growing_spans(text, "", ()) == inline_spans(text, "", ())
 
 
 def is_common_mark(text):

@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 
 from tests.support.drawing import drawn, rows, with_role
 from tether_tui.render import assets
-from tether_tui.render.rows import width_of, wrap
+from tether_tui.render.rows import wrap
 from tether_tui.render.targets import OpenLink
+from tether_tui.render.widths import width_of
 
 
 @pytest.mark.parametrize(

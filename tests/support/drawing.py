@@ -5,9 +5,10 @@ from tether_tui.core.messages import Message
 from tether_tui.render import assets
 from tether_tui.render.document import Document
 from tether_tui.render.layout import rows_of
-from tether_tui.render.rows import roles_of, shown
+from tether_tui.render.rows import roles_of
 from tether_tui.render.selection import Selection
 from tether_tui.render.viewport import Point, Viewport
+from tether_tui.render.widths import shown
 
 
 def rows(text, width=60, is_finished=True):
@@ -36,7 +37,7 @@ def viewing(*messages, width=60):
         Message(f"m{n}", "assistant", one, finish="stop") if isinstance(one, str) else one
         for n, one in enumerate(messages)
     )
-    viewport.update(ConversationState(messages=tuple(replies)), [])
+    viewport.update(ConversationState(messages=tuple(replies)))
     return viewport
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from textual.app import App
 from textual.drivers.headless_driver import HeadlessDriver
 from textual.screen import Screen
 from textual.widget import Widget
+from textual.widgets import TextArea
 
 from tether_tui.ui import terminal
 from tether_tui.ui.terminal.app import TerminalApp
@@ -38,6 +40,7 @@ async def test_every_private_name_that_is_used_exists_in_a_stock_app():
             app.screen._compositor,
             app.screen._nodes,
             HeadlessDriver(app),
+            TextArea(),
         ]
         assert {"_repaint_regions", "_batch_count"} <= used
         assert [name for name in used if not any(hasattr(owner, name) for owner in owners)] == []
@@ -61,3 +64,9 @@ def test_a_widget_still_asks_for_a_frame_with_the_messages_that_are_intercepted(
     assert all(
         f"screen.post_message(messages.{name}(" in source for name in ("Update", "UpdateScroll", "Layout")
     )
+
+
+def test_all_that_a_text_area_adds_to_rendering_is_to_work_out_its_colours():
+    (method,) = ast.parse(textwrap.dedent(inspect.getsource(TextArea.render_lines))).body
+    calls = {ast.unparse(node.func) for node in ast.walk(method) if isinstance(node, ast.Call)}
+    assert calls == {"theme.apply_css", "super", "super().render_lines"}

@@ -94,12 +94,9 @@ class Socket(asyncio.Protocol, httpcore.AsyncNetworkStream):
             self._transport.write(buffer)
 
     async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        if not self._arrived and (rest := self._next_read - time.monotonic()) > 0:
-            self._tcp.pause_reading()
-            await asyncio.sleep(rest)
-        asked = time.monotonic()
+        asked = max(time.monotonic(), self._next_read)
         while not self._arrived and not self._ending:
-            self._tcp.resume_reading()
+            self._listen()
             self._has_news.clear()
             self._is_awaited = True
             await self._has_news.wait()
@@ -126,6 +123,13 @@ class Socket(asyncio.Protocol, httpcore.AsyncNetworkStream):
 
     def get_extra_info(self, info: str) -> Any:
         return self.is_stale if info == "is_readable" else self._transport.get_extra_info(info)
+
+    def _listen(self) -> None:
+        if (rest := self._next_read - time.monotonic()) > 0:
+            self._tcp.pause_reading()
+            asyncio.get_running_loop().call_later(rest, self._tcp.resume_reading)
+        else:
+            self._tcp.resume_reading()
 
     def _end(self) -> bytes:
         is_reset = isinstance(self._ending, ConnectionResetError | BrokenPipeError)

@@ -6,7 +6,8 @@ from rich.segment import Segment
 from rich.style import Style
 
 from tether_tui.config.themes import Theme, rgb
-from tether_tui.render.rows import Row, roles_of, shown
+from tether_tui.render.rows import Row, roles_of
+from tether_tui.render.widths import shown
 
 _COLOURS = (
     "muted", "faint", "accent", "success", "warning", "error",

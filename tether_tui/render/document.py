@@ -10,6 +10,7 @@ from itertools import zip_longest
 
 from msgspec.structs import replace
 
+from tether_tui.render.markdown import growth
 from tether_tui.render.markdown.blocks import Container, Leaf, ParsedBlocks
 from tether_tui.render.markdown.feed import STAND_IN, Feed
 from tether_tui.render.markdown.references import ReferenceIndex
@@ -43,6 +44,7 @@ class Document:
         self._context = ""  # what the parser is given before the tail
         self._containers: tuple[Container, ...] = ()  # those that the context opens
         self._continued: Piece | None = None  # the last final piece, if the context reopens its block
+        self._is_open_ended = False
 
     @property
     def final_count(self) -> int:
@@ -59,12 +61,20 @@ class Document:
             self._start_over()
         self._text = text
         while self._feed.position < len(text) or is_finished != self._is_finished:
-            self._tail += self._feed.next_slice(text)
+            addition = self._feed.next_slice(text)
             self._is_finished = is_finished and self._feed.position == len(text)
-            self._parse()
+            self._add(addition)
             if self._feed.position < len(text) and time.monotonic() > deadline:
                 return False
         return True
+
+    def _add(self, addition: str) -> None:
+        before, self._tail = self._tail, self._tail + addition
+        may_lengthen = self._is_open_ended and not self._is_finished
+        if may_lengthen and (piece := growth.lengthened(self.pieces[-1], before, addition)):
+            self.pieces[-1] = piece
+        else:
+            self._parse()
 
     def _parse(self) -> None:
         text = self._context + self._tail
@@ -98,8 +108,9 @@ class Document:
             self.pieces += result.pieces
             if leaf.kind == "table":
                 self._share_columns((result.pieces or [template])[-1].columns, len(result.pieces))
-        if is_arriving and len(self.pieces) > self._frozen:
+        if is_growing := is_arriving and len(self.pieces) > self._frozen:
             self.pieces[-1] = replace(self.pieces[-1], is_arriving=True)
+        self._is_open_ended = is_growing and not is_undecided and growth.is_open_ended(source)
         self._tail = _without_idle_lines(text, tail_start, source)
         self._index(was_frozen)
 

@@ -25,6 +25,7 @@ def rows_of(part: Part, width: int) -> tuple[Row, ...]:
     return _rows(part, width, asset and assets.ready.get(asset))
 
 
+@lru_cache(maxsize=256)
 def asset_of(part: Part) -> assets.Asset | None:
     """What the part needs before it can be drawn in full."""
     match part:

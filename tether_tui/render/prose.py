@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from tether_tui.render import maths
-from tether_tui.render.markdown.inline import inline_spans, summary_spans
+from tether_tui.render.markdown.inline import growing_spans, inline_spans, summary_spans
 from tether_tui.render.markdown.mend import mended
 from tether_tui.render.pieces import Piece
-from tether_tui.render.rows import Clickable, Row, Span, cut, roles_of, width_of, wrap
+from tether_tui.render.rows import Clickable, Row, Span, cut, roles_of, wrap
 from tether_tui.render.targets import Formula
+from tether_tui.render.widths import width_of
 
 _HEADINGS = {"": "", "1": "heading underline", "2": "heading"}
 _FORMULA_INDENT = "  "
@@ -63,7 +64,9 @@ def _spans(piece: Piece) -> tuple[Span, ...]:
     elif piece.is_arriving and text.startswith("|") and "\n" not in text:  # the header of a table to come
         text = " │ ".join(cell.strip() for cell in text.strip("|").split("|"))
         roles += " strong"
-    return inline_spans(mended(text) if piece.is_arriving else text, roles, piece.references)
+    if not piece.is_arriving:
+        return inline_spans(text, roles, piece.references)
+    return growing_spans(mended(text), roles, piece.references)
 
 
 def _lines(spans: Sequence[Span]) -> list[list[Span]]:

@@ -5,9 +5,8 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cache
 
 from msgspec import Struct
-from rich.cells import cell_len, get_character_cell_size
 
-from tether_tui.core.text import printable
+from tether_tui.render.widths import fit, width_of
 
 
 class Clickable(Struct, frozen=True):
@@ -23,9 +22,6 @@ Span = tuple[str, str | Clickable]
 DENSE = "\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef"
 _NEVER_FIRST = "，。、；：！？）」』》”’"
 _LAST_SPACE = re.compile(r"(?s).*\S +(?=\S)")
-_JOINER = "\u200d"
-_EMOJI_FORM = "\ufe0f"
-_MOST_CHARACTERS_IN_A_CELL = 8
 
 
 class Row(Struct, frozen=True, cache_hash=True):
@@ -89,43 +85,10 @@ def roles_of(style: str | Clickable) -> str:
     return style if isinstance(style, str) else style.roles
 
 
-def shown(text: str) -> str:
-    return text if text.isprintable() else printable(text).replace("\t", "    ").replace("\n", "␊")
-
-
-def width_of(text: str) -> int:
-    text = shown(text)
-    return len(text) if text.isascii() else cell_len(text)
-
-
 def width_of_spans(spans: Iterable[Span]) -> int:
-    return sum(width_of(text) for text, _ in spans)
-
-
-def fit(text: str, start: int, width: int, at_least: int = 1) -> int:
-    """Where the longest run from `start` that is at most `width` cells wide ends."""
-    run = text[start : start + max(width, 0) + 1]
-    if run.isascii() and run.isprintable():
-        return min(len(text), start + max(width, at_least))
-    end, used = start, 0
-    base = ""  # the last character that took room
-    is_joined = False
-    for character in text[start : start + max(width, 1) * _MOST_CHARACTERS_IN_A_CELL]:
-        if character == _EMOJI_FORM:
-            size = cell_len(base + _EMOJI_FORM) - cell_len(base)
-        elif not character.isprintable():
-            size = width_of(character)
-        else:
-            size = 0 if is_joined else get_character_cell_size(character)
-        if size:
-            base = character
-        is_joined = character == _JOINER and not is_joined
-        used += size
-        if used > width and end - start >= at_least:
-            would_split_an_emoji = character == _EMOJI_FORM and end - start > 1
-            return end - 1 if would_split_an_emoji else end
-        end += 1
-    return end
+    texts = [text for text, _ in spans]
+    whole = "".join(texts)
+    return len(whole) if whole.isascii() and whole.isprintable() else sum(map(width_of, texts))
 
 
 def cut(spans: Iterable[Span], start: int, stop: int) -> Iterator[Span]:

@@ -8,6 +8,7 @@ import asyncio
 import time
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from itertools import accumulate, islice, takewhile
 from typing import NamedTuple
 
@@ -53,6 +54,7 @@ class Viewport:
     def __init__(self) -> None:
         self.width = 80
         self.folds: Mapping[str, bool] = {}
+        self.footer: list[Part] = []  # what follows the last message
         self.lines: list[Line] = []
         self.first = 0  # the oldest entry
         self.generation = 0  # changes when every place has lost its meaning
@@ -61,7 +63,6 @@ class Viewport:
         self._requested: set[assets.Asset] = set()
         self._state = ConversationState()
         self._thread = Thread()
-        self._footer: list[Part] = []
         self._views: dict[str, MessageView] = {}
         self._anchor: _Anchor | None = None
         self._deadline = 0.0
@@ -84,7 +85,7 @@ class Viewport:
     def bottom(self) -> Place | None:
         return self.lines[-1][0] if self.lines else None
 
-    def update(self, state: ConversationState, footer: list[Part]) -> None:
+    def update(self, state: ConversationState) -> None:
         if state.messages is not self._state.messages:
             older = _added_before(self._state.messages, state.messages)
             if state.id == self._state.id and older is not None:
@@ -95,7 +96,6 @@ class Viewport:
                 self.generation += 1
         self._thread.update(state)
         self._state = state
-        self._footer = footer
         self.allow_parsing()
 
     def allow_parsing(self) -> None:
@@ -110,7 +110,7 @@ class Viewport:
 
     def parts(self, entry: int) -> list[Part]:
         if (message := self.message(entry)) is None:
-            return self._footer
+            return self.footer
         view = self._views.pop(message.id) if message.id in self._views else MessageView()
         self._views[message.id] = view  # the most recently used come last
         if len(self._views) > _KEPT_VIEWS:
@@ -170,10 +170,8 @@ class Viewport:
             from_part = start.part if entry == start.entry else None
             for number in _indexes(len(parts), from_part, step):
                 self._walked.append(parts[number])
-                rows = rows_of(parts[number], self.width)
-                from_row = start.row if number == from_part else None
-                for row in _indexes(len(rows), from_row, step):
-                    yield Place(entry, number, row), rows[row]
+                lines = _lines(entry, number, rows_of(parts[number], self.width))
+                yield from lines[start.row if number == from_part else None :: step]
 
     def lay_out(self, height: int) -> list[Line]:
         self._walked.clear()
@@ -246,6 +244,11 @@ def _added_before(old: tuple[Message, ...], new: tuple[Message, ...]) -> int | N
     added = ids.index(old[0].id) if old[0].id in ids else 0
     last = added + len(old) - 1
     return added if last < len(ids) and ids[last] == old[-1].id else None
+
+
+@lru_cache(maxsize=256)
+def _lines(entry: int, part: int, rows: tuple[Row, ...]) -> list[Line]:
+    return [(Place(entry, part, number), row) for number, row in enumerate(rows)]
 
 
 def _indexes(count: int, start: int | None, step: int) -> range:

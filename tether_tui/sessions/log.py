@@ -7,7 +7,7 @@ outside this module sees that: the log reads back exactly as it was written.
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -66,7 +66,8 @@ def append(db: Connection, conversation: str, entries: Sequence[Entry], writers:
     query = "INSERT OR IGNORE INTO conversations (id, created, updated) VALUES (?, ?, ?)"
     if db.execute(query, (conversation, now, now)).rowcount and deletion.is_under_way(db, conversation):
         raise _deleted()
-    with search.indexing(db):
+    has_messages = any(isinstance(entry, Message) for entry in entries)  # most commits hold only chunks
+    with search.indexing(db) if has_messages else nullcontext():
         first_seq = insert(db, conversation, [(entry, now) for entry in entries])
     for seq, entry in enumerate(entries, first_seq):
         match entry:
@@ -99,7 +100,8 @@ def insert(db: Connection, conversation: str, entries: Iterable[tuple[Entry, flo
         "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)",
         [(conversation, seq, at, one.type, message_of(one), jsontext.dump(one)) for seq, at, one in rows],
     )
-    _list_messages(db, conversation, [(seq, entry) for seq, _, entry in rows if isinstance(entry, Message)])
+    if messages := [(seq, entry) for seq, _, entry in rows if isinstance(entry, Message)]:
+        _list_messages(db, conversation, messages)
     return int(first_seq)
 
 

@@ -24,8 +24,8 @@ class Aggregator:
         self._series: tuple[type[Delta], str] | None = None
         self._held: list[str] = []
         self._size = 0
-        self._window: asyncio.Handle | None = None
-        self._last_arrival = 0.0
+        self._flush_timer: asyncio.Handle | None = None
+        self._last_arrival = self._last_sent = 0.0
 
     def push(self, event: Event) -> None:
         if not isinstance(event, _DELTAS):
@@ -40,23 +40,25 @@ class Aggregator:
         self._size += len(content)
         if self._size >= BUFFER_CHARACTERS or self._is_due(content):
             self.flush()
-            self._restart_window()
         elif self.settings.strategy == "time":
-            self._send_soon_after_a_pause()
+            self._schedule_flush()
 
     def flush(self) -> None:
+        if self._flush_timer:
+            self._flush_timer.cancel()
+            self._flush_timer = None
         if self._series and self._held:
             kind, owner = self._series
             content = "".join(self._held)
             self.merged += len(self._held) - 1
-            self._held, self._size = [], 0
+            self._held, self._size, self._last_sent = [], 0, time.monotonic()
             self._emit(kind(owner, content))
 
     def _pass(self, event: Event, series: tuple[type[Delta], str] | None) -> None:
         self.flush()
-        self._series, self._last_arrival = series, time.monotonic()
+        self._series = series
+        self._last_arrival = self._last_sent = time.monotonic()
         self._emit(event)
-        self._restart_window()
 
     def _is_due(self, latest: str) -> bool:
         match self.settings.strategy:
@@ -71,25 +73,11 @@ class Aggregator:
             case "tool":
                 return False
 
-    def _send_soon_after_a_pause(self) -> None:
-        """Such a delta waits only for the others that were read with it, so that they go as one."""
-        now = time.monotonic()
+    def _schedule_flush(self) -> None:
+        """A delta that follows a pause waits only for the others that were read with it."""
+        now, window = time.monotonic(), self.settings.window_ms / 1000
         pause, self._last_arrival = now - self._last_arrival, now
-        if self._window is None or pause * 1000 >= self.settings.window_ms:
-            if self._window:
-                self._window.cancel()
-            self._window = asyncio.get_running_loop().call_soon(self._end_window)
-
-    def _restart_window(self) -> None:
-        if self._window:
-            self._window.cancel()
-            self._window = None
-        if self._series and self.settings.strategy == "time" and self.settings.window_ms:
-            seconds = self.settings.window_ms / 1000
-            self._window = asyncio.get_running_loop().call_later(seconds, self._end_window)
-
-    def _end_window(self) -> None:
-        self._window = None
-        if self._held:
-            self.flush()
-            self._restart_window()
+        if self._flush_timer is None:
+            loop, rest = asyncio.get_running_loop(), self._last_sent + window - now
+            is_due = pause >= window or rest <= 0
+            self._flush_timer = loop.call_soon(self.flush) if is_due else loop.call_later(rest, self.flush)

@@ -135,7 +135,11 @@ class TetherApp(TerminalApp[str | None], inherit_bindings=False):
                 self.screen.focus_next(self.screen.AUTO_FOCUS or "*")
         if isinstance(event, events.Key | events.Paste):
             self.chat.note_input(event)
-        await super().on_event(event)
+        is_typing = isinstance(event, events.Key) and typed_text(event.character)
+        if is_typing and isinstance(field := self.focused, TextField):
+            field.post_message(event)  # no binding can have the key, and Textual is slow to find that out
+        else:
+            await super().on_event(event)
 
 
 _FOCUS_NEEDED: dict[Scope, type] = {Scope.FIELD: TextField, Scope.BROWSING: Transcript}

@@ -63,7 +63,7 @@ class ChatScreen(ChatLayout):
         self.folder = folder
         self.session = Session(runtime, self, self._on_envelope)
         self.images = Images(self.session, preferences.memory.paths.images, self._write_control)
-        self.frames = Frames(self.draw)
+        self.frames = Frames(self._draw_news)
         self.saver = DraftSaver(runtime)
         self.is_ready = asyncio.Event()  # the conversation is open, and has a model if one could be found
         self.sending = asyncio.Lock()  # messages leave in the order they were written
@@ -76,14 +76,14 @@ class ChatScreen(ChatLayout):
         self._asker: Worker[None] | None = None  # of the latest panel
 
     def on_mount(self) -> None:
-        self.session.store.subscribe(lambda state: state, self._feed_layout)
+        self.session.store.subscribe(ConversationState.without_arriving_words, self._feed_layout)
+        self.session.store.subscribe(lambda state: state.streaming, lambda: self.show_words(self.state))
         self.session.store.subscribe(lambda state: state.title, self.show_title)
         self.session.store.subscribe(lambda state: (state.id, state.folder), self._offer_trust)
         self.run_worker(self.saver.keep_saving(), "draft", group="draft")
         self.show_title()
         self._offer_trust()
         self._feed_layout()
-        self.show_hints()
 
     async def on_unmount(self) -> None:
         """What could not be saved stays in `saver.unsaved`."""
@@ -123,7 +123,6 @@ class ChatScreen(ChatLayout):
     async def ask(self, panel: Panel[T]) -> T | None:
         if self.panel:
             self.panel.close()
-        self.frames.request()
         self._asker = asker = get_current_worker()
         answer = await self.app.push_screen_wait(panel)
         if asker in self._action_starts:
@@ -168,13 +167,20 @@ class ChatScreen(ChatLayout):
         self.app.exit(self.session.id if is_worth_resuming else None)
 
     def draw(self) -> None:
+        """Shows all that has changed, whether a key or the runtime changed it."""
         if self.is_running:
             self.session.store.publish()
             self.show_hints()
             self.app.paint_now()
 
-    def on_descendant_focus(self) -> None:
-        self.frames.request()  # for the hints
+    def _draw_news(self) -> None:
+        if self.is_running:
+            before = self.shown
+            self.session.store.publish()
+            if self.shown is before:  # only words have come, and they move no widget
+                self.app.paint_stale()
+            else:
+                self.app.paint_now()
 
     def on_composer_changed(self) -> None:
         self.note_unsent()
@@ -224,4 +230,5 @@ class ChatScreen(ChatLayout):
             await work
         except Exception as error:
             self.report(error)
+        self.show_hints()
         self.frames.request(is_urgent=True)

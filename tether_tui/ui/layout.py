@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from msgspec.structs import replace
 from textual import events
 from textual.actions import SkipAction
 from textual.app import ComposeResult
@@ -97,9 +96,14 @@ class ChatLayout(Screen[None], inherit_bindings=False):
         if [run.id for run in before.runs] != [run.id for run in state.runs]:
             self.focus_composer()  # the transcript that has the focus is about to go
         self.views.state = self.status_line.state = self.composer.state = state
-        # Setting a reactive attribute takes time even when nothing changes, and most frames bring only text.
-        if replace(before, streaming=state.streaming) != state:
-            self._show_details(state)
+        self._show_details(state)
+        self.show_hints()
+
+    def show_words(self, state: ConversationState) -> None:
+        """For a state whose reply has grown. Each reactive attribute that it passes by would cost time."""
+        if not self.comparison:
+            self.view.transcript.grow(state)
+            self.status_line.note_growth()
 
     def tell(self, text: str) -> None:
         """It goes by itself, or at the next key. An empty text takes the last one away."""
@@ -137,6 +141,13 @@ class ChatLayout(Screen[None], inherit_bindings=False):
     def on_descendant_focus(self) -> None:
         if self.focused is self.composer.field:
             self.view.transcript.cursor = None
+        self.show_hints()
+
+    def on_screen_suspend(self) -> None:
+        self.show_hints()
+
+    def on_screen_resume(self) -> None:
+        self.show_hints()
 
     def on_composer_changed(self) -> None:
         self.approval.disarm()

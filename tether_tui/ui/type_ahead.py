@@ -11,7 +11,7 @@ from enum import Enum, auto
 from typing import Any
 
 from textual.app import App
-from textual.events import AppBlur, AppFocus, Key, Paste
+from textual.events import AppBlur, AppFocus, Callback, Key, Paste
 from textual.message_pump import MessagePump
 
 Input = Key | Paste | AppBlur | AppFocus  # a change of focus keeps its place among the keys
@@ -119,9 +119,15 @@ class TypeAhead:
                 await _caught_up(node)
 
 
+class _Handled(asyncio.Future[None]):
+    def resolve(self) -> None:
+        """Textual inspects each new function that it is given, which is slow, but a method only once."""
+        self.set_result(None)
+
+
 async def _caught_up(node: MessagePump) -> None:
     """Waits until `node` has handled the messages that it has now, or has closed."""
-    handled: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-    if node.call_later(lambda: handled.set_result(None)):  # Textual is slow to inspect a built-in
+    handled = _Handled()
+    if node.post_message(Callback(handled.resolve)):
         endings = [] if isinstance(node, App) else [node.task]  # the app outlives this worker
         await asyncio.wait([handled, *endings], return_when=asyncio.FIRST_COMPLETED)

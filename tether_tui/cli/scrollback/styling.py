@@ -17,8 +17,9 @@ from tether_tui.render.colours import Colours
 from tether_tui.render.layout import asset_of, rows_of
 from tether_tui.render.parts import Part
 from tether_tui.render.pieces import Piece
-from tether_tui.render.rows import Row, Span, clipped, roles_of, shown, targets_in, width_of_spans, wrap
+from tether_tui.render.rows import Row, Span, clipped, roles_of, targets_in, width_of_spans, wrap
 from tether_tui.render.targets import CopyCode
+from tether_tui.render.widths import shown
 
 _PLAIN = "\x1b[m"
 _RULE_WIDTH = 60

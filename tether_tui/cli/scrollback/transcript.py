@@ -18,7 +18,8 @@ from tether_tui.render.layout import asset_of
 from tether_tui.render.message import MessageView
 from tether_tui.render.parts import Label, Part, Picture
 from tether_tui.render.pieces import Piece, plain_pieces
-from tether_tui.render.rows import clipped, fit, width_of
+from tether_tui.render.rows import clipped
+from tether_tui.render.widths import fit, width_of
 
 
 @dataclass

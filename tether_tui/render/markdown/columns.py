@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from tether_tui.render.markdown.inline import inline_spans
 from tether_tui.render.pieces import Cells, ColumnWidths
-from tether_tui.render.rows import DENSE, width_of
+from tether_tui.render.rows import DENSE
+from tether_tui.render.widths import width_of
 
 _WIDEST = 400  # no screen gives a column more, and each change of width touches the whole table
 _WIDEST_WORD = 24  # a longer one is an address or a hash, which may be broken

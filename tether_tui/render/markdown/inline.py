@@ -14,6 +14,8 @@ from tether_tui.render.rows import Clickable, Span, with_role, with_target
 from tether_tui.render.targets import Formula, OpenLink
 
 _MAY_HAVE_MARKUP = re.compile(r"[\n*_`~\[<&$\\]|://")
+# One whole word stays before them, since what follows a mark decides what it means.
+_PLAIN_WORDS_BACKWARDS = re.compile(r"[^\n*_`~\[\]<>&$\\/()]* (?=[.,]?[^\W_]+ )")
 _ROLES = {"strong": "strong", "em": "emphasis", "s": "strike"}
 _BOLD_TAG = re.compile(r"</?(?:b|strong)>")
 
@@ -23,6 +25,16 @@ def inline_spans(text: str, roles: str = "", references: References = ()) -> tup
     if not _MAY_HAVE_MARKUP.search(text):
         return ((text, roles),)
     return tuple(_spans(inline_tokens(text, references), [roles]))
+
+
+def growing_spans(text: str, roles: str, references: References) -> tuple[Span, ...]:
+    """The plain words at the end are not parsed, so the rest is found in the cache as more of them arrive."""
+    plain = _PLAIN_WORDS_BACKWARDS.match(text[::-1])
+    cut = len(text) - (plain.end() if plain else 0)
+    spans = inline_spans(text[:cut], roles, references)
+    if cut < len(text) and spans and spans[-1][1] == roles:
+        return (*spans[:-1], (spans[-1][0] + text[cut:], roles))
+    return inline_spans(text, roles, references)
 
 
 def summary_spans(text: str, roles: str = "") -> tuple[Span, ...]:

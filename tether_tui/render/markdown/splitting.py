@@ -23,6 +23,7 @@ _TABLE_CHARACTERS = 8000
 _CODE_CHARACTERS = 6000
 _CODE_LINES = (8, 40, 256)  # cut at a top-level line; at any line; even inside a comment
 _PROSE_CHARACTERS = (600, 3000, 6000)  # cut at a line's end; at a sentence's; anywhere
+UNCUT_PROSE = 2000  # a piece that is shorter than this is cut only at a line's end
 _PROSE_BREAK = re.compile(rf"[^\s{BREAK_START}](?=[ \t]*\n)|([.!?](?= )|[。！？])")
 _NOT_SPACE = re.compile(r"\S")
 _SPACE_AFTER_A_CUT = re.compile(r"[ \t]*\n?")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tether_tui.render.rows import width_of
+from tether_tui.render.widths import width_of
 
 # The top, the sides, the middle and the bottom of a tall bracket.
 _TALL = {

@@ -38,6 +38,8 @@ class Column(Vertical):
             own = replace(own, messages=self.view.state.messages)  # the view knows them by identity
         self.view.state = self._status.state = own
         self._figures.run = run
+        if before and before[1].streaming is not run.streaming:
+            self._status.note_growth()
 
     def tick(self) -> None:
         for widget in (self._status, self._figures, self.view.side_panel):

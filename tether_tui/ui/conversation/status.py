@@ -40,13 +40,15 @@ class StatusLine(RowsWidget):
         self._activity_began = self._last_growth = clock()
 
     def watch_state(self, before: ConversationState, state: ConversationState) -> None:
-        now = self._clock()
-        was_stalled = now - self._last_growth >= _STALL_SECONDS
         if state.activity != before.activity:
-            self._activity_began = self._last_growth = now
-        elif state.streaming is not before.streaming:
-            self._last_growth = now
-        if was_stalled or _slice(before) != _slice(state):
+            self._activity_began = self._last_growth = self._clock()
+        if _slice(before) != _slice(state):
+            self.refresh()
+
+    def note_growth(self) -> None:
+        """More of the reply has arrived, which ends any stall."""
+        last, self._last_growth = self._last_growth, self._clock()
+        if self._last_growth - last >= _STALL_SECONDS:
             self.refresh()
 
     def watch_is_paused(self) -> None:

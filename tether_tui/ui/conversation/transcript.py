@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from msgspec import Struct
 from textual import events
@@ -72,7 +73,6 @@ class Transcript(RowsWidget, can_focus=True):
         self._keymap = keymap
         self._generation = 0
         self._height = 0
-        self._framed: dict[tuple[Row, bool, bool, int], Row] = {}
         self._asked_before: str | None = None  # the message that older ones were last asked for from
         self._pressed: Point | None = None  # None if the press was on the scrollbar
         self._pointer = Offset()
@@ -86,6 +86,12 @@ class Transcript(RowsWidget, can_focus=True):
             self.marked = self.cursor = None
         self.refresh()
 
+    def grow(self, state: ConversationState) -> None:
+        """A cheaper way to set `state`, when only the words of its reply have changed."""
+        self.set_reactive(Transcript.state, state)
+        self.viewport.update(state)
+        self.refresh_in_this_frame()
+
     def watch_recent(self) -> None:
         self.watch_state(self.state)
 
@@ -97,7 +103,8 @@ class Transcript(RowsWidget, can_focus=True):
                 parts[:0] = plain_pieces("Its answer will be here.", roles="muted", gap="")
             else:
                 parts[:0] = welcome(state, self.recent, self._keymap, self.viewport.width, self._height)
-        self.viewport.update(state, parts)
+        self.viewport.footer = parts
+        self.viewport.update(state)
 
     def watch_cursor(self, cursor: Stop | None) -> None:
         if cursor:
@@ -129,13 +136,16 @@ class Transcript(RowsWidget, can_focus=True):
         lines = viewport.lay_out(height)
         self._ask_for_what_is_missing()
         thumb = self._thumb(height)
-        known, self._framed = self._framed, {}
         cursor, has_marks = self.cursor, self.finder or self.marked  # reactives are slow to read in a loop
-        rows = []
-        for y, (place, row) in enumerate(lines):
-            is_under_cursor = cursor is not None and cursor.covers(place, viewport)
-            key = (self._highlighted(place, row) if has_marks else row, is_under_cursor, y in thumb, width)
-            rows.append(self._framed.setdefault(key, known.get(key) or self._frame(*key)))
+        rows = [
+            _framed(
+                self._highlighted(place, row) if has_marks else row,
+                text_width,
+                cursor is not None and cursor.covers(place, viewport),
+                y in thumb,
+            )
+            for y, (place, row) in enumerate(lines)
+        ]
         if not viewport.is_following:
             more = f" ↓ more below · {self._keymap.hints(bottom='to follow')} "
             rows[-1] = spread([], [*with_target([(more, "accent block")], _Follow()), ("  ", "")], width)
@@ -170,12 +180,6 @@ class Transcript(RowsWidget, can_focus=True):
         if self.finder:
             row = self.finder.mark(place, row, self.viewport)
         return self.marked.mark(place, row) if self.marked else row
-
-    def _frame(self, row: Row, is_under_cursor: bool, is_thumb: bool, width: int) -> Row:
-        margin: Span = ("▎", "accent") if is_under_cursor else (" ", "")
-        rest = (" " * (self.viewport.width - width_of_spans(row.spans)), row.fill)
-        scrollbar = ("▐" if is_thumb else " ").rjust(width - self.viewport.width - 1)
-        return Row((margin, *row.spans, rest, (scrollbar, "faint")))
 
     def _thumb(self, height: int) -> range:
         viewport = self.viewport
@@ -279,3 +283,11 @@ class Transcript(RowsWidget, can_focus=True):
             case StepBranch(step):
                 self.cursor = Stop(place.entry)
                 self.post_message(ActionRequested("next_branch" if step > 0 else "previous_branch"))
+
+
+@lru_cache(maxsize=1024)
+def _framed(row: Row, text_width: int, is_under_cursor: bool, is_thumb: bool) -> Row:
+    """With the cursor's margin at its left, and the scrollbar at its right."""
+    margin: Span = ("▎", "accent") if is_under_cursor else (" ", "")
+    rest = (" " * (text_width - width_of_spans(row.spans)), row.fill)
+    return Row((margin, *row.spans, rest, (" ▐" if is_thumb else "  ", "faint")))

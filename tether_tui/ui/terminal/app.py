@@ -57,6 +57,10 @@ class TerminalApp(App[T]):
         """
         self._paint(lays_out=True)
 
+    def paint_stale(self) -> None:
+        """A cheaper `paint_now`, for when widgets have only been marked stale."""
+        self._paint(lays_out=False)
+
     def repaint(self) -> None:
         """Paints everything afresh, for when another program has written to the terminal."""
         self._painter.forget()

@@ -10,6 +10,8 @@ from rich.color import Color, ColorSystem
 from rich.segment import Segment
 from rich.style import Style
 
+from tether_tui.render.widths import split_narrow
+
 _SGR_ATTRIBUTES = {
     "bold": "1", "dim": "2", "italic": "3", "underline": "4", "blink": "5", "reverse": "7",
     "conceal": "8", "strike": "9", "underline2": "21", "overline": "53",
@@ -18,12 +20,6 @@ _VISIBLE_ON_A_SPACE = frozenset({"4", "7", "9", "21", "53"})
 # Control characters would be obeyed by the terminal, and a lone surrogate cannot be encoded.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
 _SURROGATES = re.compile("[\ud800-\udfff]")
-# Every terminal gives these one cell: Latin, Greek, Cyrillic, punctuation, arrows, maths, boxes, ticks.
-_NARROW = (
-    " -~\xa0-\xac\xae-\u02ff\u0370-\u0482\u048a-\u052f\u1e00-\u1fff\u2010-\u2027\u2030-\u205e\u2070-\u20bf"
-    "\u2100-\u2319\u239b-\u23e1\u2400-\u2426\u2500-\u25fc\u2610-\u2612\u2713-\u2718\u276e\u276f\u27e6-\u27ef\u2800-\u28ff"
-)
-_ALL_NARROW = re.compile(f"[{_NARROW}]*")
 # Every terminal gives two cells to Chinese, Japanese and Korean. A pattern of these would slow start-up.
 _WIDE_RANGES = [
     (0x3000, 0x3029), (0x3041, 0x3096), (0x30A0, 0x30FF), (0x4E00, 0x9FFF), (0xAC00, 0xD7A3), (0xFF01, 0xFF60)
@@ -90,8 +86,9 @@ def cells_of(segments: Iterable[Segment], width: int, colours: ColorSystem) -> S
     """Exactly `width` cells."""
     cells: list[Cell] = []
     for text, style, _ in segments:
-        by_glyph = _pen_for(style, colours).cells
-        cells += map(by_glyph.__getitem__, text if _ALL_NARROW.fullmatch(text) else _glyphs(text))
+        before, middle, after = split_narrow(text)
+        glyphs = [*before, *_glyphs(middle), *after] if middle else text
+        cells += map(_pen_for(style, colours).cells.__getitem__, glyphs)
     if len(cells) < width:
         cells += [blank()] * (width - len(cells))
     return crop(tuple(cells), 0, width)
@@ -111,7 +108,7 @@ def crop(piece: Stretch, start: int, end: int) -> Stretch:
 
 def _has_certain_width(glyph: str) -> bool:
     is_wide = len(glyph) == 1 and any(first <= ord(glyph) <= last for first, last in _WIDE_RANGES)
-    return is_wide or bool(_ALL_NARROW.fullmatch(glyph))
+    return is_wide or not split_narrow(glyph)[1]
 
 
 def _glyphs(text: str) -> Iterable[str]:

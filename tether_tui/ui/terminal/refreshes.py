@@ -45,12 +45,17 @@ def redirect(screen: Screen[Any], request_frame: Callable[[], None], draw: Calla
     vars(screen).update(post_message=post_message, _compositor_refresh=compositor_refresh)
 
 
-def redraw(widget: Widget) -> None:
-    """A cheaper `refresh()`, which does not wake the widget's task.
+def mark_stale(widget: Widget) -> None:
+    """The next frame renders it again, but none is asked for.
 
     It is for a mounted widget that overrides `render_lines`, and whose size is not about to change.
     """
     widget._repaint_regions.add(widget._size.region)
+
+
+def redraw(widget: Widget) -> None:
+    """As `mark_stale`, and asks for a frame. Unlike `refresh()`, it does not wake the widget's task."""
+    mark_stale(widget)
     with suppress(NoScreen):  # it is being removed
         widget.screen.post_message(messages.Update(widget))
 

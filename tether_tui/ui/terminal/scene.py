@@ -5,8 +5,8 @@ of a screen again, through Rich, for every change that shows around a modal.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
-from operator import is_
+from itertools import compress, count, groupby
+from operator import is_, is_not
 from typing import Any
 
 from rich.color import ColorSystem
@@ -19,6 +19,8 @@ from textual.widget import Widget
 
 from tether_tui.ui.terminal.cells import CellRow, Stretch, blank, cells_of, crop
 
+_EMPTY = Strip([])
+
 
 class _Layer:
     """The part of a widget that is inside its container and the terminal."""
@@ -29,23 +31,18 @@ class _Layer:
         self.pieces: list[Stretch] = [()] * visible.height
         self._crop = visible.translate(-region.offset)
         self._tints = tints  # of the translucent screens above it
-        self._converted: dict[
-            int, tuple[Strip, Stretch]
-        ] = {}  # holding a strip keeps its id from being reused
+        self._strips: list[Strip | None] = [None] * visible.height  # what each of `pieces` was made from
 
     def render(self, colours: ColorSystem) -> list[int]:
         """Returns the rows of the terminal that have changed."""
-        before, self._converted = self._converted, {}
-        strips = self.widget.render_lines(self._crop)
-        changed = []
-        for y, old in enumerate(self.pieces):
-            strip = strips[y] if y < len(strips) else Strip([])
-            known = self._converted.get(key := id(strip)) or before.get(key)
-            self._converted[key] = known = known or (strip, self._cells(strip, colours))
-            if known[1] is not old:
-                self.pieces[y] = known[1]
-                changed.append(self.visible.y + y)
-        return changed
+        before, height = self._strips, self.visible.height
+        strips = [*self.widget.render_lines(self._crop), *[_EMPTY] * height][:height]
+        changed = list(compress(count(), map(is_not, before, strips)))
+        known = {id(before[y]): self.pieces[y] for y in changed}  # most have only scrolled
+        for y in changed:
+            self.pieces[y] = known.get(id(strips[y])) or self._cells(strips[y], colours)
+        self._strips = [*strips]
+        return [self.visible.y + y for y in changed]
 
     def _cells(self, strip: Strip, colours: ColorSystem) -> Stretch:
         segments = iter(strip)

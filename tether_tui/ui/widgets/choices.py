@@ -10,7 +10,8 @@ from textual.strip import Strip
 from textual.visual import Visual
 from textual.widgets import OptionList
 
-from tether_tui.render.rows import Row, clipped, spread, width_of, width_of_spans, with_role
+from tether_tui.render.rows import Row, clipped, spread, width_of_spans, with_role
+from tether_tui.render.widths import width_of
 from tether_tui.ui.theme import colours_of
 
 T = TypeVar("T")

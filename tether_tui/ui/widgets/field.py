@@ -11,11 +11,11 @@ from textual.containers import Horizontal
 from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
-from textual.widgets import TextArea
 from textual.widgets.text_area import Edit, EditResult, Location
 
 from tether_tui.core.text import counted, printable, with_plain_newlines
-from tether_tui.render.rows import width_of
+from tether_tui.render.widths import width_of
+from tether_tui.ui.terminal.text_area import QuickTextArea
 from tether_tui.ui.widgets.rows import Paragraph
 
 # Past these, a TextArea takes longer than a frame over each key, so the text is shown as a stand-in.
@@ -34,7 +34,7 @@ def typed_text(character: str | None) -> str:
     return character if character and unicodedata.category(character[0]) not in ("Cc", "Co") else ""
 
 
-class TextField(TextArea, inherit_bindings=False):
+class TextField(QuickTextArea, inherit_bindings=False):
     """A TextArea that holds any text exactly, and has readline's cuts. The app's table gives it its keys.
 
     Read and set it through `value`. `text` is what is shown, with a stand-in for whatever is too long

@@ -1,6 +1,7 @@
 """Widgets that draw the renderer's rows through Textual's Line API."""
 
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 from typing import Any, Self
 
 from textual import events
@@ -11,7 +12,7 @@ from textual.widget import Widget
 
 from tether_tui.render.colours import Colours
 from tether_tui.render.rows import Row, Span, clipped, padded, width_of_spans, wrap
-from tether_tui.ui.terminal.refreshes import redraw
+from tether_tui.ui.terminal.refreshes import mark_stale, redraw
 from tether_tui.ui.theme import colours_of
 
 
@@ -24,9 +25,6 @@ class RowsWidget(Widget):
     def __init__(self, *, id: str | None = None) -> None:
         self._rows: Sequence[Row] = ()
         self._rows_size: Size | None = None  # what `_rows` were made for; None when they are stale
-        self._lines: list[Strip] | None = None
-        self._strips: dict[Row, Strip] = {}  # of recent rows, for `_strips_look`
-        self._strips_look: tuple[Colours, int] | None = None
         super().__init__(id=id)
 
     def rows(self, width: int, height: int) -> Sequence[Row]:
@@ -42,17 +40,19 @@ class RowsWidget(Widget):
             return self
         return super().refresh(*regions, layout=layout, **options)
 
+    def refresh_in_this_frame(self) -> None:
+        """For a widget of a fixed size, when a frame is about to be painted anyway."""
+        self._rows_size = None
+        mark_stale(self)
+
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self._rows_at(Size(width, viewport.height)))
 
     def render_lines(self, crop: Region) -> list[Strip]:
         width, height = self.outer_size  # it has no border or padding, and `size` is slow
         rows = self._rows_at(Size(width, self.screen.size.height if self.styles.is_auto_height else height))
-        if (look := (colours_of(self), width)) != self._strips_look:
-            self._strips, self._strips_look, self._lines = {}, look, None
-        if self._lines is None or len(self._lines) != height:
-            self._lines = self._as_strips(padded(rows, height), *look)
-        lines = self._lines[crop.y : crop.bottom]
+        colours = colours_of(self)
+        lines = [_strip(row, colours, width) for row in padded(rows, height)[crop.y : crop.bottom]]
         return lines if crop.width == width else [line.crop(crop.x, crop.right) for line in lines]
 
     def target_under(self, event: events.MouseEvent) -> Hashable | None:
@@ -60,19 +60,14 @@ class RowsWidget(Widget):
 
     def _rows_at(self, size: Size) -> Sequence[Row]:
         if size != self._rows_size:
-            self._rows, self._rows_size, self._lines = self.rows(*size), size, None
+            self._rows, self._rows_size = self.rows(*size), size
         return self._rows
 
-    def _as_strips(self, rows: list[Row], colours: Colours, width: int) -> list[Strip]:
-        """Equal rows share one strip, so the painter knows an unchanged line by its identity."""
-        known = self._strips
-        lines = [
-            known.get(row) or known.setdefault(row, Strip(colours.segments(row, width), width))
-            for row in rows
-        ]
-        if len(known) > 4 * len(rows):
-            self._strips = dict(zip(rows, lines, strict=True))
-        return lines
+
+@lru_cache(maxsize=512)
+def _strip(row: Row, colours: Colours, width: int) -> Strip:
+    """Equal rows share one strip, so the scene knows an unchanged line by its identity."""
+    return Strip(colours.segments(row, width), width)
 
 
 class Paragraph(RowsWidget):

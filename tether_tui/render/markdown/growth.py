@@ -1,0 +1,35 @@
+"""Most deltas only lengthen the last line of a paragraph or of fenced code, and need no parser."""
+
+import re
+
+from msgspec.structs import replace
+
+from tether_tui.render.markdown import unfenced
+from tether_tui.render.markdown.blocks import ParsedBlocks
+from tether_tui.render.markdown.splitting import UNCUT_PROSE
+from tether_tui.render.pieces import Piece
+
+# Rules, underlines and fences have no letter. Tasks, alerts, tags and formulas start with a bracket or sign.
+_DECIDED_LINE = re.compile(r"(?!\s*[\[<$\\]).*?[^\W\d_]")
+
+
+def is_open_ended(source: ParsedBlocks) -> bool:
+    """Whether the last line will stay in the last block, as it is written, however it goes on."""
+    leaf = source.leaves[-1] if source.leaves else None
+    if leaf is None or leaf.end < len(source.lines):
+        return False
+    is_fenced_code = leaf.token.type == "fence" and "nesting" not in leaf.token.meta
+    is_decided = _DECIDED_LINE.match(leaf.text, leaf.text.rfind("\n") + 1) is not None
+    return is_decided and (is_fenced_code or leaf.kind == "paragraph")
+
+
+def lengthened(piece: Piece, source: str, addition: str) -> Piece | None:
+    """The last piece of an open-ended `source`, as the parser would make it. None if only that can tell."""
+    if "\n" in addition:
+        return None
+    if piece.kind == "code":
+        return replace(piece, text=piece.text + addition)
+    line = source[source.rfind("\n") + 1 :]
+    text = (piece.text + line[len(line.rstrip()) :] + addition).rstrip()
+    is_still_one_paragraph = len(text) < UNCUT_PROSE and not unfenced.starts_code((line + addition).strip())
+    return replace(piece, text=text) if is_still_one_paragraph else None
