@@ -1,11 +1,12 @@
 """An event loop that ends as soon as its work does."""
 
 import asyncio
-import threading
 from collections.abc import Callable, Coroutine
 from concurrent import futures
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, ParamSpec, TypeVar
+
+from tether_tui.core.threads import on_daemon_thread
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -26,18 +27,9 @@ class _DaemonThreads(ThreadPoolExecutor):
         self._unfinished: set[Future[Any]] = set()
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        result: Future[T] = Future()
-
-        def work() -> None:
-            if result.set_running_or_notify_cancel():
-                try:
-                    result.set_result(fn(*args, **kwargs))
-                except BaseException as error:
-                    result.set_exception(error)
-
+        result = on_daemon_thread(lambda: fn(*args, **kwargs))
         self._unfinished.add(result)
         result.add_done_callback(self._unfinished.discard)
-        threading.Thread(target=work, daemon=True).start()
         return result
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:

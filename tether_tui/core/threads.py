@@ -16,17 +16,21 @@ async def stoppable(work: Callable[[threading.Event], T]) -> T:
     network mount would keep Tether from quitting. It does not wait for a daemon thread.
     """
     abandoned = threading.Event()
+    try:
+        return await asyncio.wrap_future(on_daemon_thread(lambda: work(abandoned)))
+    finally:
+        abandoned.set()
+
+
+def on_daemon_thread(work: Callable[[], T]) -> Future[T]:
     result: Future[T] = Future()
 
     def run() -> None:
         if result.set_running_or_notify_cancel():
             try:
-                result.set_result(work(abandoned))
+                result.set_result(work())
             except BaseException as error:
                 result.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
-    try:
-        return await asyncio.wrap_future(result)
-    finally:
-        abandoned.set()
+    return result
