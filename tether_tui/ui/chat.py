@@ -38,6 +38,7 @@ T = TypeVar("T")
 
 _REST_PER_COLUMN = 0.014  # seconds between frames, so that several replies cost no more to draw than one
 _LAST_SAVE_SECONDS = 0.5
+_ANSWERING = ("thinking", "streaming")
 _CALLS_FOR_ATTENTION: dict[type, str] = {
     TurnCompleted: "the reply is finished",
     ApprovalRequested: "a tool is waiting for approval",
@@ -208,10 +209,16 @@ class ChatScreen(ChatLayout):
         self.start(self.session.call(answer))
 
     def _on_envelope(self, envelope: Envelope) -> None:
-        self.frames.request(is_urgent=isinstance(envelope.data, MessageCompleted))
+        self.frames.request(is_urgent=isinstance(envelope.data, MessageCompleted) or self._has_first_words)
         reason = _CALLS_FOR_ATTENTION.get(type(envelope.data))
         if reason and self.preferences.notify and not self.app.app_focus:
             desktop.call_for_attention(reason, self.app.write_control)
+
+    @property
+    def _has_first_words(self) -> bool:
+        """A reply has begun to answer, and the screen does not show that yet."""
+        activity = self.state.activity
+        return activity is not self.shown.activity and activity is not None and activity.kind in _ANSWERING
 
     def _feed_layout(self) -> None:
         self.shown = self.state

@@ -30,11 +30,10 @@ def inline_spans(text: str, roles: str = "", references: References = ()) -> tup
 def growing_spans(text: str, roles: str, references: References) -> tuple[Span, ...]:
     """The plain words at the end are not parsed, so the rest is found in the cache as more of them arrive."""
     plain = _PLAIN_WORDS_BACKWARDS.match(text[::-1])
-    cut = len(text) - (plain.end() if plain else 0)
-    spans = inline_spans(text[:cut], roles, references)
-    if cut < len(text) and spans and spans[-1][1] == roles:
-        return (*spans[:-1], (spans[-1][0] + text[cut:], roles))
-    return inline_spans(text, roles, references)
+    if plain is None:
+        return inline_spans(text, roles, references)
+    *spans, (words, style) = inline_spans(text[: -plain.end()], roles, references)
+    return (*spans, (words + text[-plain.end() :], style))
 
 
 def summary_spans(text: str, roles: str = "") -> tuple[Span, ...]:

@@ -105,7 +105,8 @@ async def load_overview(chat: ChatScreen) -> None:
         summaries = await chat.session.call(protocol.ListConversations(limit=_LOOKED_THROUGH))
         chat.transcript.recent = tuple(one for one in summaries if not one.is_one_shot)
     await asyncio.sleep(0.15)  # an import would compete with the first frame and the first key
-    await asyncio.to_thread(importlib.import_module, "tether_tui.render.body")  # before a reply needs it
+    for module in ("body", "prose", "tables"):  # before a reply needs them
+        await asyncio.to_thread(importlib.import_module, f"tether_tui.render.{module}")
 
 
 @action("Conversations", "Search every conversation", argument="text")
