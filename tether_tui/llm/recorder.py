@@ -59,7 +59,7 @@ class Recorder:
 
     def __call__(self, client: Client) -> Client:
         async def recording(request: Request) -> AsyncGenerator[Update]:
-            attempt, self._kept_column = _Attempt(self._kept_column), None
+            attempt, self._kept_column = _RecordedReply(self._kept_column), None
             try:
                 async with aclosing(client(request)) as updates:
                     async for update in updates:
@@ -90,7 +90,7 @@ class Recorder:
     async def save(self) -> None:
         await asyncio.to_thread(self._write, list(self._replies))
 
-    def _add_reply(self, attempt: "_Attempt", request: Request) -> None:
+    def _add_reply(self, attempt: "_RecordedReply", request: Request) -> None:
         error = attempt.finish.error
         if error and error.refused and len(attempt.steps) == 1:
             # The request is sent again at once without the refused feature, so only that one is recorded.
@@ -132,7 +132,7 @@ def _redacted(steps: list[ScriptStep], redact: Callable[[str], str]) -> tuple[Sc
     return tuple(steps)
 
 
-class _Attempt:
+class _RecordedReply:
     """One reply, while it is being recorded."""
 
     def __init__(self, kept: int | None) -> None:
