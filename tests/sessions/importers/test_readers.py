@@ -273,3 +273,12 @@ async def test_every_imported_conversation_can_be_continued_on_every_wire(launch
         assert (await chat.ask()).reason == "stop"
         assert server.exchanges[-1].mentions(chat.state.messages[-3].text.partition("\n")[0])
     assert len(server.exchanges) == len(listings) == 8
+
+
+def test_claude_code_takes_no_title_from_a_summary_without_words(home, tmp_path):
+    first, *rest = (SAMPLES / "claude-code.jsonl").read_text().splitlines()
+    (path := tmp_path / "session.jsonl").write_text(
+        "\n".join([json.dumps(json.loads(first) | {"summary": None}), *rest])
+    )
+    import_into(home, path)
+    assert branch(home)[0].title == "Read the café's files."

@@ -54,8 +54,8 @@ def read(records: Iterable[dict[str, Any]]) -> Iterator[ForeignChat]:
     for line in map(_line, records):
         given_title = line.custom_title or given_title
         main.title = line.ai_title or main.title
-        if line.type == "summary":
-            summaries[line.leaf_uuid] = str(line.summary)
+        if line.type == "summary" and line.summary:
+            summaries[line.leaf_uuid] = line.summary
         if not line.uuid:
             continue
         parent = line.parent_uuid or line.logical_parent_uuid
