@@ -25,6 +25,7 @@ from tether_tui.sessions.importers.formats import FORMATS, Findings, FormatReade
 # A batch's weight is its characters of text, plus this much for each entry. One takes about 0.2 s to write.
 _BATCH_WEIGHT = 3_000_000
 _ENTRY_WEIGHT = 300
+_CACHE_KB = 24_000  # holds all the pages that a batch changes, so that none is written twice
 
 _Batch = list[tuple[Restorable, Counter[str]]]
 
@@ -66,6 +67,7 @@ async def import_paths(
         collection = Collection(paths, cleanup)
         reader, total = FormatReader(collection), sum(file.size for file in collection.files)
         summary = Summary(reader.findings)
+        await database.read(lambda db: db.execute(f"PRAGMA cache_size = -{_CACHE_KB}"))
         batches = _batches(reader.conversations())
         batch = next(batches, None)
         while batch is not None:
