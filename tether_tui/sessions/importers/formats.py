@@ -50,6 +50,7 @@ class Findings:
 
     problems: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
+    from_chatgpt: set[str] = field(default_factory=set)  # the ids of those conversations
     recognised: int = 0  # files
     bytes_read: int = 0
 
@@ -81,7 +82,11 @@ class FormatReader:
                     if isinstance(found, ForeignChat):
                         is_dated = found.created or found.updated or any(node.time for node in found.nodes)
                         found.created = found.created if is_dated else file.modified
-                        found = assemble(found, left_out)
+                        source, found = found.source, assemble(found, left_out)
+                        if source == "chatgpt":
+                            self.findings.from_chatgpt.add(found.listing.id)
+                    else:
+                        self.findings.from_chatgpt.discard(found.listing.id)
                     yield found, left_out
             except UnicodeDecodeError:
                 self.findings.problems.append(f"{file.name} is not UTF-8 text. Save it as UTF-8.")

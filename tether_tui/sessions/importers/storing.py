@@ -18,6 +18,7 @@ from tether_tui.sessions.archive import Restorable
 from tether_tui.sessions.damage import at_most
 from tether_tui.sessions.database import Database
 from tether_tui.sessions.entries import Entry, ToolResultEntry
+from tether_tui.sessions.importers import renewal
 from tether_tui.sessions.importers.assembly import HIDDEN
 from tether_tui.sessions.importers.finding import Collection
 from tether_tui.sessions.importers.formats import FORMATS, Findings, FormatReader
@@ -38,6 +39,12 @@ class Summary:
     changed: set[str] = field(default_factory=set)
     empty: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
+
+    def add(self, name: str, messages: int, left_out: Counter[str]) -> None:
+        self.messages += messages
+        if messages and name not in self.changed:
+            self.changed.add(name)
+            self.left_out += left_out
 
     def lines(self) -> Iterator[str]:
         conversations = counted(len(self.changed), "conversation")
@@ -88,6 +95,7 @@ async def _store_and_read_on(
     loop, is_indexing = asyncio.get_running_loop(), asyncio.Event()
 
     def store(db: Connection) -> None:
+        _renew(db, batch, summary)
         with search.indexing(db):
             _restore(db, batch, summary)
             loop.call_soon_threadsafe(is_indexing.set)
@@ -136,6 +144,12 @@ def _weight(entry: Entry) -> int:
     return _ENTRY_WEIGHT // 10
 
 
+def _renew(db: Connection, batch: _Batch, summary: Summary) -> None:
+    for conversation, left_out in batch:
+        if (name := conversation.listing.id) in summary.findings.from_chatgpt:
+            summary.add(name, renewal.renew(db, conversation), left_out)
+
+
 def _restore(db: Connection, batch: _Batch, summary: Summary) -> None:
     for conversation, left_out in batch:
         name = conversation.listing.id
@@ -143,8 +157,4 @@ def _restore(db: Connection, batch: _Batch, summary: Summary) -> None:
             summary.empty += 1
             continue
         summary.seen.add(name)
-        if added := archive.restore(db, conversation):
-            summary.messages += added
-            if name not in summary.changed:
-                summary.changed.add(name)
-                summary.left_out += left_out
+        summary.add(name, archive.restore(db, conversation), left_out)

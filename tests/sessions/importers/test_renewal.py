@@ -1,0 +1,106 @@
+import hashlib
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.stored import append, branch, import_into, read, with_database
+from tether_tui.core.messages import Usage
+from tether_tui.sessions import log, search
+from tether_tui.sessions.entries import AssistantChunk, AssistantMessage, UserMessage
+from tether_tui.sessions.importers import storing
+
+CHART = f"file_{'1' * 24}"
+PICTURE = {"content_type": "image_asset_pointer", "asset_pointer": f"sediment://{CHART}"}
+# Each is a node's id, role, recipient and content.
+NODES = [
+    ("ask", "user", "all", "Add them."),
+    ("lead", "assistant", "all", "Let me see."),
+    ("code", "assistant", "python", "2 + 2"),
+    ("output", "tool", "all", "4"),
+    ("answer", "assistant", "all", "It is four.【1†source】"),
+    ("draw", "user", "all", "Draw it."),
+    ("picture", "tool", "all", PICTURE),
+]
+
+
+def short(name):
+    return hashlib.sha256(name.encode()).hexdigest()[:12]
+
+
+@pytest.fixture
+def export(tmp_path) -> Path:
+    mapping, parent = {}, None
+    for name, role, recipient, part in NODES:
+        message = {"author": {"role": role}, "recipient": recipient, "content": {"parts": [part]}}
+        mapping[name], parent = {"parent": parent, "message": message}, name
+    (folder := tmp_path / "export").mkdir()
+    (folder / "conversations.json").write_text(
+        json.dumps([{"id": "c", "update_time": 9, "mapping": mapping}])
+    )
+    (folder / f"{CHART}-chart.png").write_bytes(b"\x89PNG")
+    return folder
+
+
+@pytest.fixture
+def text_only(home, tmp_path) -> Path:
+    """Stores the conversation as earlier versions did, and gives a backup of that."""
+    events, parent = [], None
+    for name, role, _, text in NODES:
+        if role != "tool":
+            data = {"id": short(name), "role": role, "text": text, "parent": parent}
+            if role == "assistant":
+                data |= {"model": "chatgpt/unknown", "finish": "stop", "source_event_seqs": []}
+            events.append({"seq": len(events) + 1, "type": f"{role}/message", "data": data})
+            parent = short(name)
+    record = {"id": short("c"), "title": "Sums", "created": 1, "updated": 9, "head": parent, "events": events}
+    (path := tmp_path / "backup.json").write_text(json.dumps([record]))
+    import_into(home, path)
+    return path
+
+
+@pytest.mark.parametrize("weight", [10**6, 1], ids=["whole", "in parts"])
+def test_a_text_only_import_becomes_what_a_first_import_gives(
+    home, tmp_path, text_only, export, monkeypatch, weight
+):
+    import_into(tmp_path / "fresh", export)
+    monkeypatch.setattr(storing, "_BATCH_WEIGHT", weight)
+    assert import_into(home, export).messages
+    assert branch(home)[1] == branch(tmp_path / "fresh")[1]
+    assert [hit.excerpt for hit in read(home, search.search, "four", 9)] == ["It is four."]
+    assert not import_into(home, export).messages
+
+
+@pytest.mark.parametrize(("parent", "now"), [("answer", "answer"), ("lead", "code")])
+def test_what_the_user_added_stays_on_show(home, text_only, export, parent, now):
+    reply = AssistantMessage("a", "assistant", "Eight.", "u", usage=Usage(1, 1, cost=2), source_event_seqs=())
+    append(
+        home,
+        short("c"),
+        UserMessage("u", "user", "Twice?", short(parent)),
+        AssistantChunk("a", "text", "Eight."),
+        reply,
+    )
+    import_into(home, export)
+    listing, messages = branch(home)
+    assert [one.id for one in messages[-3:]] == [short(now), "u", "a"]
+    assert (messages[1].calls[0].result.content, listing.cost) == ("4", 2)
+    assert len(read(home, log.chunks_of, listing.id, "a")) == len(read(home, search.search, "eight", 9)) == 1
+
+
+def test_a_poorer_source_takes_nothing_away(home, text_only, export):
+    import_into(home, export)
+    before = branch(home)[1]
+    import_into(home, export / "conversations.json")
+    assert branch(home)[1] == before and before[-1].attachments
+
+
+def test_a_conversation_with_a_damaged_event_is_not_written_again(home, text_only, export):
+    def damage(db):
+        db.execute("INSERT INTO events VALUES (?, 99, 0, 'turn/end', NULL, '{cut')", (short("c"),))
+
+    with_database(home, lambda database: database.write(damage))
+    import_into(home, export)
+    assert read(home, lambda db: db.execute("SELECT data FROM events WHERE seq = 99").fetchall()) == [
+        ("{cut",)
+    ]

@@ -1,0 +1,129 @@
+"""Replaces the messages of a ChatGPT conversation that were first imported with only their text.
+
+Earlier versions of Tether left out calls, sources and files, under the same message ids. Adding only the
+missing messages would leave those on side branches, and the branch on show as poor as it was.
+"""
+
+from sqlite3 import Connection
+
+import msgspec
+from msgspec.structs import replace
+
+from tether_tui.core.messages import Message
+from tether_tui.sessions import log, search, tree
+from tether_tui.sessions.archive import Restorable
+from tether_tui.sessions.catalogue import Listing
+from tether_tui.sessions.entries import AssistantStart, Entry, SummaryMessage, message_of
+from tether_tui.sessions.importers.chatgpt_text import without_markers
+
+_TimedEntry = tuple[Entry, float]
+
+
+def renew(db: Connection, conversation: Restorable) -> int:
+    """Says how many messages it changed or added. Call it outside `search.indexing`."""
+    name = conversation.listing.id
+    if not (stored := _stored_messages(db, name)):
+        return 0
+    fresh: dict[str, Message] = {
+        entry.id: entry for entry, _ in conversation.entries if isinstance(entry, Message)
+    }
+    changed = [old for old in stored.values() if old.id in fresh and _content(old) != _content(fresh[old.id])]
+    joined = _joined_to_calls(stored, fresh)
+    is_poorer = not any(old.calls or old.citations or old.attachments for old in changed)
+    is_running = db.execute("SELECT 1 FROM open_turns WHERE conversation = ?", (name,)).fetchone()
+    if not (changed or joined) or not is_poorer or is_running:
+        return 0
+    # A message must come after its parent in the log, so all that the user has added since is written again.
+    (cost,) = db.execute("SELECT cost FROM conversations WHERE id = ?", (name,)).fetchone()
+    events = log.events(db, name)
+    if not _is_whole(db, name, events):
+        return 0
+    replaced = fresh.keys() | joined.keys()
+    others = [(_repointed(event.entry(), joined), event.time) for event in events]
+    others = [(entry, at) for entry, at in others if message_of(entry) not in replaced]
+    before, after = _split_at_ancestors(others, fresh)
+    _clear(db, name)
+    with search.indexing(db):
+        log.insert(db, name, [*before, *conversation.entries, *after])
+    db.execute("UPDATE conversations SET cost = ? WHERE id = ?", (cost, name))
+    _move_head(db, conversation.listing, joined)
+    return len(changed) + len(fresh.keys() - stored.keys())
+
+
+def _stored_messages(db: Connection, name: str) -> dict[str, Message]:
+    """Empty if one is damaged, since it could not be written again."""
+    query = "SELECT data FROM events WHERE conversation = ? AND type LIKE '%/message' ORDER BY seq"
+    try:
+        messages = [msgspec.json.decode(data, type=Message) for (data,) in db.execute(query, (name,))]
+    except (msgspec.DecodeError, TypeError):
+        return {}
+    return {message.id: message for message in messages}
+
+
+def _content(message: Message) -> tuple[object, ...]:
+    counts = len(message.calls), len(message.citations), len(message.attachments)
+    return message.parent, message.text, message.thinking, message.model, counts
+
+
+def _joined_to_calls(stored: dict[str, Message], fresh: dict[str, Message]) -> dict[str, str]:
+    """Words that lead up to a call are now one message with it, under the call's id. Maps old ids to new."""
+    prompts: dict[str | None, str | None] = {}  # of each message's turn, since the same words can come twice
+    for one in (*stored.values(), *fresh.values()):
+        prompts[one.id] = one.id if one.role == "user" else prompts.get(one.parent)
+    callers = {
+        (prompts[one.id], one.text.strip(), one.model): one.id
+        for one in fresh.values()
+        if one.calls and one.text
+    }
+    joined = {}
+    for old in stored.values():
+        if old.id not in fresh and not old.calls:
+            text = str(without_markers([old.text], [])[0]).strip()
+            if caller := callers.get((prompts[old.id], text, old.model)):
+                joined[old.id] = caller
+    return joined
+
+
+def _is_whole(db: Connection, name: str, events: list[log.SessionEvent]) -> bool:
+    """Whether every stored event was read. Reading passes over those that are damaged."""
+    read = {event.seq for event in events}
+    return all(seq in read for (seq,) in db.execute("SELECT seq FROM events WHERE conversation = ?", (name,)))
+
+
+def _repointed(entry: Entry, joined: dict[str, str]) -> Entry:
+    if isinstance(entry, SummaryMessage) and entry.covers in joined:
+        entry = replace(entry, covers=joined[entry.covers])
+    if isinstance(entry, Message | AssistantStart) and entry.parent in joined:
+        return replace(entry, parent=joined[entry.parent])
+    return entry
+
+
+def _split_at_ancestors(
+    others: list[_TimedEntry], fresh: dict[str, Message]
+) -> tuple[list[_TimedEntry], list[_TimedEntry]]:
+    """A long conversation is stored in parts, so a fresh message may descend from one of the others."""
+    ancestors = {message.parent for message in fresh.values()}
+    for entry, _ in reversed(others):
+        if isinstance(entry, Message) and entry.id in ancestors:
+            ancestors.add(entry.parent)
+    ancestors.discard(None)
+    before = [(entry, at) for entry, at in others if message_of(entry) in ancestors]
+    return before, [(entry, at) for entry, at in others if message_of(entry) not in ancestors]
+
+
+def _clear(db: Connection, name: str) -> None:
+    search.forget(db, db.execute("SELECT number, text FROM messages WHERE conversation = ?", (name,)))
+    for table in ("messages", "events", "packed_chunks"):
+        db.execute(f"DELETE FROM {table} WHERE conversation = ?", (name,))
+
+
+def _move_head(db: Connection, listing: Listing, joined: dict[str, str]) -> None:
+    """The branch that the user left on show stays there, unless the export has gone on from it."""
+    query = "SELECT head, updated FROM conversations WHERE id = ?"
+    head, updated = db.execute(query, (listing.id,)).fetchone()
+    head = joined.get(head, head)
+    if listing.updated >= updated and (
+        listing.updated > updated or tree.leads_to(db, listing.id, head, listing.head)
+    ):
+        head, updated = listing.head, listing.updated
+    db.execute("UPDATE conversations SET head = ?, updated = ? WHERE id = ?", (head, updated, listing.id))
