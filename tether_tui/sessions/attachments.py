@@ -16,6 +16,9 @@ _LOST = b"[This file was lost to damage in the database.]"
 
 
 def stored(db: Connection, conversation: str, entry: E) -> E:
+    if isinstance(entry, Message) and not (entry.attachments or entry.calls):  # as most of an import are
+        return entry
+
     def store(name: str, attachment: Attachment) -> Attachment:
         if attachment.data:
             files.put(db, conversation, name, attachment.data)

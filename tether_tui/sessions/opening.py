@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlite3 import Connection
 
 from tether_tui.core.errors import TetherError
-from tether_tui.sessions import damage, search, upkeep
+from tether_tui.sessions import damage, upkeep
 from tether_tui.sessions.migrations import MIGRATIONS
 
 _APPLICATION_ID = 0x54455448  # "TETH"
@@ -66,7 +66,6 @@ def connect_read_only(path: Path) -> Connection:
 def _connect(name: Path | str, *, uri: bool = False) -> Connection:
     db = sqlite3.connect(name, timeout=_BUSY_SECONDS, isolation_level=None, uri=uri)
     db.text_factory = lambda data: data.decode(errors="replace")  # one damaged byte must not fail a query
-    search.install(db)
     return db
 
 

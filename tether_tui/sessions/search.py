@@ -5,12 +5,13 @@ quick to build. It only narrows the search: each candidate is then checked again
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from sqlite3 import SQLITE_ERROR, Connection, DatabaseError
 from typing import NamedTuple
 
+from tether_tui.core import jsontext
 from tether_tui.core.protocol import Hit
 from tether_tui.core.text import one_line
 from tether_tui.sessions import damage
@@ -36,17 +37,13 @@ class _Row(NamedTuple):
     text: str
 
 
-def install(db: Connection) -> None:
-    db.create_function("spread", 1, lambda data: _spread(data.decode(errors="replace")))
-
-
 @contextmanager
-def indexing(db: Connection) -> Iterator[None]:
+def indexing(db: Connection, on_leaving_python: Callable[[], object] = lambda: None) -> Iterator[None]:
     """Indexes the messages that are added inside the block. Many at once is much quicker than one by one."""
     before = _last_number(db)
     yield
     if (after := _last_number(db)) > before:
-        _index(db, max(before, _last_unindexed(db)), after)
+        _index(db, max(before, _last_unindexed(db)), after, on_leaving_python)
 
 
 def index_older(db: Connection, last_unindexed: int) -> int | None:
@@ -122,15 +119,20 @@ def _hits(db: Connection, rows: Iterable[_Row], terms: list[str]) -> Iterator[Hi
                 yield Hit(conversation, titles[0][0] if titles else "", message, role, _excerpt(text, terms))
 
 
-def _index(db: Connection, after: int, last: int) -> None:
-    """One statement, which leaves Python free for other threads unless a text has to be spread."""
+def _index(
+    db: Connection, after: int, last: int, on_leaving_python: Callable[[], object] = lambda: None
+) -> None:
+    """The slow part is one statement that never calls back into Python, so other threads run beside it."""
+    query = """SELECT number, CAST(text AS BLOB) FROM messages WHERE number > ? AND number <= ?
+        AND length(text) != length(CAST(text AS BLOB)) AND (text GLOB ? OR instr(CAST(text AS BLOB), x'00'))"""
+    rows = db.execute(query, (after, last, f"*{_DENSE}*"))
+    spread = jsontext.dump({number: _spread(data.decode(errors="replace")) for number, data in rows})
     query = """INSERT INTO trigrams (rowid, text)
-        SELECT number, CASE
-            WHEN length(text) = length(CAST(text AS BLOB)) THEN text
-            WHEN text GLOB ? OR instr(CAST(text AS BLOB), x'00') THEN spread(CAST(text AS BLOB))
-            ELSE text END
-        FROM messages WHERE number > ? AND number <= ? ORDER BY number"""
-    db.execute(query, (f"*{_DENSE}*", after, last))
+        WITH spread AS MATERIALIZED (SELECT CAST(key AS INTEGER) AS number, value FROM json_each(?))
+        SELECT number, ifnull(value, text) FROM messages LEFT JOIN spread USING (number)
+        WHERE number > ? AND number <= ? ORDER BY number"""
+    on_leaving_python()
+    db.execute(query, (spread, after, last))
 
 
 def _last_number(db: Connection) -> int:

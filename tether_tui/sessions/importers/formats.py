@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice
-from typing import IO, Any, cast
+from typing import Any, cast
 
 import msgspec
 
@@ -108,8 +108,8 @@ class FormatReader:
                 limit = quantity(limits.IMPORT_BYTES, "B")
                 self.findings.problems.append(f"{file.name} holds more than the limit of {limit}.")
             else:
-                for found in self._read_json(file, Records(stream, head)):
-                    self.findings.bytes_read = start + _position(stream)
+                for found in self._read_json(file, records := Records(stream, head)):
+                    self.findings.bytes_read = start + records.bytes_read
                     yield found
 
     def _read_json(self, file: FoundFile, source: Records) -> Iterator[ForeignChat | Restorable]:
@@ -169,7 +169,3 @@ class FormatReader:
 def _is_named_as_export(file: FoundFile) -> bool:
     """In a folder, another program's JSON may hold comments, and that is no fault of an export."""
     return file.name.endswith(".jsonl") or "conversations" in file.name.rpartition("/")[2]
-
-
-def _position(stream: IO[bytes]) -> int:
-    return stream.tell() if not stream.closed and stream.seekable() else 0

@@ -32,6 +32,7 @@ class Records:
     def __init__(self, stream: IO[bytes], first_bytes: bytes) -> None:
         self.wrapper: dict[str, Any] = {}  # the members that come before `conversations`
         self.arrays = 0  # how many have been opened so far
+        self.bytes_read = 0  # stays 0 for a pipe
         self._stream = io.TextIOWrapper(stream, json.detect_encoding(first_bytes))
         self._text = ""
         self._at = 0
@@ -104,6 +105,7 @@ class Records:
         if more := self._stream.read(max(_READ_CHARACTERS, len(self._text) - self._at)):
             self._lines_passed += self._text.count("\n", 0, self._at)
             self._text, self._at = self._text[self._at :] + more, 0
+            self.bytes_read = self._stream.buffer.tell() if self._stream.seekable() else 0
         return bool(more)
 
 

@@ -26,7 +26,7 @@ from tether_tui.sessions.importers.formats import FORMATS, Findings, FormatReade
 # A batch's weight is its characters of text, plus this much for each entry. One takes about 0.2 s to write.
 _BATCH_WEIGHT = 3_000_000
 _ENTRY_WEIGHT = 300
-_CACHE_KB = 24_000  # holds all the pages that a batch changes, so that none is written twice
+_HEAD_START_SECONDS = 0.002
 
 _Batch = list[tuple[Restorable, Counter[str]]]
 
@@ -74,7 +74,7 @@ async def import_paths(
         collection = Collection(paths, cleanup)
         reader, total = FormatReader(collection), sum(file.size for file in collection.files)
         summary = Summary(reader.findings)
-        await database.read(lambda db: db.execute(f"PRAGMA cache_size = -{_CACHE_KB}"))
+        await database.read(_tune_for_bulk)
         batches = _batches(reader.conversations())
         batch = next(batches, None)
         while batch is not None:
@@ -88,6 +88,12 @@ async def import_paths(
     return summary
 
 
+def _tune_for_bulk(db: Connection) -> None:
+    """The cache holds all the pages that a batch changes, and several batches share each checkpoint."""
+    db.execute("PRAGMA cache_size = -24000")
+    db.execute("PRAGMA wal_autocheckpoint = 8000").fetchall()
+
+
 async def _store_and_read_on(
     database: Database, batch: _Batch, batches: Iterator[_Batch], summary: Summary
 ) -> _Batch | None:
@@ -96,13 +102,14 @@ async def _store_and_read_on(
 
     def store(db: Connection) -> None:
         _renew(db, batch, summary)
-        with search.indexing(db):
+        with search.indexing(db, lambda: loop.call_soon_threadsafe(is_indexing.set)):
             _restore(db, batch, summary)
-            loop.call_soon_threadsafe(is_indexing.set)
 
     writing = asyncio.create_task(database.write(store))
     writing.add_done_callback(lambda _: is_indexing.set())
     await is_indexing.wait()
+    # Reading small files frees the GIL so often and so briefly that the other thread would never get it.
+    await asyncio.sleep(_HEAD_START_SECONDS)
     following = next(batches, None)
     await writing
     await asyncio.sleep(upkeep.PAUSE_SECONDS)
