@@ -5,16 +5,12 @@ from tether_tui.core.messages import Message, ToolCall
 from tether_tui.core.request import ModelInfo, Options, Request, ToolSpec
 
 
-def test_changing_a_materialized_request_changes_nothing_else():
+def test_a_request_cannot_be_changed_at_any_depth():
     message = Message("1", "assistant", "hi", calls=(ToolCall("c", "read_file"),))
     request = Request(ModelInfo("p", "m"), (message,), Options(stop=("END",)), (ToolSpec("t", "", "{}"),))
-    before, changed = request.materialize(), request.materialize()
-    changed["messages"][0]["calls"].clear()
-    changed["options"]["stop"].append("more")
-    changed["tools"][0]["name"] = "other"
-    assert request.materialize() == before != changed
-    with pytest.raises(AttributeError):
-        request.messages[0].text = "changed"
+    for part in (request, request.model, request.options, *request.tools, message, *message.calls):
+        with pytest.raises(AttributeError, match="immutable"):
+            setattr(part, part.__struct_fields__[0], "changed")
 
 
 @pytest.mark.parametrize("depth", [101, 100_000])

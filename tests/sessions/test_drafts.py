@@ -87,7 +87,10 @@ def test_a_damaged_image_does_not_cost_a_draft_its_words(db, windows):
 
 
 def test_edits_tell_an_empty_file_from_none_and_are_undone_a_turn_at_a_time(db):
-    made, emptied = edits.FileEdit("t1", "m", "/a", None, b"x"), edits.FileEdit("t2", "m", "/a", b"x", b"")
+    made, emptied = (
+        edits.StoredEdit("t1", "m", "/a", None, b"x"),
+        edits.StoredEdit("t2", "m", "/a", b"x", b""),
+    )
     for edit in (made, emptied):
         edits.settle(db, "c", edits.begin(db, "c", edit), was_made=True)
     assert (edits.of_conversation(db, "c"), edits.of_conversation(db, "c", "t2")) == (

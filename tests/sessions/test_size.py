@@ -101,7 +101,7 @@ def test_deleting_frees_the_space_of_all_that_is_not_shared(home):
     append(home, "kept", *exchange(0, "ok", (picture(1),)))
     before = size_on_disk(home)
     append(home, "doomed", *exchange(0, "word " * 100_000, (picture(1), picture(2))))
-    edit = edits.FileEdit("turn", "a0", "/a", None, picture(3).data)
+    edit = edits.StoredEdit("turn", "a0", "/a", None, picture(3).data)
     with_database(home, lambda database: database.write(edits.begin, "doomed", edit))
     with_database(home, lambda database: delete(database, "doomed"))
     assert size_on_disk(home) <= before + 10_000

@@ -62,13 +62,15 @@ async def settle_interrupted(database: Database) -> None:
             await database.write(edits.settle, conversation, number, was_made=is_kept)
 
 
-def file_edit(stored: edits.FileEdit) -> FileEdit:
+def file_edit(stored: edits.StoredEdit) -> FileEdit:
     new_folder = Path(stored.new_folder) if stored.new_folder else None
     return FileEdit(Path(stored.path), stored.before, stored.after, new_folder)
 
 
-def _stored(turn: Turn, edit: FileEdit) -> edits.FileEdit:
+def _stored(turn: Turn, edit: FileEdit) -> edits.StoredEdit:
     # The transcript starts a new turn at a message that steers, so /undo stops there too.
     prompt = next((one.id for one in reversed(turn.path) if one.role == "user"), "")
     path, new_folder = str(edit.path), str(edit.new_folder or "")
-    return edits.FileEdit(f"{turn.id} {prompt}", turn.path[-1].id, path, edit.before, edit.after, new_folder)
+    return edits.StoredEdit(
+        f"{turn.id} {prompt}", turn.path[-1].id, path, edit.before, edit.after, new_folder
+    )

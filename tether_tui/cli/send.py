@@ -44,7 +44,7 @@ def send(invocation: Invocation, words: str, form: OutputStyle) -> int:
             reset = (await anext(envelopes)).data
             assert isinstance(reset, events.ConversationReset)
             await ensure_model(runtime, reset)
-            report = _Report(invocation, form, has_schema=bool(reset.options.schema))
+            report = _AnswerPrinter(invocation, form, has_schema=bool(reset.options.schema))
             return await _one_turn(
                 runtime, Send(conversation, prompt.text, prompt.attachments), envelopes, report
             )
@@ -70,7 +70,7 @@ async def _prompt(invocation: Invocation, words: str, piped: bytes) -> Prompt:
 
 
 async def _one_turn(
-    runtime: Runtime, message: Send, envelopes: AsyncIterator[events.Envelope], report: "_Report"
+    runtime: Runtime, message: Send, envelopes: AsyncIterator[events.Envelope], report: "_AnswerPrinter"
 ) -> int:
     stops: list[asyncio.Task[object]] = []  # the event loop keeps only weak references to tasks
 
@@ -93,7 +93,7 @@ async def _one_turn(
     return int(ending.reason != "stop" or report.has_failed)
 
 
-class _Report:
+class _AnswerPrinter:
     """Gives the answers to standard output, and all that is said about them to standard error."""
 
     def __init__(self, invocation: Invocation, form: OutputStyle, *, has_schema: bool) -> None:

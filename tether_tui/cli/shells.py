@@ -20,7 +20,7 @@ from tether_tui.cli import output
 _SPECIAL_TO_BASH = re.compile(r"[^\w/:,.@+=-]")
 
 
-class _Shell(ShellComplete):
+class _WholeWordComplete(ShellComplete):
     def get_completions(self, args: list[str], incomplete: str) -> list[CompletionItem]:
         """Each item stands for the whole word, so a value keeps the `--flag=` before it."""
         items = super().get_completions(list(args), incomplete)
@@ -37,18 +37,18 @@ class _Shell(ShellComplete):
 
 
 @add_completion_class
-class _Zsh(_Shell, ZshComplete):
+class _Zsh(_WholeWordComplete, ZshComplete):
     pass
 
 
 @add_completion_class
-class _Fish(_Shell, FishComplete):
+class _Fish(_WholeWordComplete, FishComplete):
     # Only the first comma of a line ends its type. Names and descriptions may hold more.
     source_template = FishComplete.source_template.replace('string split ","', 'string split -m 1 ","')
 
 
 @add_completion_class
-class _Bash(_Shell, BashComplete):
+class _Bash(_WholeWordComplete, BashComplete):
     """Bash cuts words at `:` and `=`, as in `qwen3:8b`, so this goes by the whole line instead."""
 
     _kept = ""  # the start of the word, up to its last cut

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -103,11 +103,6 @@ class Request(Struct, frozen=True):
     compared: tuple[str, ...] = ()  # the labels of all the columns
     adjustments: tuple[str, ...] = ()  # how this differs from what the user asked for, in sentences
     is_warm_up: bool = False  # only to have the server read the messages: one token is answer enough
-
-    def materialize(self) -> dict[str, Any]:
-        """The request as dicts and lists, new ones on every call."""
-        parts = {"model": self.model, "messages": self.messages, "options": self.options, "tools": self.tools}
-        return msgspec.json.decode(msgspec.json.encode(parts), type=dict[str, Any])
 
 
 def models_matching(words: str, ids: Iterable[str]) -> list[str]:

@@ -19,7 +19,7 @@ def _too_large(limit: int) -> TetherError:
     return TetherError("limit", f"The server sent a frame larger than {quantity(limit, 'B')}.")
 
 
-class _Lines:
+class _LineSplitter:
     """Splits at CR, LF and CRLF only, wherever the reads were cut."""
 
     def __init__(self, limit: int) -> None:
@@ -51,7 +51,7 @@ class _Lines:
 
 class SseParser:
     def __init__(self, limit: int = limits.FRAME_BYTES) -> None:
-        self._lines = _Lines(limit)
+        self._lines = _LineSplitter(limit)
         self._event = b""
         self._data: list[bytes] = []
         self._size = 0
@@ -82,7 +82,7 @@ class SseParser:
 
 class NdjsonParser:
     def __init__(self) -> None:
-        self._lines = _Lines(limits.FRAME_BYTES)
+        self._lines = _LineSplitter(limits.FRAME_BYTES)
 
     def feed(self, data: bytes) -> list[Frame]:
         return [Frame(line.decode(errors="replace")) for line in self._lines.feed(data) if line.strip()]

@@ -18,7 +18,7 @@ from tether_tui.llm.sockets import Socket
 KEEP_SECONDS = 30
 _REFRESH_SECONDS = 20
 
-_Address = tuple[str, int]
+_HostAndPort = tuple[str, int]
 
 
 class DirectTransport(httpx.AsyncHTTPTransport):
@@ -45,8 +45,8 @@ class DirectTransport(httpx.AsyncHTTPTransport):
 class _Sockets(httpcore.AsyncNetworkBackend):
     def __init__(self, pause: float) -> None:
         self._pause = pause
-        self._open: defaultdict[_Address, WeakSet[Socket]] = defaultdict(WeakSet)
-        self._spares: dict[_Address, asyncio.Task[Socket | None]] = {}
+        self._open: defaultdict[_HostAndPort, WeakSet[Socket]] = defaultdict(WeakSet)
+        self._spares: dict[_HostAndPort, asyncio.Task[Socket | None]] = {}
 
     async def connect_tcp(
         self,
@@ -61,7 +61,7 @@ class _Sockets(httpcore.AsyncNetworkBackend):
             return spare
         return await self._connect((host, port), timeout)
 
-    def open_spare(self, address: _Address, certificates: ssl.SSLContext | None, patience: float) -> None:
+    def open_spare(self, address: _HostAndPort, certificates: ssl.SSLContext | None, patience: float) -> None:
         is_opening = address in self._spares and not self._spares[address].done()
         lately = time.monotonic() - _REFRESH_SECONDS
         if not is_opening and not any(one.last_used > lately and one.is_free for one in self._open[address]):
@@ -74,12 +74,12 @@ class _Sockets(httpcore.AsyncNetworkBackend):
             if isinstance(spare, Socket):
                 spare.close()
 
-    async def _connect(self, address: _Address, patience: float | None) -> Socket:
+    async def _connect(self, address: _HostAndPort, patience: float | None) -> Socket:
         self._open[address].add(socket := await Socket.connect(*address, self._pause, patience))
         return socket
 
     async def _spare(
-        self, address: _Address, certificates: ssl.SSLContext | None, patience: float
+        self, address: _HostAndPort, certificates: ssl.SSLContext | None, patience: float
     ) -> Socket | None:
         with suppress(httpcore.ConnectError, httpcore.ConnectTimeout):  # the real request will report it
             socket = await self._connect(address, patience)

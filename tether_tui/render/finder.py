@@ -18,7 +18,7 @@ _MARKUP = str.maketrans("", "", "*`\\")
 _BATCH = 500  # messages or parts searched before other tasks get a turn
 
 
-class _Stretch(NamedTuple):
+class _MatchPart(NamedTuple):
     """As much of a match as is on one row."""
 
     row: int
@@ -101,13 +101,13 @@ def _bare(text: str) -> str:
     return text.translate(_MARKUP).lower()
 
 
-def _start_of(match: list[_Stretch], entry: int, part: int) -> Point:
+def _start_of(match: list[_MatchPart], entry: int, part: int) -> Point:
     first = match[0]
     return Point(Place(entry, part, first.row), first.start)
 
 
 @lru_cache(maxsize=128)
-def _matches(rows: tuple[Row, ...], query: str) -> list[list[_Stretch]]:
+def _matches(rows: tuple[Row, ...], query: str) -> list[list[_MatchPart]]:
     """A match may be wrapped over several rows."""
     text = ""
     bounds = []
@@ -119,7 +119,7 @@ def _matches(rows: tuple[Row, ...], query: str) -> list[list[_Stretch]]:
         first = max(0, bisect_right(bounds, (found.start(), len(text))) - 1)
         spanned = bounds[first : bisect_right(bounds, (found.end(), 0))]
         match = [
-            _Stretch(number, max(found.start(), start) - start, min(found.end(), stop) - start)
+            _MatchPart(number, max(found.start(), start) - start, min(found.end(), stop) - start)
             for number, (start, stop) in enumerate(spanned, first)
             if start < found.end() and found.start() < stop
         ]

@@ -38,7 +38,7 @@ class _Archived(Struct, frozen=True, omit_defaults=True, kw_only=True):
     runs: list[str] = []
 
 
-class _Event(Struct):
+class _ArchivedEvent(Struct):
     seq: int
     type: str
     data: dict[str, Any]
@@ -57,7 +57,9 @@ def read(record: object) -> Restorable:
     """Raises ValueError, or msgspec's ValidationError, if `record` is not a sound conversation."""
     archived = msgspec.convert(record, _Archived)
     msgspec.convert(archived.options or {}, Options)
-    entries = [(_entry(event), event.time) for event in msgspec.convert(archived.events, list[_Event])]
+    entries = [
+        (_entry(event), event.time) for event in msgspec.convert(archived.events, list[_ArchivedEvent])
+    ]
     messages: set[str] = set()
     for message in (entry for entry, _ in entries if isinstance(entry, Message)):
         if message.id in messages or (message.parent is not None and message.parent not in messages):
@@ -114,7 +116,7 @@ def _archived(db: Connection, listing: Listing) -> _Archived:
     )
 
 
-def _entry(event: _Event) -> Entry:
+def _entry(event: _ArchivedEvent) -> Entry:
     if event.type not in ENTRY_TYPES:
         raise ValueError(f"Event {event.seq} has the unknown type {event.type!r}.")
     return msgspec.convert(event.data, ENTRY_TYPES[event.type])

@@ -11,7 +11,7 @@ _UNSETTLED = 2  # in the column `undone`: the file is about to be written
 _PARTS = ("before", "after", "folder")
 
 
-class FileEdit(Struct, frozen=True):
+class StoredEdit(Struct, frozen=True):
     """A file's contents before and after a tool call. None means that there was no such file."""
 
     turn: str
@@ -22,7 +22,7 @@ class FileEdit(Struct, frozen=True):
     new_folder: str = ""  # the outermost of those that were made for it
 
 
-def begin(db: Connection, conversation: str, edit: FileEdit) -> int:
+def begin(db: Connection, conversation: str, edit: StoredEdit) -> int:
     """Keeps an edit before it is made, so that no crash can come between. It counts once it is settled."""
     query = "INSERT INTO edits (conversation, turn, message, path, undone) VALUES (?, ?, ?, ?, ?)"
     number = db.execute(query, (conversation, edit.turn, edit.message, edit.path, _UNSETTLED)).lastrowid or 0
@@ -40,14 +40,14 @@ def settle(db: Connection, conversation: str, number: int, *, was_made: bool) ->
         files.release_all(db, conversation, _file_prefix(number))
 
 
-def interrupted(db: Connection) -> list[tuple[str, int, FileEdit]]:
+def interrupted(db: Connection) -> list[tuple[str, int, StoredEdit]]:
     """The unsettled edits of turns that are over, each after its conversation and number."""
     query = """SELECT conversation, number, turn, message, path FROM edits
         WHERE undone = ? AND NOT EXISTS (SELECT 1 FROM open_turns WHERE instr(edits.turn, open_turns.turn))"""
     return [(row[0], row[1], _loaded(db, *row)) for row in db.execute(query, (_UNSETTLED,)).fetchall()]
 
 
-def of_conversation(db: Connection, conversation: str, turn: str | None = None) -> list[FileEdit]:
+def of_conversation(db: Connection, conversation: str, turn: str | None = None) -> list[StoredEdit]:
     """The edits that have not been undone, oldest first: those of one turn, or all."""
     query = """SELECT conversation, number, turn, message, path FROM edits
         WHERE conversation = ? AND turn = ifnull(?, turn) AND NOT undone ORDER BY number"""
@@ -65,9 +65,9 @@ def mark_undone(db: Connection, conversation: str, turn: str, paths: Iterable[st
     db.executemany(query, ((conversation, turn, path) for path in paths))
 
 
-def _loaded(db: Connection, conversation: str, number: int, turn: str, message: str, path: str) -> FileEdit:
+def _loaded(db: Connection, conversation: str, number: int, turn: str, message: str, path: str) -> StoredEdit:
     before, after, folder = (files.get(db, conversation, _file_prefix(number) + name) for name in _PARTS)
-    return FileEdit(turn, message, path, before, after, (folder or b"").decode(errors="replace"))
+    return StoredEdit(turn, message, path, before, after, (folder or b"").decode(errors="replace"))
 
 
 def _file_prefix(number: int) -> str:

@@ -33,7 +33,7 @@ from tether_tui.sessions.writers import Writers
 _OF_MESSAGE = "conversation = ? AND message = ? AND type = ?"
 
 
-class _Row(NamedTuple):
+class _EventRow(NamedTuple):
     seq: int
     type: str
     data: str
@@ -128,7 +128,7 @@ def events(db: Connection, conversation: str, start: int = 1) -> list[SessionEve
     """Every event from `start` on that can be read."""
     condition = "conversation = ? AND seq >= ?"
     rows, is_partial = damage.readable_rows(
-        db, "events", "seq, type, data, time", _Row, condition, conversation, start
+        db, "events", "seq, type, data, time", _EventRow, condition, conversation, start
     )
     if is_partial:
         damage.note(f"Part of the log of conversation {conversation} cannot be read.")
@@ -215,7 +215,7 @@ def _packed_chunks(db: Connection, conversation: str, reply: Message) -> list[ch
 
 
 def _expanded(
-    db: Connection, conversation: str, rows: Iterable[_Row], *, with_files: bool
+    db: Connection, conversation: str, rows: Iterable[_EventRow], *, with_files: bool
 ) -> list[SessionEvent]:
     """The events that these rows stand for, in order."""
 

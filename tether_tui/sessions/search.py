@@ -29,7 +29,7 @@ _MESSAGES_PER_STEP = 200
 _COLUMNS = "number, conversation, id, role, messages.text"
 
 
-class _Row(NamedTuple):
+class _MessageRow(NamedTuple):
     number: int
     conversation: str
     message: str
@@ -88,12 +88,12 @@ def search(db: Connection, query: str, limit: int) -> tuple[Hit, ...]:
             damage.expect(error)
     except (TypeError, AttributeError):  # a damaged row can hold a value of any type
         pass
-    rows, is_partial = damage.readable_rows(db, "messages", _COLUMNS, _Row)
+    rows, is_partial = damage.readable_rows(db, "messages", _COLUMNS, _MessageRow)
     damage.note("Some messages cannot be read." if is_partial else "The search index is damaged.")
     return tuple(islice(_hits(db, sorted(rows, reverse=True), terms), limit))
 
 
-def _candidates(db: Connection, terms: list[str]) -> Iterator[_Row]:
+def _candidates(db: Connection, terms: list[str]) -> Iterator[_MessageRow]:
     """Newest first, the messages that may hold the terms."""
     spread = map(_spread, terms)
     trigrams = dict.fromkeys(term[at : at + 3] for term in spread for at in range(len(term) - 2))
@@ -109,7 +109,7 @@ def _candidates(db: Connection, terms: list[str]) -> Iterator[_Row]:
     yield from db.execute(query, (last_unindexed, "%" + re.sub("([%_!])", r"!\1", ascii_term) + "%"))
 
 
-def _hits(db: Connection, rows: Iterable[_Row], terms: list[str]) -> Iterator[Hit]:
+def _hits(db: Connection, rows: Iterable[_MessageRow], terms: list[str]) -> Iterator[Hit]:
     wanted = [term.casefold() for term in terms]
     for _, conversation, message, role, text in rows:
         folded = text.casefold()
@@ -124,7 +124,8 @@ def _index(
 ) -> None:
     """The slow part is one statement that never calls back into Python, so other threads run beside it."""
     query = """SELECT number, CAST(text AS BLOB) FROM messages WHERE number > ? AND number <= ?
-        AND length(text) != length(CAST(text AS BLOB)) AND (text GLOB ? OR instr(CAST(text AS BLOB), x'00'))"""
+        AND length(text) != length(CAST(text AS BLOB))
+        AND (text GLOB ? OR instr(CAST(text AS BLOB), x'00'))"""
     rows = db.execute(query, (after, last, f"*{_DENSE}*"))
     spread = jsontext.dump({number: _spread(data.decode(errors="replace")) for number, data in rows})
     query = """INSERT INTO trigrams (rowid, text)

@@ -21,7 +21,7 @@ _POWERSHELL_IMAGE = (
 _POWERSHELL_TEXT = "[Console]::OutputEncoding = [Text.Encoding]::UTF8; [Console]::Write((Get-Clipboard -Raw))"
 
 
-class _Program(Struct, frozen=True):
+class _ClipboardProgram(Struct, frozen=True):
     for_images: list[list[str]]
     for_text: list[str]
 
@@ -44,20 +44,22 @@ def read_clipboard() -> bytes | str:
     raise SourceError("The clipboard holds no image and no text.")
 
 
-def _programs() -> Iterator[_Program]:
+def _programs() -> Iterator[_ClipboardProgram]:
     types = ("image/png", "image/jpeg", "image/bmp")
     if "WAYLAND_DISPLAY" in os.environ:
-        yield _Program(
+        yield _ClipboardProgram(
             [["wl-paste", "--type", one] for one in types], ["wl-paste", "--no-newline", "--type", "text"]
         )
     if "DISPLAY" in os.environ:
         xclip = ["xclip", "-selection", "clipboard", "-out"]
-        yield _Program([[*xclip, "-target", one] for one in types], xclip)
+        yield _ClipboardProgram([[*xclip, "-target", one] for one in types], xclip)
     if "SSH_CONNECTION" in os.environ:  # The other clipboards would be those of the wrong machine.
         return
     if sys.platform == "darwin":
-        yield _Program([["osascript", "-e", "the clipboard as «class PNGf»"]], ["pbpaste"])
-    yield _Program([[*_POWERSHELL, _POWERSHELL_IMAGE]], [*_POWERSHELL, _POWERSHELL_TEXT])  # also under WSL
+        yield _ClipboardProgram([["osascript", "-e", "the clipboard as «class PNGf»"]], ["pbpaste"])
+    yield _ClipboardProgram(
+        [[*_POWERSHELL, _POWERSHELL_IMAGE]], [*_POWERSHELL, _POWERSHELL_TEXT]
+    )  # also under WSL
 
 
 def _output(command: list[str]) -> bytes:

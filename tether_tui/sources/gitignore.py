@@ -22,7 +22,7 @@ _AT_ANY_DEPTH = "^(?:.+/)?"
 _END_OF_FOLDER = "(?P<ps_d>/)"
 
 
-class _Rule(NamedTuple):
+class _IgnoreRule(NamedTuple):
     compiled: regex.Pattern[str]
     ignores: bool  # False for a line that starts with !
 
@@ -30,7 +30,7 @@ class _Rule(NamedTuple):
 class _List:
     """One file's rules, the last first, with the folder that they are relative to."""
 
-    def __init__(self, folder: str, rules: list[_Rule]) -> None:
+    def __init__(self, folder: str, rules: list[_IgnoreRule]) -> None:
         self.folder = folder
         self.rules = rules
         # Most paths match no rule, and one search shows that many times sooner than a search for each rule.
@@ -107,7 +107,7 @@ def _read(file: Path, folder: str) -> _List:
         with suppress(ValueError, regex.error):  # One bad line must not bring back all that is ignored.
             source, ignores = GitIgnoreSpecPattern.pattern_to_regex(line)
             if isinstance(source, str):
-                rules.append(_Rule(regex.compile(_for_the_path_itself(source)), bool(ignores)))
+                rules.append(_IgnoreRule(regex.compile(_for_the_path_itself(source)), bool(ignores)))
     return _List(folder, rules)
 
 

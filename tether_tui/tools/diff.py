@@ -26,7 +26,7 @@ class Diff(NamedTuple):
     removed: int
 
 
-class _Gap(NamedTuple):
+class _Difference(NamedTuple):
     """Lines of the old text, and the lines of the new text that stand in their place."""
 
     old: range
@@ -56,7 +56,7 @@ def diff(before: str, after: str, abandoned: threading.Event | None = None) -> D
 def _diff(before: str, after: str) -> Diff:
     ending = "\r\n" if all(uses_crlf(text) or "\n" not in text for text in (before, after)) else "\n"
     old, new = _lines(before, ending), _lines(after, ending)
-    gaps = list(_gaps(matching_lines(old, new), _Gap(range(len(old)), range(len(new)))))
+    gaps = list(_gaps(matching_lines(old, new), _Difference(range(len(old)), range(len(new)))))
     hunks = "\n".join(line for group in _groups(gaps) for line in _hunk(group, old, new))
     return Diff(hunks, sum(len(gap.new) for gap in gaps), sum(len(gap.old) for gap in gaps))
 
@@ -69,7 +69,7 @@ def matching_lines(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, in
     """The index on each side of every line that stays, in order."""
     pairs: list[tuple[int, int]] = []
     budget = _DIFFLIB_BUDGET
-    pending = [(_Gap(range(len(old)), range(len(new))), 0)]
+    pending = [(_Difference(range(len(old)), range(len(new))), 0)]
     while pending:
         gap, depth = pending.pop()
         gap = _trim(old, new, gap, pairs)
@@ -87,7 +87,9 @@ def matching_lines(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, in
     return sorted(pairs)
 
 
-def _trim(old: Sequence[str], new: Sequence[str], gap: _Gap, pairs: list[tuple[int, int]]) -> _Gap:
+def _trim(
+    old: Sequence[str], new: Sequence[str], gap: _Difference, pairs: list[tuple[int, int]]
+) -> _Difference:
     """Moves the lines that both sides start or end with from the gap to `pairs`."""
     i, j, old_end, new_end = gap.old.start, gap.new.start, gap.old.stop, gap.new.stop
     while i < old_end and j < new_end and old[i] == new[j]:
@@ -96,10 +98,10 @@ def _trim(old: Sequence[str], new: Sequence[str], gap: _Gap, pairs: list[tuple[i
     while i < old_end and j < new_end and old[old_end - 1] == new[new_end - 1]:
         old_end, new_end = old_end - 1, new_end - 1
         pairs.append((old_end, new_end))
-    return _Gap(range(i, old_end), range(j, new_end))
+    return _Difference(range(i, old_end), range(j, new_end))
 
 
-def _pins(old: Sequence[str], new: Sequence[str], gap: _Gap) -> list[tuple[int, int]]:
+def _pins(old: Sequence[str], new: Sequence[str], gap: _Difference) -> list[tuple[int, int]]:
     """The longest run of lines that occur once on each side, and in the same order on both."""
     old_counts = Counter(old[gap.old.start : gap.old.stop])
     new_counts = Counter(new[gap.new.start : gap.new.stop])
@@ -117,17 +119,17 @@ def _pins(old: Sequence[str], new: Sequence[str], gap: _Gap) -> list[tuple[int, 
     return run[::-1]
 
 
-def _by_difflib(old: Sequence[str], new: Sequence[str], gap: _Gap) -> Iterator[tuple[int, int]]:
+def _by_difflib(old: Sequence[str], new: Sequence[str], gap: _Difference) -> Iterator[tuple[int, int]]:
     matcher = SequenceMatcher(None, old[gap.old.start : gap.old.stop], new[gap.new.start : gap.new.stop])
     for i, j, size in matcher.get_matching_blocks():
         yield from zip(gap.old[i : i + size], gap.new[j : j + size], strict=True)
 
 
-def _gaps(pairs: list[tuple[int, int]], within: _Gap) -> Iterator[_Gap]:
+def _gaps(pairs: list[tuple[int, int]], within: _Difference) -> Iterator[_Difference]:
     next_old, next_new = within.old.start, within.new.start
     for i, j in (*pairs, (within.old.stop, within.new.stop)):
         if i > next_old or j > next_new:
-            yield _Gap(range(next_old, i), range(next_new, j))
+            yield _Difference(range(next_old, i), range(next_new, j))
         next_old, next_new = i + 1, j + 1
 
 
@@ -136,9 +138,9 @@ def _lines(text: str, ending: str) -> list[str]:
     return [*whole, f"{rest}\n\\ No newline at end of file"] if rest else whole
 
 
-def _groups(gaps: list[_Gap]) -> list[list[_Gap]]:
+def _groups(gaps: list[_Difference]) -> list[list[_Difference]]:
     """Changes whose context lines would meet share a hunk."""
-    groups: list[list[_Gap]] = []
+    groups: list[list[_Difference]] = []
     for gap in gaps:
         if groups and gap.old.start - groups[-1][-1].old.stop <= 2 * _CONTEXT_LINES:
             groups[-1].append(gap)
@@ -147,7 +149,7 @@ def _groups(gaps: list[_Gap]) -> list[list[_Gap]]:
     return groups
 
 
-def _hunk(gaps: list[_Gap], old: list[str], new: list[str]) -> Iterator[str]:
+def _hunk(gaps: list[_Difference], old: list[str], new: list[str]) -> Iterator[str]:
     first, last = gaps[0], gaps[-1]
     above, below = min(_CONTEXT_LINES, first.old.start), min(_CONTEXT_LINES, len(old) - last.old.stop)
     old_lines = range(first.old.start - above, last.old.stop + below)

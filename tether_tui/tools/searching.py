@@ -52,12 +52,12 @@ class SearchFiles(Builtin):
             pattern = regex.compile(self.pattern, regex.MULTILINE)
         except regex.error as error:
             raise ToolError(f"The pattern is not a valid regular expression: {error}.") from None
-        search = _Search(context, location, pattern, self.glob)
+        search = _FileSearch(context, location, pattern, self.glob)
         title = f"Search {location.in_words} and send the matching lines to the model"
         return Plan(title, on_a_thread(search.run), self.pattern, is_sensitive=location.is_sensitive)
 
 
-class _Search:
+class _FileSearch:
     def __init__(
         self, context: ToolContext, location: Location, pattern: regex.Pattern[str], glob: str
     ) -> None:

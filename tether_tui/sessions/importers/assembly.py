@@ -16,7 +16,7 @@ from tether_tui.sessions.archive import Restorable
 from tether_tui.sessions.catalogue import Listing
 from tether_tui.sessions.entries import AssistantMessage, Entry, SummaryMessage, ToolResultEntry, UserMessage
 from tether_tui.sessions.importers.chat import (
-    Call,
+    ForeignCall,
     ForeignChat,
     ForeignNode,
     ForeignPart,
@@ -33,11 +33,11 @@ _POOR_TITLE = re.compile(r"/[\w-]+\Z|\[Not imported")  # a bare command, or a pl
 
 
 @dataclass(slots=True, eq=False)
-class _Draft:
+class _PendingMessage:
     """A message being put together. Several records can make one, and one record can make several."""
 
     speaker: Speaker
-    parent: "_Draft | None"
+    parent: "_PendingMessage | None"
     node: ForeignNode  # the last that added to it
     id: str
     texts: list[str] = field(default_factory=list)
@@ -80,12 +80,12 @@ def assemble(chat: ForeignChat, left_out: Counter[str]) -> Restorable:
 
 class _Tree:
     def __init__(self, chat: ForeignChat, left_out: Counter[str]) -> None:
-        self.drafts: list[_Draft] = []
+        self.drafts: list[_PendingMessage] = []
         self.system: dict[str, None] = {}
-        self.reached: dict[str | None, _Draft | None] = {}  # the last message at or above each node
+        self.reached: dict[str | None, _PendingMessage | None] = {}  # the last message at or above each node
         self._source = chat.source
         self._left_out = left_out
-        self._callers: dict[str, _Draft] = {}
+        self._callers: dict[str, _PendingMessage] = {}
         self._parents = {node.id: node.parent for node in chat.nodes}
         children = Counter(self._parents.values())
         for node in _parents_first(chat.nodes):
@@ -96,7 +96,7 @@ class _Tree:
                 draft.is_closed = True
             self.reached[node.id] = draft
 
-    def entries(self, draft: _Draft) -> Iterator[Entry]:
+    def entries(self, draft: _PendingMessage) -> Iterator[Entry]:
         node, parent = draft.node, draft.parent.id if draft.parent else None
         text, files, calls = "\n\n".join(draft.texts), tuple(draft.files), tuple(draft.calls.values())
         if draft.speaker == "assistant":
@@ -122,7 +122,9 @@ class _Tree:
         for call_id, result in draft.results.items():
             yield ToolResultEntry(draft.id, call_id, result)
 
-    def _add(self, last: _Draft | None, node: ForeignNode, position: int, part: ForeignPart) -> _Draft | None:
+    def _add(
+        self, last: _PendingMessage | None, node: ForeignNode, position: int, part: ForeignPart
+    ) -> _PendingMessage | None:
         """Returns the message that the next part follows or joins."""
         if isinstance(part, Hidden):
             self._left_out[HIDDEN] += 1
@@ -148,7 +150,7 @@ class _Tree:
                 draft.files.append(part)
             case Citation():
                 draft.citations.append(part)
-            case Call(call_id, name, arguments):
+            case ForeignCall(call_id, name, arguments):
                 call_id = call_id if call_id and call_id not in draft.calls else f"call_{len(draft.calls)}_"
                 draft.calls[call_id] = ToolCall(call_id, name or "tool", _as_object(arguments))
                 self._callers[call_id] = draft
@@ -156,7 +158,9 @@ class _Tree:
                 assert_never(part)
         return draft
 
-    def _draft_for(self, last: _Draft | None, node: ForeignNode, position: int, part: ForeignPart) -> _Draft:
+    def _draft_for(
+        self, last: _PendingMessage | None, node: ForeignNode, position: int, part: ForeignPart
+    ) -> _PendingMessage:
         if last and last.node is node and _has_room(last, node, part):
             return last
         # Named after its last record, a reply that has grown since an earlier import counts as new.
@@ -167,12 +171,12 @@ class _Tree:
             return last
         if last:
             last.is_closed = True
-        self.drafts.append(_Draft(node.speaker, last, node, name))
+        self.drafts.append(_PendingMessage(node.speaker, last, node, name))
         return self.drafts[-1]
 
     def _add_result(
-        self, last: _Draft | None, node: ForeignNode, position: int, result: Result
-    ) -> _Draft | None:
+        self, last: _PendingMessage | None, node: ForeignNode, position: int, result: Result
+    ) -> _PendingMessage | None:
         waiting = [call for call in last.calls if call not in last.results] if last else []
         call_id = result.call_id or next(iter(waiting), "")
         caller = last if call_id in waiting else self._callers.get(call_id)
@@ -180,7 +184,7 @@ class _Tree:
             if not result.content:
                 return last
             as_reply = node if node.speaker == "assistant" else replace(node, speaker="assistant")
-            caller = last = self._add(last, as_reply, position, Call(call_id, result.tool, {}))
+            caller = last = self._add(last, as_reply, position, ForeignCall(call_id, result.tool, {}))
             assert caller is not None
             call_id = next(reversed(caller.calls))
         content = "\n".join(filter(None, map(self._as_output, result.content)))
@@ -209,7 +213,7 @@ class _Tree:
         return f"[Not imported: {missing.kind} {one_line(missing.name)}".rstrip() + "]"
 
 
-def _has_room(draft: _Draft, node: ForeignNode, part: ForeignPart) -> bool:
+def _has_room(draft: _PendingMessage, node: ForeignNode, part: ForeignPart) -> bool:
     """Whether `part` joins this message. A reply ends once its calls have results."""
     if draft.speaker != node.speaker:
         return False
@@ -221,7 +225,7 @@ def _has_room(draft: _Draft, node: ForeignNode, part: ForeignPart) -> bool:
         return True
     if draft.is_closed or draft.results:
         return False
-    return isinstance(part, Call) or not (draft.texts or draft.calls or draft.files)
+    return isinstance(part, ForeignCall) or not (draft.texts or draft.calls or draft.files)
 
 
 def _parents_first(nodes: list[ForeignNode]) -> Iterator[ForeignNode]:

@@ -20,7 +20,7 @@ class ForeignThinking(Struct):
     text: str
 
 
-class Call(Struct):
+class ForeignCall(Struct):
     id: str
     name: str
     arguments: object  # an object, JSON text, or whatever else the source holds
@@ -44,7 +44,7 @@ class Result(Struct):
     tool: str = "tool"  # its name, for when the source does not hold the call
 
 
-ForeignPart = str | ForeignThinking | Call | Result | Attachment | Citation | Missing | Hidden
+ForeignPart = str | ForeignThinking | ForeignCall | Result | Attachment | Citation | Missing | Hidden
 
 
 class ForeignNode(Struct):

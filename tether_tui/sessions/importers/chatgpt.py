@@ -10,7 +10,7 @@ from tether_tui.core import jsontext
 from tether_tui.core.messages import Citation
 from tether_tui.sessions.importers import chatgpt_text, content
 from tether_tui.sessions.importers.chat import (
-    Call,
+    ForeignCall,
     ForeignChat,
     ForeignNode,
     ForeignPart,
@@ -131,7 +131,9 @@ def _parts(message: _ChatGptMessage, metadata: _ChatGptMetadata, find_file: Find
     text = "\n".join(part for part in parts if isinstance(part, str))
     if str(message.recipient).startswith(_CANVAS):
         return [chatgpt_text.canvas(text)]
-    return [Call("", str(message.recipient), {"code": text} if message.recipient == "python" else text)]
+    return [
+        ForeignCall("", str(message.recipient), {"code": text} if message.recipient == "python" else text)
+    ]
 
 
 def _from_tool(tool: str, parts: list[ForeignPart], metadata: _ChatGptMetadata) -> list[ForeignPart]:

@@ -9,7 +9,7 @@ from tether_tui.core.messages import Citation
 from tether_tui.render.fencing import fenced
 from tether_tui.sessions.importers import content
 from tether_tui.sessions.importers.chat import (
-    Call,
+    ForeignCall,
     ForeignChat,
     ForeignNode,
     ForeignPart,
@@ -86,12 +86,12 @@ def _as_drawn(parts: list[ForeignPart]) -> list[ForeignPart]:
     """Text that was cut around its citations is whole again, and an artifact can be read and searched."""
     drawn: list[ForeignPart] = []
     for before, part in zip([None, *parts], parts, strict=False):
-        if isinstance(part, Call) and part.name == "artifacts":
+        if isinstance(part, ForeignCall) and part.name == "artifacts":
             match part.arguments:
                 case {"content": str(text), **details}:
                     body = fenced(text, str(details.get("language") or ""))
                     drawn.append(f"**Artifact: {details.get('title') or details.get('id')}**\n\n{body}")
-                    part = Call(part.id, part.name, details)
+                    part = ForeignCall(part.id, part.name, details)
         if isinstance(part, str) and isinstance(before, str | Citation):
             last = max(at for at, earlier in enumerate(drawn) if isinstance(earlier, str))
             drawn[last] = f"{drawn[last]}{part}"

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from tether_tui.core import jsontext, limits
 from tether_tui.core.messages import Attachment, Citation
-from tether_tui.sessions.importers.chat import Call, ForeignPart, ForeignThinking, Missing, Result
+from tether_tui.sessions.importers.chat import ForeignCall, ForeignPart, ForeignThinking, Missing, Result
 
 _DATA_URL = re.compile(r"data:[^,]{0,200};base64,")
 # What every provider takes. Any other file would make each later request fail.
@@ -78,9 +78,9 @@ def _block(block: object) -> Iterator[ForeignPart]:
         case {"type": "thinking" | "reasoning"}:
             yield ForeignThinking(str(block.get("thinking") or block.get("text") or ""))
         case {"type": "tool_use" | "server_tool_use" | "toolCall", "name": str(name)}:
-            yield Call(call_id, name, block.get("input", block.get("arguments")))
+            yield ForeignCall(call_id, name, block.get("input", block.get("arguments")))
         case {"function": {"name": str(name)} as function}:
-            yield Call(call_id, name, function.get("arguments"))
+            yield ForeignCall(call_id, name, function.get("arguments"))
         case {"type": str(kind)} if kind.endswith("tool_result"):
             tool = str(block.get("name") or "tool")
             yield Result(call_id, parts_of(block.get("content")), bool(block.get("is_error")), tool)

@@ -12,7 +12,7 @@ from typing import Any
 from tether_tui.core import jsontext
 from tether_tui.sessions.importers import content
 from tether_tui.sessions.importers.chat import (
-    Call,
+    ForeignCall,
     ForeignChat,
     ForeignNode,
     ForeignPart,
@@ -120,7 +120,7 @@ def _parts(logs: _Logs, row: _LogsRow) -> Iterator[ForeignPart]:
         case "reasoning":
             yield ForeignThinking(text)
         case "tool_call":
-            yield Call(call_id, payload["name"], payload.get("arguments"))
+            yield ForeignCall(call_id, payload["name"], payload.get("arguments"))
         case "tool_result":
             files = (file for one in payload.get("attachments", ()) for file in logs.attachments(one["id"]))
             output = [*content.parts_of(payload.get("output")), *files]
@@ -151,7 +151,8 @@ def _exchanges(logs: _Logs, responses: list[_LogsRow]) -> Iterator[ForeignNode]:
         yield ForeignNode(f"{name} prompt", f"{name} system", "user", [*prompt, response["prompt"] or ""], at)
         reply: list[ForeignPart] = [ForeignThinking(response["reasoning"] or ""), response["response"] or ""]
         reply += [
-            Call(row["tool_call_id"] or "", row["name"], row["arguments"]) for row in linked("tool_calls")
+            ForeignCall(row["tool_call_id"] or "", row["name"], row["arguments"])
+            for row in linked("tool_calls")
         ]
         model = response["resolved_model"] or response["model"] or ""
         yield ForeignNode(name, f"{name} prompt", "assistant", reply, at, model)

@@ -8,7 +8,14 @@ from typing import Any
 from tether_tui.core import jsontext
 from tether_tui.core.messages import Citation
 from tether_tui.sessions.importers import content, responses
-from tether_tui.sessions.importers.chat import Call, ForeignPart, ForeignThinking, Hidden, Missing, Result
+from tether_tui.sessions.importers.chat import (
+    ForeignCall,
+    ForeignPart,
+    ForeignThinking,
+    Hidden,
+    Missing,
+    Result,
+)
 
 _DETAILS = re.compile(
     r'<details type="(reasoning|tool_calls|code_interpreter)"((?: +\w+="[^"]*")*) *>\s*'
@@ -32,7 +39,7 @@ def from_html(text: str) -> Iterator[ForeignPart]:
             yield from code_run(_FENCE.sub("", body), attributes.get("output"))
         else:
             result = attributes.get("result", html.unescape(body))
-            yield Call("", str(attributes.get("name", "")), attributes.get("arguments"))
+            yield ForeignCall("", str(attributes.get("name", "")), attributes.get("arguments"))
             yield Result("", [_as_text(result)])
             yield from _files(attributes.get("files"))
             yield from widgets(attributes.get("embeds"))
@@ -54,7 +61,7 @@ def from_item(item: object) -> list[ForeignPart]:
 def code_run(code: object, output: object) -> list[ForeignPart]:
     """`output` is text, or an object with a member for each stream, such as `stdout`."""
     streams = output.values() if isinstance(output, dict) else [output]
-    return [Call("", "python", {"code": code}), Result("", [_as_text(one) for one in streams if one])]
+    return [ForeignCall("", "python", {"code": code}), Result("", [_as_text(one) for one in streams if one])]
 
 
 def file(described: object) -> ForeignPart:

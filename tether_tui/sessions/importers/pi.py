@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tether_tui.core.messages import FinishReason
 from tether_tui.sessions.importers import content
-from tether_tui.sessions.importers.chat import Call, ForeignChat, ForeignNode, Hidden, Result, seconds
+from tether_tui.sessions.importers.chat import ForeignCall, ForeignChat, ForeignNode, Hidden, Result, seconds
 
 _FINISHES: dict[str | None, FinishReason] = {"aborted": "cancelled", "error": "error", "length": "length"}
 
@@ -89,7 +89,7 @@ def _fill(node: ForeignNode, message: _PiMessage) -> None:
     elif message.exclude_from_context or not message.display:  # it must not reach a model from here either
         node.parts = [Hidden()]
     elif message.role == "bashExecution":
-        call = Call("", "run_command", {"command": message.command})
+        call = ForeignCall("", "run_command", {"command": message.command})
         node.speaker = "user"
         node.parts = [
             f"!{message.command}",

@@ -1,7 +1,7 @@
 """An item of OpenAI's Responses API, which is how codex and Open WebUI store a reply."""
 
 from tether_tui.sessions.importers import content
-from tether_tui.sessions.importers.chat import Call, ForeignPart, ForeignThinking, Missing, Result
+from tether_tui.sessions.importers.chat import ForeignCall, ForeignPart, ForeignThinking, Missing, Result
 
 
 def parts_of(item: object) -> list[ForeignPart]:
@@ -15,10 +15,10 @@ def parts_of(item: object) -> list[ForeignPart]:
             thoughts = content.parts_of(item.get("content") or item.get("summary"))
             return [ForeignThinking(thought) for thought in thoughts if isinstance(thought, str)]
         case "web_search_call":  # the provider ran it, and keeps its result to itself
-            return [Call("", "web_search", item.get("action")), Result("", [])]
+            return [ForeignCall("", "web_search", item.get("action")), Result("", [])]
         case kind if kind.endswith("_call"):
             arguments = item.get("arguments") or item.get("input") or item.get("action")
-            return [Call(call_id, str(item.get("name") or kind.removesuffix("_call")), arguments)]
+            return [ForeignCall(call_id, str(item.get("name") or kind.removesuffix("_call")), arguments)]
         case kind if kind.endswith("_output"):
             return [Result(call_id, content.parts_of(item.get("output")), item.get("status") == "failed")]
         case kind:

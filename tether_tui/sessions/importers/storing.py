@@ -32,7 +32,7 @@ _Batch = list[tuple[Restorable, Counter[str]]]
 
 
 @dataclass
-class Summary:
+class ImportSummary:
     findings: Findings
     messages: int = 0
     seen: set[str] = field(default_factory=set)  # conversations
@@ -66,14 +66,14 @@ class Summary:
 
 async def import_paths(
     database: Database, paths: Sequence[Path], on_progress: Callable[[float], None]
-) -> Summary:
+) -> ImportSummary:
     """`on_progress` is given the share of the bytes that has been read."""
     if await database.read(deletion.is_under_way):  # it could erase a conversation that is being brought back
         await database.scrub(patience=None)
     with ExitStack() as cleanup:
         collection = Collection(paths, cleanup)
         reader, total = FormatReader(collection), sum(file.size for file in collection.files)
-        summary = Summary(reader.findings)
+        summary = ImportSummary(reader.findings)
         await database.read(_tune_for_bulk)
         batches = _batches(reader.conversations())
         batch = next(batches, None)
@@ -95,7 +95,7 @@ def _tune_for_bulk(db: Connection) -> None:
 
 
 async def _store_and_read_on(
-    database: Database, batch: _Batch, batches: Iterator[_Batch], summary: Summary
+    database: Database, batch: _Batch, batches: Iterator[_Batch], summary: ImportSummary
 ) -> _Batch | None:
     """Indexing and committing need no Python, so the next batch is read meanwhile, and returned."""
     loop, is_indexing = asyncio.get_running_loop(), asyncio.Event()
@@ -151,13 +151,13 @@ def _weight(entry: Entry) -> int:
     return _ENTRY_WEIGHT // 10
 
 
-def _renew(db: Connection, batch: _Batch, summary: Summary) -> None:
+def _renew(db: Connection, batch: _Batch, summary: ImportSummary) -> None:
     for conversation, left_out in batch:
         if (name := conversation.listing.id) in summary.findings.from_chatgpt:
             summary.add(name, renewal.renew(db, conversation), left_out)
 
 
-def _restore(db: Connection, batch: _Batch, summary: Summary) -> None:
+def _restore(db: Connection, batch: _Batch, summary: ImportSummary) -> None:
     for conversation, left_out in batch:
         name = conversation.listing.id
         if conversation.listing.head is None:

@@ -8,23 +8,23 @@ from msgspec import Struct
 from tether_tui.core.text import counted
 from tether_tui.sources.convert.exchange import Converted, Job, ProgressNote
 
-_Lines = str | list[str]
+_CellText = str | list[str]
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _READABLE = ("text/markdown", "text/plain", "text/latex", "text/html")  # the best first
 
 
-class _Output(Struct):
-    text: _Lines = ""
+class _CellOutput(Struct):
+    text: _CellText = ""
     data: dict[str, msgspec.Raw] = {}
     traceback: list[str] = []
     ename: str = ""
     evalue: str = ""
 
 
-class _Cell(Struct):
+class _NotebookCell(Struct):
     cell_type: str
-    source: _Lines = ""
-    outputs: list[_Output] = []
+    source: _CellText = ""
+    outputs: list[_CellOutput] = []
 
 
 class _Language(Struct):
@@ -36,7 +36,7 @@ class _Metadata(Struct):
 
 
 class _Notebook(Struct):
-    cells: list[_Cell]
+    cells: list[_NotebookCell]
     metadata: _Metadata = msgspec.field(default_factory=_Metadata)
 
 
@@ -52,12 +52,12 @@ def convert(job: Job, progress: ProgressNote) -> Converted:
     return Converted("\n\n".join(blocks), counted(len(notebook.cells), "cell"))
 
 
-def _printed(output: _Output) -> str:
+def _printed(output: _CellOutput) -> str:
     parts = ["".join(output.text), *output.traceback]
     if output.ename and not output.traceback:
         parts.append(f"{output.ename}: {output.evalue}")
     if readable := next((output.data[kind] for kind in _READABLE if kind in output.data), None):
-        parts.append("".join(msgspec.json.decode(readable, type=_Lines)))
+        parts.append("".join(msgspec.json.decode(readable, type=_CellText)))
     if any(kind.startswith("image/") for kind in output.data):
         parts.append("[image]")
     return _COLOUR.sub("", "\n".join(filter(None, parts))).rstrip()

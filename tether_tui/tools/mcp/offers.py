@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from tether_tui.core.text import one_line
 
-_Page = TypeVar("_Page", bound=types.PaginatedResult)
+_PageT = TypeVar("_PageT", bound=types.PaginatedResult)
 _MOST_PAGES = 1000
 
 
@@ -74,8 +74,8 @@ def _mended(tool: dict[str, Any]) -> dict[str, Any]:
     return kept | {"inputSchema": schema}
 
 
-async def _pages(fetch: Callable[..., Awaitable[_Page]]) -> list[_Page]:
-    pages: dict[str | None, _Page] = {}
+async def _pages(fetch: Callable[..., Awaitable[_PageT]]) -> list[_PageT]:
+    pages: dict[str | None, _PageT] = {}
     cursor = None
     while cursor not in pages and len(pages) < _MOST_PAGES:
         pages[cursor] = page = await fetch(cursor=cursor)

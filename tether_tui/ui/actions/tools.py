@@ -18,7 +18,7 @@ from tether_tui.ui.screens.page import Page
 from tether_tui.ui.screens.picker import Picker
 from tether_tui.ui.widgets.choices import Choice
 
-_Row = Choice[Grant | ServerStatus | frozenset[str]]  # a grant, a server that is not ready, or tools
+_ToolChoice = Choice[Grant | ServerStatus | frozenset[str]]  # a grant, a server that is not ready, or tools
 _LASTS = {
     "conversation": "in this conversation",
     "folder": "in this folder",
@@ -95,13 +95,13 @@ async def tools(chat: ChatScreen) -> None:
                 await session.configure(tools_off=tuple(sorted(off)))
 
 
-def _grant_choice(grant: Grant) -> _Row:
+def _grant_choice(grant: Grant) -> _ToolChoice:
     return Choice(grant, f"✓ {one_line(grant.label)}", aside=f"allowed {_LASTS[grant.lasts]}")
 
 
 def _tool_choices(
     tools: Sequence[ToolStatus], servers: Sequence[ServerStatus], off: set[str]
-) -> Iterator[_Row]:
+) -> Iterator[_ToolChoice]:
     """A server's row switches all of its tools."""
     yield from (_tool_choice(tool, off) for tool in tools if not tool.server)
     for server in servers:
@@ -114,7 +114,7 @@ def _tool_choices(
         yield from (_tool_choice(tool, off, "  ") for tool in own)
 
 
-def _tool_choice(tool: ToolStatus, off: set[str], indent: str = "") -> _Row:
+def _tool_choice(tool: ToolStatus, off: set[str], indent: str = "") -> _ToolChoice:
     mark, state = ("☐", "off") if tool.name in off else ("☑", "allowed" * tool.is_allowed)
     aside = " · ".join(filter(None, [state, quantity(tool.tokens) if tool.tokens else ""]))
     return Choice(frozenset([tool.name]), f"{indent}{mark} {tool.name}", one_line(tool.description), aside)

@@ -53,7 +53,7 @@ class _Finished(NamedTuple):
         return cls(messages, calls, sources_of(messages), turn_calls, any(one.citations for one in turn))
 
 
-class _Section(NamedTuple):
+class _PanelSection(NamedTuple):
     title: str
     body: list[Row]
     aside: str = ""
@@ -111,7 +111,7 @@ class SidePanel(RowsWidget):
         inner = width - (2 if self.is_strip else 3)
         sections = [section for section in self._sections(inner, height) if section.body]
         if self.is_pinned and not sections:
-            sections = [_Section("Tools", [Row((("No calls yet.", "muted"),))])]
+            sections = [_PanelSection("Tools", [Row((("No calls yet.", "muted"),))])]
         wanted = [len(section.body) for section in sections]
         room = height - 2 * len(sections)
         if self.is_strip:
@@ -126,20 +126,22 @@ class SidePanel(RowsWidget):
         earlier = finished.turn_calls if self.has_live_calls else finished.calls
         return [*earlier, *(reply.calls if reply else ())]
 
-    def _sections(self, width: int, height: int) -> Iterator[_Section]:
+    def _sections(self, width: int, height: int) -> Iterator[_PanelSection]:
         state, sources = self.state, self._finished.sources
         if self.is_pinned or self.has_live_calls:
             yield self._tools(self._calls(), width, height)
         if state.streaming and state.streaming.citations:
             sources = sources_of([*state.messages, state.streaming])
         numbered = list(enumerate(sources, 1))[-height:]
-        yield _Section("Sources", [_source_row(*one, width) for one in numbered], command="/sources")
+        yield _PanelSection("Sources", [_source_row(*one, width) for one in numbered], command="/sources")
         if state.data is not None:
             is_growing = state.streaming is not None
             tree = list(islice(tree_rows(state.data, width, from_end=is_growing), height))
-            yield _Section("Data", tree[::-1] if is_growing else tree, command="/data", keeps_end=is_growing)
+            yield _PanelSection(
+                "Data", tree[::-1] if is_growing else tree, command="/data", keeps_end=is_growing
+            )
 
-    def _tools(self, calls: list[ToolCall], width: int, height: int) -> _Section:
+    def _tools(self, calls: list[ToolCall], width: int, height: int) -> _PanelSection:
         failures = sum(bool(call.result and call.result.outcome == "error") for call in calls)
         aside = counted(len(calls), "call") + (f" · {failures:,} failed" if failures else "")
         if self.is_pinned or not self.is_strip:
@@ -149,7 +151,7 @@ class SidePanel(RowsWidget):
         else:  # always one row, so that the transcript does not jump at each step
             pending = (call for call in calls if not call.result)
             rows = self._call_rows(next(filter(_is_running, calls), next(pending, calls[-1])), width)[:1]
-        return _Section("Tools", rows, aside)
+        return _PanelSection("Tools", rows, aside)
 
     def _call_rows(self, call: ToolCall, width: int) -> list[Row]:
         spans, tail = headline(call)

@@ -51,7 +51,7 @@ class _Layer:
         return cells_of(segments, self.visible.width, colours)
 
 
-_Span = tuple[_Layer | None, int, int]  # what is in front, from one column to another
+_Cover = tuple[_Layer | None, int, int]  # what is in front, from one column to another
 
 
 class Scene:
@@ -61,7 +61,7 @@ class Scene:
         self._backgrounds: list[Color] = []
         self._size = Size()
         self._layers: list[list[_Layer]] = []  # of each screen, leaving out those that are wholly covered
-        self._spans: list[list[_Span]] = []  # of each row
+        self._spans: list[list[_Cover]] = []  # of each row
         self._rows: list[CellRow] = []
 
     def compose(self, screens: Sequence[Screen[Any]], size: Size) -> Sequence[CellRow]:
@@ -109,11 +109,11 @@ def _crossing(layers: Sequence[_Layer], y: int) -> list[_Layer]:
     return [layer for layer in layers if 0 <= y - layer.visible.y < layer.visible.height]
 
 
-def _spans(front_to_back: Sequence[_Layer], width: int) -> list[_Span]:
+def _spans(front_to_back: Sequence[_Layer], width: int) -> list[_Cover]:
     owners: list[_Layer | None] = [None] * width
     for layer in reversed(front_to_back):
         owners[layer.visible.x : layer.visible.right] = [layer] * layer.visible.width
-    spans: list[_Span] = []
+    spans: list[_Cover] = []
     start = 0
     for owner, columns in groupby(owners):
         spans.append((owner, start, start := start + len(list(columns))))
