@@ -7,7 +7,6 @@ import os
 import random
 import signal
 import sqlite3
-import threading
 import tracemalloc
 from contextlib import aclosing, closing, suppress
 from itertools import repeat
@@ -165,6 +164,7 @@ class Window:
     async def check(self):
         """What its viewer has folded together from envelopes is what the log holds."""
         chat, conversation = self.chat, await self.runtime.conversation(self.chat.id)
+        await eventually(lambda: not conversation.outlet.is_backed_up)  # it may have been frozen until now
         self.draft = (await self.runtime.call(protocol.Open(chat.id))).draft
         async with conversation.lock:
             await eventually(lambda: chat.seen[-1].seq == conversation.outlet.router.seq)
@@ -227,8 +227,7 @@ async def test_two_windows_lose_no_word_and_no_setting_and_nothing_leaks(
             assert (state.title if name == "title" else getattr(state.options, name)) == value
     assert [word for word in user.words if word not in kept] == []
     await eventually(lambda: (len(asyncio.all_tasks()), set(children())) == before)
-    # The server keeps a thread for each connection that is still open.
-    await eventually(lambda: not any("process_request" in thread.name for thread in threading.enumerate()))
+    await eventually(lambda: all(connection.fileno() < 0 for connection in server.connections))
 
 
 @pytest.mark.parametrize("seed", range(max(1, WALKS // 4)))

@@ -1,11 +1,13 @@
 """Connections: opened before Enter, trusted by the system's store, and never the cause of a lost request."""
 
 import asyncio
+import gc
 import socket
 import ssl
 import struct
 import subprocess
 import sys
+from itertools import count
 
 import httpx
 import pytest
@@ -110,6 +112,22 @@ async def test_a_request_is_sent_again_only_if_its_connection_was_dead_before_it
             await eventually(lambda: connections)
         (outcome,) = await asyncio.gather(client.post(url, content=b"body"), return_exceptions=True)
     assert (len(seen), isinstance(outcome, httpx.Response)) == (attempts, attempts == 2)
+
+
+async def test_a_stop_at_any_moment_of_connecting_leaves_no_connection_open(server):
+    gc.disable()  # the collector would close a socket that was lost
+    try:
+        for turns in count():
+            connecting = asyncio.create_task(Socket.connect("127.0.0.1", server.server_port, 0, None))
+            for _ in range(turns):
+                await asyncio.sleep(0)
+            if not connecting.cancel():
+                break
+            await asyncio.wait([connecting])
+        connecting.result().close()
+        await eventually(lambda: server.connections and all(one.fileno() < 0 for one in server.connections))
+    finally:
+        gc.enable()
 
 
 async def test_a_dense_stream_is_read_in_batches_after_its_first_tokens():

@@ -7,9 +7,11 @@ import ssl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from socket import SOCK_STREAM
 from typing import Any, Self, cast
 
 import httpcore
+from aiohappyeyeballs import start_connection
 
 from tether_tui.llm.chunks import ChunkJoiner
 
@@ -37,11 +39,13 @@ class Socket(asyncio.Protocol, httpcore.AsyncNetworkStream):
 
     @classmethod
     async def connect(cls, host: str, port: int, pause: float, patience: float | None) -> Self:
+        loop = asyncio.get_running_loop()
         with _as_connect_errors():
             async with asyncio.timeout(patience):
-                _, socket = await asyncio.get_running_loop().create_connection(
-                    lambda: cls(pause), host, port, happy_eyeballs_delay=0.25
-                )
+                addresses = await loop.getaddrinfo(host, port, type=SOCK_STREAM)
+                # asyncio's own race of addresses leaves the winner open if it is stopped just then.
+                connected = await start_connection(addresses, happy_eyeballs_delay=0.25)
+                _, socket = await loop.create_connection(lambda: cls(pause), sock=connected)
         return socket
 
     @property
