@@ -5,11 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from msgspec import Struct
-from textual import events
-from textual.geometry import Offset
 from textual.message import Message
 from textual.reactive import reactive, var
-from textual.timer import Timer
 
 from tether_tui.core.conversation import ConversationState
 from tether_tui.core.protocol import ConversationSummary
@@ -19,17 +16,15 @@ from tether_tui.render.finder import Finder
 from tether_tui.render.parts import Label
 from tether_tui.render.pieces import plain_pieces
 from tether_tui.render.rows import Row, Span, spread, width_of_spans, with_target
-from tether_tui.render.selection import Selection
 from tether_tui.render.targets import CopyCode, OpenImage, OpenLink, StepBranch, ToggleFold
-from tether_tui.render.viewport import Place, Point, Viewport
+from tether_tui.render.viewport import Place
+from tether_tui.ui.conversation.dragging import DraggableRows
 from tether_tui.ui.conversation.footer import footer
 from tether_tui.ui.conversation.welcome import RunAction, welcome
 from tether_tui.ui.keymap import Keymap
 from tether_tui.ui.messages import ActionRequested, CopyRequested, LinkClicked
-from tether_tui.ui.widgets.rows import RowsWidget
 
 _WHEEL_ROWS = 3
-_DRAG_SECONDS = 0.04  # between steps, while a selection scrolls
 _NEAR_THE_TOP = 10  # messages
 
 
@@ -37,7 +32,7 @@ class _Follow(Struct, frozen=True):
     """The target of a click on the words that say there is more below."""
 
 
-class Transcript(RowsWidget, can_focus=True):
+class Transcript(DraggableRows, can_focus=True):
     """Lays out only the rows that are on screen. It has the focus while its cursor is in use."""
 
     DEFAULT_CSS = "Transcript { width: 1fr; height: 1fr; }"
@@ -47,7 +42,6 @@ class Transcript(RowsWidget, can_focus=True):
     recent: var[tuple[ConversationSummary, ...]] = var((), init=False)  # for the empty screen
     is_column: var[bool] = var(False)  # it is one of several, side by side
     cursor: reactive[Stop | None] = reactive(None, init=False)
-    marked: reactive[Selection | None] = reactive(None)  # what the pointer has been dragged over
     finder: reactive[Finder | None] = reactive(None)
 
     class NearedTop(Message):
@@ -69,14 +63,10 @@ class Transcript(RowsWidget, can_focus=True):
 
     def __init__(self, keymap: Keymap) -> None:
         super().__init__()
-        self.viewport = Viewport()
         self._keymap = keymap
         self._generation = 0
         self._height = 0
         self._asked_before: str | None = None  # the message that older ones were last asked for from
-        self._pressed: Point | None = None  # None if the press was on the scrollbar
-        self._pointer = Offset()
-        self._dragging: Timer | None = None
 
     def watch_state(self, state: ConversationState) -> None:
         self._update_viewport()
@@ -217,54 +207,7 @@ class Transcript(RowsWidget, can_focus=True):
     def on_mouse_scroll_down(self) -> None:
         self.scroll_rows(_WHEEL_ROWS)
 
-    def on_mouse_down(self, event: events.MouseDown) -> None:
-        if event.button == 1 and self.viewport.lines:
-            self.capture_mouse()
-            self._pointer = event.offset
-            self.marked = None
-            self._pressed = None if event.x >= self.size.width - 1 else self._point()
-            self._dragging = self._dragging or self.set_interval(_DRAG_SECONDS, self._drag_past_the_edge)
-            self._drag()
-
-    def on_mouse_move(self, event: events.MouseMove) -> None:
-        if self._dragging:
-            self._pointer = event.offset
-            self._drag()
-
-    def on_mouse_up(self, event: events.MouseUp) -> None:
-        if self._dragging:
-            self._dragging.stop()
-            self._dragging = None
-            self.release_mouse()
-            # The text may have moved under the pointer since the button went down.
-            if self._pressed and not self.marked and self._pressed == self._point():
-                self._click(self.target_under(event), self._pressed.place)
-
-    def _point(self) -> Point | None:
-        (x, y), lines = self._pointer, self.viewport.lines
-        if not lines:
-            return None
-        if y >= len(lines):
-            place, row = lines[-1]
-            return Point(place, len(row.text))
-        place, row = lines[max(y, 0)]
-        return Point(place, row.offset_at(x - 1))
-
-    def _drag(self) -> None:
-        if self._pressed is None:
-            self.viewport.pin(self.viewport.place_at(self._pointer.y / max(1, self.size.height - 1)))
-        elif (point := self._point()) and (self.marked or point != self._pressed):
-            self.marked = Selection(self._pressed, point)
-        self.refresh()
-
-    def _drag_past_the_edge(self) -> None:
-        y, bottom = self._pointer.y, self.size.height - 1
-        if self.marked and not 0 < y < bottom:
-            self.viewport.scroll(y - 1 if y <= 0 else y - bottom + 1)
-            self.viewport.lay_out(self.size.height)
-            self._drag()
-
-    def _click(self, target: Hashable | None, place: Place) -> None:
+    def clicked(self, target: Hashable | None, place: Place) -> None:
         match target:
             case _Follow():
                 self.follow()
