@@ -21,6 +21,7 @@ from tether_tui.render.rows import width_of_spans
         (r"\frac{a}{b}\frac{c}{d}", "(a/b)(c/d)"),
         (r"x = \frac{a}{b} \cdot c", "x = a/b · c"),
         (r"\frac{\sin x}{x} + \frac{1}{2x} + \frac12", "(sin x)/x + 1/(2x) + 1/2"),
+        (r"25\,^\circ\text{C} + f\,'(x)", "25 °C + f ′(x)"),
         (r"\frac{a}{b}^2", "(a/b)²"),
         (r"\sqrt[3]{x} + \sqrt{2}x + \sqrt{x^2} + 2\sqrt[n]{x}", "∛x + √(2)x + √(x²) + 2(ⁿ√x)"),
         (r"\overline{AB} \cdot \overrightarrow{AB}", "A̅B̅ · A̅B⃗"),
@@ -145,6 +146,7 @@ FRAGMENTS = [
     *"x1{}^_&()[]|' ", "\\\\", "\x1b", "你", r"\frac", r"\sqrt", r"\left(", r"\right)", r"\sum", r"\int", r"\text",
     r"\bar", r"\cancel", r"\not", r"\big", r"\over", r"\hline", r"\boxed", r"\underbrace", r"\xrightarrow", "{}",
     r"\begin{cases}", r"\end{cases}", r"\begin{array}{c|c}a&b\\c\end{array}", r"\frac{a}{b}", "{a+b}", "=", "-",
+    r"\,", "~", r"\quad", r"\!", r"\limits", r"\mod", r"\binom", r"\overset", r"\mathbf", "^2", "_i",
 ]  # fmt: skip
 
 

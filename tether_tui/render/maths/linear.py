@@ -1,7 +1,7 @@
 """A formula on one line, with brackets wherever its layout had said what belongs together."""
 
 import unicodedata
-from typing import assert_never
+from typing import TypeGuard, assert_never
 
 from tether_tui.render.maths.nodes import (
     Atom,
@@ -35,17 +35,22 @@ _BINDS_TIGHTLY = (Atom("÷", "binary"), Atom("/"), Atom(" mod ", "text"))
 
 def linear(nodes: Nodes, *, is_tight: bool = False) -> str:
     row = list(spaced(_without_plain_groups(nodes), is_tight=is_tight))
-    solid = [node for node in row if kind_of(node) != "space"]
+    solid = [node for node in row if not _is_space(node)]
     neighbours = zip([None, *solid], [*solid[1:], None], strict=False)
     texts = []
     for index, node in enumerate(row):
-        if isinstance(node, Atom) and node.kind == "space":
+        if _is_space(node):
             texts.append(node.text)
             continue
         before, after = next(neighbours)
         touches_next = index + 1 < len(row) and row[index + 1] is after and _is_factor(after)
         texts.append(_among(node, before, after, touches_next, is_tight))
     return "".join(texts)
+
+
+def _is_space(node: Node) -> TypeGuard[Atom]:
+    """A space that carries a script, as in `25\\,^\\circ`, is something to draw."""
+    return isinstance(node, Atom) and node.kind == "space"
 
 
 def _without_plain_groups(nodes: Nodes) -> Nodes:
