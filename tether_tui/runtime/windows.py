@@ -99,8 +99,11 @@ def _is_at(position: Position, record: Record) -> bool:
 
 
 def _is_ahead(db: Connection, conversation: str, theirs: Position, ours: Position) -> bool:
-    pairs = product(set(ours.heads), theirs.heads)
-    return any(own is None or tree.leads_to(db, conversation, own, other) for own, other in pairs)
+    """Also if our head is gone, as when an import has joined that message to the next."""
+    return any(
+        own is None or tree.leads_to(db, conversation, own, other) or not tree.path(db, conversation, own, 1)
+        for own, other in product(set(ours.heads), theirs.heads)
+    )
 
 
 async def recover(database: Database) -> None:

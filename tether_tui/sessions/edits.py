@@ -41,7 +41,7 @@ def settle(db: Connection, conversation: str, number: int, *, was_made: bool) ->
 
 
 def interrupted(db: Connection) -> list[tuple[str, int, StoredEdit]]:
-    """The unsettled edits of turns that are over, each after its conversation and number."""
+    """The conversation, number and edit of each one that was left unsettled when its turn ended."""
     query = """SELECT conversation, number, turn, message, path FROM edits
         WHERE undone = ? AND NOT EXISTS (SELECT 1 FROM open_turns WHERE instr(edits.turn, open_turns.turn))"""
     return [(row[0], row[1], _loaded(db, *row)) for row in db.execute(query, (_UNSETTLED,)).fetchall()]

@@ -1,3 +1,4 @@
+import asyncio
 import hashlib
 import json
 from pathlib import Path
@@ -6,6 +7,7 @@ import pytest
 
 from tests.support.stored import append, branch, import_into, read, with_database
 from tether_tui.core.messages import Usage
+from tether_tui.core.protocol import Open
 from tether_tui.sessions import log, search
 from tether_tui.sessions.entries import AssistantChunk, AssistantMessage, UserMessage
 from tether_tui.sessions.importers import storing
@@ -104,3 +106,55 @@ def test_a_conversation_with_a_damaged_event_is_not_written_again(home, text_onl
     assert read(home, lambda db: db.execute("SELECT data FROM events WHERE seq = 99").fetchall()) == [
         ("{cut",)
     ]
+
+
+def exported(path, nodes, updated):
+    """Each node is its id, its parent, its role, its recipient and its text. The last is on show."""
+    mapping = {
+        name: {
+            "parent": parent,
+            "message": {
+                "author": {"role": role},
+                "create_time": at,
+                "recipient": to,
+                "content": {"parts": [text]},
+            },
+        }
+        for at, (name, parent, role, to, text) in enumerate(nodes, 1)
+    }
+    path.write_text(json.dumps([{"id": "c", "update_time": updated, "mapping": mapping}]))
+    return path
+
+
+def in_a_line(nodes):
+    return [
+        (name, before and before[0], *rest)
+        for before, (name, *rest) in zip([None, *nodes], nodes, strict=False)
+    ]
+
+
+def test_an_older_export_never_shortens_a_reply(home, tmp_path):
+    for updated, text in ((200, "Once upon a time."), (100, "Once upon")):
+        nodes = in_a_line([NODES[0], ("story", "assistant", "all", text)])
+        import_into(home, exported(tmp_path / "export.json", nodes, updated))
+    assert branch(home)[1][-1].text == "Once upon a time."
+
+
+@pytest.mark.parametrize("weight", [350, 700, 1000, 1300])
+def test_wherever_it_is_cut_into_parts_it_ends_on_the_exports_branch(
+    home, tmp_path, text_only, monkeypatch, weight
+):
+    nodes = in_a_line([*NODES[:6], ("last", "assistant", "all", "The newest.")])
+    nodes.insert(4, ("side", "output", "assistant", "all", "An abandoned answer."))
+    monkeypatch.setattr(storing, "_BATCH_WEIGHT", weight)
+    import_into(home, exported(tmp_path / "export.json", nodes, 100))
+    assert branch(home)[1][-1].text == "The newest."
+
+
+async def test_a_window_whose_last_message_was_joined_to_a_call_can_still_send(home, tmp_path, start_chat):
+    nodes = in_a_line(NODES[:5])
+    await asyncio.to_thread(import_into, home, exported(tmp_path / "old.json", nodes[:2], 10))
+    chat = await start_chat(opening=Open(short("c")))
+    await asyncio.to_thread(import_into, home, exported(tmp_path / "new.json", nodes, 100))
+    await chat.ask("Twice?")
+    assert [one.text for one in chat.state.messages[-3:]] == ["It is four.", "Twice?", "ok"]

@@ -4,6 +4,7 @@ Earlier versions of Tether left out calls, sources and files, under the same mes
 missing messages would leave those on side branches, and the branch on show as poor as it was.
 """
 
+import re
 from sqlite3 import Connection
 
 import msgspec
@@ -29,9 +30,9 @@ def renew(db: Connection, conversation: Restorable) -> int:
     }
     changed = [old for old in stored.values() if old.id in fresh and _content(old) != _content(fresh[old.id])]
     joined = _joined_to_calls(stored, fresh)
-    is_poorer = not any(old.calls or old.citations or old.attachments for old in changed)
+    would_lose = any(_holds_more(old, fresh[old.id]) for old in changed)
     is_running = db.execute("SELECT 1 FROM open_turns WHERE conversation = ?", (name,)).fetchone()
-    if not (changed or joined) or not is_poorer or is_running:
+    if not (changed or joined) or would_lose or is_running:
         return 0
     # A message must come after its parent in the log, so all that the user has added since is written again.
     (cost,) = db.execute("SELECT cost FROM conversations WHERE id = ?", (name,)).fetchone()
@@ -65,6 +66,20 @@ def _content(message: Message) -> tuple[object, ...]:
     return message.parent, message.text, message.thinking, message.model, counts
 
 
+def _holds_more(old: Message, fresh: Message) -> bool:
+    """An export can lack its files, or be an older one, made while the reply was still being written."""
+    if old.calls or old.citations or old.attachments:
+        return True
+    if fresh.calls or old.text.startswith("{"):  # code, or a Canvas's JSON, which now have another form
+        return False
+    words = re.findall(r"\w+", _plain_text(old).replace("[image]", ""))
+    return not all(word in fresh.text for word in set(words))
+
+
+def _plain_text(message: Message) -> str:
+    return str(without_markers([message.text], [])[0]).strip()
+
+
 def _joined_to_calls(stored: dict[str, Message], fresh: dict[str, Message]) -> dict[str, str]:
     """Words that lead up to a call are now one message with it, under the call's id. Maps old ids to new."""
     prompts: dict[str | None, str | None] = {}  # of each message's turn, since the same words can come twice
@@ -77,10 +92,9 @@ def _joined_to_calls(stored: dict[str, Message], fresh: dict[str, Message]) -> d
     }
     joined = {}
     for old in stored.values():
-        if old.id not in fresh and not old.calls:
-            text = str(without_markers([old.text], [])[0]).strip()
-            if caller := callers.get((prompts[old.id], text, old.model)):
-                joined[old.id] = caller
+        may_be_joined = old.id not in fresh and not old.calls
+        if may_be_joined and (caller := callers.get((prompts[old.id], _plain_text(old), old.model))):
+            joined[old.id] = caller
     return joined
 
 

@@ -127,9 +127,9 @@ def _batches(conversations: Iterator[tuple[Restorable, Counter[str]]]) -> Iterat
             if isinstance(entry, Message):
                 if weight > _BATCH_WEIGHT:
                     if head:
-                        batch.append(
-                            (Restorable(replace(listing, head=head), entries[start:position]), left_out)
-                        )
+                        # Dated so, a stand-in never displaces the head of a conversation that is there.
+                        so_far = replace(listing, head=head, updated=listing.created)
+                        batch.append((Restorable(so_far, entries[start:position]), left_out))
                         start = position
                     yield batch
                     batch, weight = [], 0
