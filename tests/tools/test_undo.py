@@ -1,3 +1,4 @@
+import shutil
 import signal
 import subprocess
 import sys
@@ -117,6 +118,15 @@ async def test_undo_removes_only_the_empty_folders_that_the_turn_made(start_chat
     (folder / "used/notes").touch()
     await undo(chat)
     assert sorted(str(one.relative_to(folder)) for one in folder.rglob("*")) == ["mine", "used", "used/notes"]
+
+
+async def test_undo_leaves_a_folder_that_the_user_has_made_afresh(start_chat, server, folder):
+    chat = await start_chat(allow=EDITING)
+    await turn_with(chat, server, write("sub/new", "x\n"))
+    shutil.rmtree(folder / "sub")
+    (folder / "sub").mkdir()
+    await undo(chat)
+    assert (folder / "sub").is_dir()
 
 
 async def test_a_write_that_failed_is_no_edit(start_chat, server, folder):

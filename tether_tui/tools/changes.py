@@ -79,8 +79,9 @@ def take_back(edits: Iterable[FileEdit]) -> Reversal:
             reversal.refused[path] = str(error.strerror).lower()
         except TetherError:  # it is no longer a regular file of a size that a tool could have made
             reversal.refused[path] = "it has changed since"
+    restored = {edit.path for edit in reversal.made}
     for edit in reversed(runs):  # a later edit may have made a folder inside an earlier one's
-        files.tidy_up(edit.path, edit.new_folder)
+        files.tidy_up(edit.path, edit.new_folder if edit.path in restored else None)
     return reversal
 
 
