@@ -98,7 +98,7 @@ def test_a_line_that_grows_without_the_parser_is_at_every_moment_what_the_parser
 
 @pytest.mark.parametrize(
     "line",
-    ["import os", "def f(x):", "- [x] done", "> [!NOTE]", "<details>", "$$\\begin{cases}", "w" * 3000 + " end. Next one."],
+    ["import os", "x();\nMAX_SIZE = 1", "A wide\u3000space", "def f(x):", "- [x] done", "> [!NOTE]", "<details>", "$$\\begin{cases}", "w" * 3000 + " end. Next one."],
 )  # fmt: skip
 def test_a_line_that_turns_into_something_else_is_parsed_again(line):
     document = Document()

@@ -74,3 +74,15 @@ def test_the_draft_takes_the_colours_of_each_new_theme(open_terminal):
         terminal.type(f"\x15/theme {name}\rZ")
         theme = tomllib.loads(Path(__file__).parents[2].joinpath("themes", f"{name}.toml").read_text())
         wait_until(partial(is_drawn_in, theme), lambda: terminal.text)
+
+
+def test_the_hints_follow_a_selection_that_the_mouse_makes_and_clears(open_terminal, server):
+    server.plan(Say("alpha beta"))
+    terminal = open_terminal()
+    terminal.send("hi")
+    wait_until(lambda: "alpha beta" in terminal.text and "○ ready" in terminal.text)
+    y = next(y for y, line in enumerate(terminal.text.split("\n"), 1) if "alpha" in line)
+    terminal.type(f"\x1b[<0;3;{y}M\x1b[<32;9;{y}M\x1b[<0;9;{y}m")
+    terminal.wait_for("^c copy")
+    terminal.type(f"\x1b[<0;3;{y}M\x1b[<0;3;{y}m")
+    wait_until(lambda: "^c copy" not in terminal.text, lambda: terminal.text)

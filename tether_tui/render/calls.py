@@ -62,7 +62,7 @@ def call_parts(replies: Sequence[Message], index: int, folds: Mapping[str, bool]
 
 
 def turn_ending(replies: Sequence[Message], *, is_over: bool, is_latest: bool) -> list[Part]:
-    """Says which files a turn changed, once it is over. Later, /diff and /undo may mean another turn."""
+    """Says which files a turn changed, once it is over. Only the latest turn offers /diff and /undo."""
     if not is_over:
         return []
     results = (call.result for reply in replies for call in reply.calls if call.result)

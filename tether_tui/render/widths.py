@@ -12,7 +12,7 @@ _NARROW = (
     "\u2100-\u2319\u239b-\u23e1\u2400-\u2426\u2500-\u25fc\u2610-\u2612\u2713-\u2718\u276e\u276f\u27e6-\u27ef\u2800-\u28ff"
 )
 _OTHER = re.compile(f"[^{_NARROW}]")
-_JOINER = "\u200d"
+JOINER = "\u200d"
 _EMOJI_FORM = "\ufe0f"
 _MOST_CHARACTERS_IN_A_CELL = 8
 
@@ -61,7 +61,7 @@ def fit(text: str, start: int, width: int, at_least: int = 1) -> int:
             size = 0 if is_joined else get_character_cell_size(character)
         if size:
             base = character
-        is_joined = character == _JOINER and not is_joined
+        is_joined = character == JOINER and not is_joined
         used += size
         if used > width and end - start >= at_least:
             would_split_an_emoji = character == _EMOJI_FORM and end - start > 1

@@ -100,7 +100,7 @@ class ChatLayout(Screen[None], inherit_bindings=False):
         self.show_hints()
 
     def show_words(self, state: ConversationState) -> None:
-        """For a state whose reply has grown. Each reactive attribute that it passes by would cost time."""
+        """Hands a reply that has only grown straight to the transcript, past all the other widgets."""
         if not self.comparison:
             self.view.transcript.grow(state)
             self.status_line.note_growth()
@@ -141,6 +141,9 @@ class ChatLayout(Screen[None], inherit_bindings=False):
     def on_descendant_focus(self) -> None:
         if self.focused is self.composer.field:
             self.view.transcript.cursor = None
+        self.show_hints()
+
+    def on_draggable_rows_selection_changed(self) -> None:
         self.show_hints()
 
     def on_screen_suspend(self) -> None:

@@ -9,7 +9,8 @@ from tether_tui.render.markdown.blocks import ParsedBlocks
 from tether_tui.render.markdown.splitting import UNCUT_PROSE
 from tether_tui.render.pieces import Piece
 
-# Rules, underlines and fences have no letter. Tasks, alerts, tags and formulas start with a bracket or sign.
+# Such a line cannot become a rule, an underline or a fence, which have no letter. Nor can it become a task,
+# an alert, a tag or a formula, which start with a bracket or a sign.
 _DECIDED_LINE = re.compile(r"(?!\s*[\[<$\\]).*?[^\W\d_]")
 
 
@@ -18,6 +19,8 @@ def is_open_ended(source: ParsedBlocks) -> bool:
     leaf = source.leaves[-1] if source.leaves else None
     if leaf is None or leaf.end < len(source.lines):
         return False
+    if len(source.leaves) > 1 and source.leaves[-2].token.type == "unfenced_code":
+        return False  # the line may yet turn out to be more of that code
     is_fenced_code = leaf.token.type == "fence" and "nesting" not in leaf.token.meta
     is_decided = _DECIDED_LINE.match(leaf.text, leaf.text.rfind("\n") + 1) is not None
     return is_decided and (is_fenced_code or leaf.kind == "paragraph")
@@ -30,6 +33,6 @@ def lengthened(piece: Piece, source: str, addition: str) -> Piece | None:
     if piece.kind == "code":
         return replace(piece, text=piece.text + addition)
     line = source[source.rfind("\n") + 1 :]
-    text = (piece.text + line[len(line.rstrip()) :] + addition).rstrip()
+    text = (piece.text + line[len(line.rstrip(" \t")) :] + addition).rstrip(" \t")
     is_still_one_paragraph = len(text) < UNCUT_PROSE and not unfenced.starts_code((line + addition).strip())
     return replace(piece, text=text) if is_still_one_paragraph else None

@@ -14,7 +14,7 @@ from tether_tui.render.rows import Clickable, Span, with_role, with_target
 from tether_tui.render.targets import Formula, OpenLink
 
 _MAY_HAVE_MARKUP = re.compile(r"[\n*_`~\[<&$\\]|://")
-# One whole word stays before them, since what follows a mark decides what it means.
+# It leaves the first word after the last mark to the parser, since that word decides what the mark means.
 _PLAIN_WORDS_BACKWARDS = re.compile(r"[^\n*_`~\[\]<>&$\\/()]* (?=[.,]?[^\W_]+ )")
 _ROLES = {"strong": "strong", "em": "emphasis", "s": "strike"}
 _BOLD_TAG = re.compile(r"</?(?:b|strong)>")

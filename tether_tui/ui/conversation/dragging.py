@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 from textual import events
 from textual.geometry import Offset
+from textual.message import Message
 from textual.reactive import reactive
 from textual.timer import Timer
 
@@ -19,12 +20,19 @@ class DraggableRows(RowsWidget):
 
     marked: reactive[Selection | None] = reactive(None)  # what the pointer has been dragged over
 
+    class SelectionChanged(Message):
+        """Some text is now selected where none was, or the other way round."""
+
     def __init__(self) -> None:
         super().__init__()
         self.viewport = Viewport()
         self._pressed: Point | None = None  # None if the press was on the scrollbar
         self._pointer = Offset()
         self._dragging: Timer | None = None
+
+    def watch_marked(self, before: Selection | None, marked: Selection | None) -> None:
+        if (before is None) != (marked is None):
+            self.post_message(self.SelectionChanged())
 
     def clicked(self, target: Hashable | None, place: Place) -> None:
         """The button has gone down and up at one point of the text."""

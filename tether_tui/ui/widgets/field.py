@@ -14,7 +14,7 @@ from textual.widget import Widget
 from textual.widgets.text_area import Edit, EditResult, Location
 
 from tether_tui.core.text import counted, printable, with_plain_newlines
-from tether_tui.render.widths import width_of
+from tether_tui.render.widths import JOINER, width_of
 from tether_tui.ui.terminal.text_area import QuickTextArea
 from tether_tui.ui.widgets.rows import Paragraph
 
@@ -22,7 +22,6 @@ from tether_tui.ui.widgets.rows import Paragraph
 _LONGEST_TEXT = 20_000
 _LONGEST_LINE = 3000
 _STAND_IN = re.compile(r"\[Text \d+: [\d,]+ characters?\]")
-_JOINER = "\u200d"
 
 
 def typed_text(character: str | None) -> str:
@@ -177,7 +176,7 @@ class TextField(QuickTextArea, inherit_bindings=False):
     def _splits_a_character(self, row: int, column: int) -> bool:
         """Accents, skin tones and joined emoji are several code points."""
         line = self.document[row]
-        return 0 < column < len(line) and (line[column - 1] == _JOINER or width_of(line[column]) == 0)
+        return 0 < column < len(line) and (line[column - 1] == JOINER or width_of(line[column]) == 0)
 
 
 class PromptLine(Horizontal):
