@@ -8,6 +8,7 @@ import struct
 import subprocess
 import sys
 from itertools import count
+from unittest.mock import Mock
 
 import httpx
 import pytest
@@ -56,6 +57,19 @@ async def test_the_systems_store_is_trusted(start_chat, secure_server, monkeypat
         lambda self: self.load_verify_locations(secure_server.certificate),
     )
     assert (await (await start_chat(base_url=secure_server.url())).ask()).reason == "stop"
+
+
+async def test_a_mistake_in_an_address_is_named_in_plain_words(start_chat, server, monkeypatch):
+    async def failure_at(url):
+        return (await (await start_chat(base_url=url, retries=0)).ask()).error
+
+    plain = await failure_at(server.url().replace("http:", "https:"))
+    assert plain.message.endswith("does not speak HTTPS.") and "http://" in plain.hint
+    assert (await failure_at("http://a..b/v1")).message == "http://a..b has no valid host name."
+    monkeypatch.setattr(
+        socket, "getaddrinfo", Mock(side_effect=socket.gaierror(socket.EAI_NONAME, "unknown"))
+    )
+    assert (await failure_at("http://nowhere.invalid/v1")).message.endswith("its name was not found.")
 
 
 async def test_a_connection_is_opened_while_the_user_types_and_then_used(

@@ -1,6 +1,7 @@
 """Requests to providers: one attempt, no redirects, and a key only for its own origin."""
 
 import errno
+import socket
 import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
@@ -23,6 +24,7 @@ from tether_tui.llm.wires.decoder import Json
 from tether_tui.llm.wires.wire import merged
 
 ERROR_BODY_BYTES = 64 * limits.KB
+_NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")  # as versions of OpenSSL name it
 
 
 class Route:
@@ -97,12 +99,12 @@ class Route:
         provider = self.provider
         why = one_line(str(error)).rstrip(".") or "no answer"
         for cause in _causes(error):
-            if isinstance(cause, ssl.SSLCertVerificationError):
-                hint = "Add its certificate authority to the system's store, or name it in SSL_CERT_FILE."
-                return Failure(
-                    "connection", f"{provider.origin} is not trusted: {cause.verify_message}.", hint
-                )
-            if f"[Errno {errno.ECONNREFUSED}]" in str(cause):  # asyncio joins the errors of several addresses
+            if lasting := _lasting_failure(cause, provider.origin):
+                return lasting
+            if isinstance(cause, socket.gaierror):  # which is also how being offline shows
+                message = f"Cannot reach {provider.origin}: its name was not found."
+                return Failure("connection", message, "Check the spelling, and the network.", retryable=True)
+            if f"[Errno {errno.ECONNREFUSED}]" in str(cause):  # the errors of several addresses are joined
                 why = "the connection was refused"
         if isinstance(error, httpx.LocalProtocolError):  # its message would quote the header
             return Failure("usage", f"A header of {provider.name} has a character that HTTP does not allow.")
@@ -124,6 +126,19 @@ class Route:
         except httpx.HTTPError as error:
             failure = self.failure(error)
             raise TetherError(failure.kind, failure.message, failure.hint) from None
+
+
+def _lasting_failure(cause: BaseException, origin: str) -> Failure | None:
+    """One that trying again would not mend."""
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        hint = "Add its certificate authority to the system's store, or name it in SSL_CERT_FILE."
+        return Failure("connection", f"{origin} is not trusted: {cause.verify_message}.", hint)
+    if isinstance(cause, ssl.SSLError) and getattr(cause, "reason", "") in _NOT_TLS:
+        hint = "If it is a plain server that you trust, start its address with http://."
+        return Failure("connection", f"{origin} does not speak HTTPS.", hint)
+    if isinstance(cause, UnicodeError):
+        return Failure("usage", f"{origin} has no valid host name.", "Check its spelling.")
+    return None
 
 
 def _causes(error: BaseException) -> Iterator[BaseException]:

@@ -83,7 +83,8 @@ class Choices:
                 return Welcome(provider.models[0].id)
             if provider.name == CUSTOM:
                 problem = provider.problem or f"{provider.url} lists no chat model."
-                raise UsageError(problem, "Name the model with --model.")
+                hint = "Check the address. If the server is there but lists no models, name one with --model."
+                raise UsageError(problem, hint)
         hosted = (one.name for one in self._catalog.providers.values() if not one.is_probed)
         return Welcome(can_choose=any(map(self._catalog.is_usable, hosted)))
 
