@@ -5,7 +5,7 @@ import shutil
 import signal
 import socket
 import subprocess
-from contextlib import aclosing, suppress
+from contextlib import AsyncExitStack, aclosing, suppress
 from itertools import repeat
 from pathlib import Path
 
@@ -284,6 +284,23 @@ async def test_two_attached_windows_keep_a_draft_each(served):
     async with RemoteRuntime(served.url, served.token) as later:
         opened = await later.call(protocol.Open(conversation))
         assert (opened.draft, opened.attachments) == ("one's\n\ntwo's", (image,))
+
+
+@pytest.mark.parametrize(
+    ("text", "attachments", "kept"), [("", (), ("", 0)), ("once more", None, ("once more", 1))]
+)
+async def test_a_window_that_outlives_its_server_leaves_no_older_draft_behind(
+    launch, text, attachments, kept
+):
+    image = Attachment("a.png", "image/png", 2, b"\0\xff")
+    async with AsyncExitStack() as first:
+        runtime = await launch(within=first)
+        conversation = (await runtime.call(protocol.New(window="w"))).id
+        await runtime.call(protocol.SaveDraft(conversation, "once", "w", (image,)))
+    runtime = await launch()
+    await runtime.call(protocol.SaveDraft(conversation, text, "w", attachments))
+    opened = await runtime.call(protocol.Open(conversation, window="later"))
+    assert (opened.draft, len(opened.attachments)) == kept
 
 
 async def test_a_comparison_is_the_same_for_an_attached_viewer(served, server):

@@ -27,7 +27,12 @@ class Unsent:
         self._keep(QUEUE, text, None if is_same else attachments)
 
     async def save_draft(self, text: str, attachments: tuple[Attachment, ...] | None, window: str) -> None:
-        self._keep(DRAFT + window, text, attachments)
+        conversation, writers, slot = self._conversation, self.database.writers, DRAFT + window
+        if window and slot not in self._latest:  # it was opened before this server started
+            self.journal.set(
+                ("take over", slot), lambda db: drafts.take_over(db, conversation, writers, slot)
+            )
+        self._keep(slot, text, attachments)
         await self.journal.commit()
 
     async def take_draft(self, window: str, *, is_alone: bool) -> Prompt:

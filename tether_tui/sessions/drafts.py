@@ -60,13 +60,20 @@ def take(
     for writer, its_slot, text in db.execute(query, (conversation,)).fetchall():
         if is_free(writer, its_slot):
             texts.append(text)
-            attachments += _attachments(db, conversation, _file_prefix(writer, its_slot))
-            files.release_all(db, conversation, _file_prefix(writer, its_slot))
-            db.execute(f"DELETE {_THE_ROW}", (conversation, writer, its_slot))
+            attachments += _remove(db, conversation, writer, its_slot)
     taken = Prompt("\n\n".join(dict.fromkeys(filter(None, texts))), tuple(dict.fromkeys(attachments)))
     save(db, conversation, taken.text, writers, slot)
     attach(db, conversation, taken.attachments, writers, slot)
     return taken
+
+
+def take_over(db: Connection, conversation: str, writers: Writers, slot: str) -> None:
+    """A remote window outlives its server. What it saved through the last one moves to this one."""
+    query = "SELECT writer, text FROM drafts WHERE conversation = ? AND slot = ? AND writer != ?"
+    for writer, text in db.execute(query, (conversation, slot, writers.own_id())).fetchall():
+        attachments = _remove(db, conversation, writer, slot)
+        save(db, conversation, text, writers, slot)
+        attach(db, conversation, attachments, writers, slot)
 
 
 def abandoned(db: Connection, writers: Writers) -> str | None:
@@ -76,6 +83,14 @@ def abandoned(db: Connection, writers: Writers) -> str | None:
     rows: list[tuple[str, str]] = db.execute(query).fetchall()
     in_use = {conversation for conversation, writer in rows if writers.is_alive(writer)}
     return next((conversation for conversation, _ in rows if conversation not in in_use), None)
+
+
+def _remove(db: Connection, conversation: str, writer: str, slot: str) -> list[Attachment]:
+    """Returns the attachments that the draft had."""
+    attachments = list(_attachments(db, conversation, prefix := _file_prefix(writer, slot)))
+    files.release_all(db, conversation, prefix)
+    db.execute(f"DELETE {_THE_ROW}", (conversation, writer, slot))
+    return attachments
 
 
 def _file_prefix(writer: str, slot: str) -> str:
