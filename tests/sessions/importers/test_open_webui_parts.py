@@ -110,3 +110,13 @@ def test_sources_are_cited_and_their_passages_counted(imported, field):
 def test_a_file_that_holds_its_own_text_is_attached(imported):
     (reply,), _ = imported(content="See.", files=[{"type": "text", "name": "note", "content": "Low at six."}])
     assert [(file.name, file.data) for file in reply.attachments] == [("note", b"Low at six.")]
+
+
+def test_a_chat_with_no_record_around_it_keeps_its_branches(home, tmp_path):
+    prompt, answer = {"role": "user", "content": "Go."}, {"role": "assistant", "parentId": "u"}
+    messages = {"u": prompt, "a": answer | {"content": "One."}, "b": answer | {"content": "Two."}}
+    chat = {"title": "Bare", "history": {"messages": messages, "currentId": "a"}, "messages": [prompt]}
+    (path := tmp_path / "chat.json").write_text(json.dumps(chat))
+    assert import_into(home, path).messages == 3
+    listing, shown = branch(home)
+    assert (listing.title, shown[-1].text) == ("Bare", "One.")

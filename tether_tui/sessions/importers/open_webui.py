@@ -57,11 +57,16 @@ class _WebUiRecord(Struct):
 
 
 def recognises(record: dict[str, Any]) -> bool:
-    return isinstance(record.get("chat"), dict) and "history" in record["chat"]
+    """A chat may come with the record around it, or bare."""
+    match record.get("chat", record):
+        case {"history": {"messages": dict()}}:
+            return True
+    return False
 
 
-def read(record: object) -> ForeignChat:
-    source = msgspec.convert(record, _WebUiRecord, strict=False)
+def read(record: dict[str, Any]) -> ForeignChat:
+    bare = {"chat": record, "created_at": record.get("timestamp")}
+    source = msgspec.convert(bare | record, _WebUiRecord, strict=False)
     history = source.chat.history
     nodes = [node for name, message in history.messages.items() if message for node in _nodes(name, message)]
     system = (source.chat.params or {}).get("system") or source.chat.system
