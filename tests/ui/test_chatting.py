@@ -26,6 +26,16 @@ async def test_a_stopped_reply_stays_and_one_key_continues_it(open_app, server, 
     assert clipboard == ["partial and the rest"]
 
 
+async def test_up_takes_back_a_message_that_steers(open_app, server):
+    server.plan(STALLING)
+    async with open_app() as user:
+        for text in ("one", "two"):
+            await user.send(text)
+        await user.see("next step two")
+        await user.press("up")
+        await eventually(lambda: user.draft == "two" and not user.state.steering)
+
+
 async def test_queued_messages_can_be_edited_and_come_back_on_stop_and_on_quit(open_app, server):
     server.plan(STALLING, STALLING)
     async with open_app() as user:

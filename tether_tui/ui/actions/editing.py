@@ -107,7 +107,7 @@ def up(chat: ChatScreen) -> None:
     field = chat.composer.field
     if not chat.draft.is_recalled and not field.navigator.is_first_wrapped_line(field.cursor_location):
         field.action_cursor_up()
-    elif chat.queued.texts:
+    elif chat.state.steering or chat.state.queue:
         chat.start(_unqueue(chat))
     else:
         chat.draft.recall(1)
