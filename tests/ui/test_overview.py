@@ -9,7 +9,7 @@ from PIL import Image
 from tests.support.chat import eventually
 from tests.support.dialects import Say
 from tests.support.terminal import wait_until
-from tether_tui.core.protocol import ListConversations
+from tether_tui.core.protocol import Cancel, ListConversations
 from tether_tui.core.request import Options
 from tether_tui.render.dates import when
 from tether_tui.ui.conversation.header import active_profile
@@ -58,6 +58,30 @@ async def test_the_list_draws_previews_keeps_pins_on_top_and_shelves_one_shot_qu
         ]
         await user.press("tab", "tab")
         await user.see("› quick one")
+
+
+async def test_a_draft_with_no_message_can_be_reached_after_switching_away(open_app, server):
+    async with open_app() as user:
+        await talk(user, server, "first")
+        await user.paste("precious")
+        await user.press("ctrl+s")
+        await user.see("› first")
+        await user.press("enter")
+        await user.see("Your draft is kept, and ctrl+n goes back to it.")
+        await user.press("ctrl+n")
+        await eventually(lambda: user.draft == "precious" and not user.state.messages)
+
+
+async def test_the_list_stops_calling_a_conversation_busy_when_its_reply_ends(open_app, server):
+    server.plan(Say("half", frames=2, stalls=True))
+    async with open_app() as user:
+        await user.send("hi")
+        await user.see("half")
+        await user.press("ctrl+s")
+        await user.see("● busy · this one")
+        await user.chat.session.call(Cancel(user.state.id))
+        await user.see("● busy", present=False)
+        assert "this one" in user.screen
 
 
 async def test_a_long_list_holds_only_what_is_near_the_view_and_every_choice_can_be_reached(open_app):

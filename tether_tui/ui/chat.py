@@ -69,6 +69,7 @@ class ChatScreen(ChatLayout):
         self.is_ready = asyncio.Event()  # the conversation is open, and has a model if one could be found
         self.sending = asyncio.Lock()  # messages leave in the order they were written
         self.outgoing: list[Prompt] = []  # out of the composer, and not yet with the runtime
+        self.unstarted: list[str] = []  # conversations that were left with a draft and no message
         self.key_time = 0.0  # of the latest key, by `time.perf_counter`
         self.last_interrupt = -math.inf
         self.stops = 0  # how many the user has asked for

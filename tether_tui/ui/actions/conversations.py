@@ -35,7 +35,10 @@ async def switch_to(chat: ChatScreen, opened: OpenedConversation) -> None:
     if opened.id == chat.session.id:
         return
     async with chat.sending:  # a message on its way out belongs to the conversation being left
-        chat.saver.note(chat.session.id, chat.draft.unsent)
+        chat.saver.note(chat.session.id, unsent := chat.draft.unsent)
+        if unsent != Prompt("") and not (chat.state.messages or chat.state.is_busy):  # so it is in no list
+            chat.unstarted.append(chat.session.id)
+            chat.tell(f"Your draft is kept, and {chat.keymap.key_of('new') or '/new'} goes back to it.")
         await _show(chat, opened.id, chat.saver.open(opened))
 
 
@@ -62,9 +65,13 @@ async def _watch_the_others(chat: ChatScreen) -> None:
         await asyncio.sleep(_WATCH_SECONDS)
 
 
-@action("Conversations", "Start a new conversation", "ctrl+n", command=True)
+@action("Conversations", "Start a new conversation, taking the draft along", "ctrl+n", command=True)
 async def new(chat: ChatScreen, options: Options | None = None) -> None:
-    """What is being written comes along, as does the choice of model."""
+    """The choice of model comes along too. With no draft, it goes back to one that was left unstarted."""
+    if chat.unstarted and options is None and chat.draft.unsent == Prompt(""):
+        with suppress(NotFoundError):  # another window may have taken it and deleted it
+            await switch_to(chat, await chat.session.call(protocol.Open(chat.unstarted.pop())))
+            return
     async with chat.sending:
         if options is None:
             await chat.is_ready.wait()

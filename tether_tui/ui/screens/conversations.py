@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from enum import Enum
 from functools import cache, partial
 from typing import Any, ClassVar
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from textual.binding import Binding, BindingType
 
 from tether_tui.core import protocol
+from tether_tui.core.errors import TetherError
 from tether_tui.core.messages import Message
 from tether_tui.core.protocol import ConversationSummary
 from tether_tui.core.text import home_relative, one_line
@@ -24,6 +26,7 @@ from tether_tui.ui.widgets.choices import Choice
 RENAME, DELETE = "ctrl+r", "ctrl+d"
 _BADGES = {"idle": "", "busy": "● busy", "approval": "? needs approval"}
 _PREVIEWED_CHARACTERS = 3000
+_WATCH_SECONDS = 0.5
 
 
 class _Shelf(Enum):
@@ -43,6 +46,7 @@ class ConversationPicker(Picker[ConversationSummary]):
         self._start = start
         self._shelf = _Shelf.ALL
         self._summaries: Sequence[ConversationSummary] = ()
+        self._statuses: dict[str, str] = {}
         self._glimpse = PreviewPane()
         super().__init__(
             self._shelf.value,
@@ -57,7 +61,21 @@ class ConversationPicker(Picker[ConversationSummary]):
 
     async def load(self) -> None:
         self._summaries = await self._session.call(protocol.ListConversations())
+        self._statuses = _statuses_in(self._summaries)
         await self._show()
+
+    def on_mount(self) -> None:
+        self.set_interval(_WATCH_SECONDS, self._follow_the_busy)
+
+    async def _follow_the_busy(self) -> None:
+        with suppress(TetherError):  # whatever the user does next will report it
+            before = self._statuses
+            if (
+                before
+                and (now := _statuses_in(await self._session.call(protocol.ListConversations()))) != before
+            ):
+                self._statuses = now
+                self.list.show(self.list.choices, self.list.highlighted or 0)
 
     def action_next_shelf(self) -> None:
         shelves = list(_Shelf)
@@ -96,7 +114,7 @@ class ConversationPicker(Picker[ConversationSummary]):
 
         def aside(summary: ConversationSummary) -> str:
             date = "this one" if summary.id == state.id else when(summary.updated, now)
-            return " · ".join(filter(None, [_BADGES[summary.status], date]))
+            return " · ".join(filter(None, [_BADGES[self._statuses.get(summary.id, "idle")], date]))
 
         @cache
         def detail(folder: str) -> str:
@@ -117,6 +135,11 @@ class ConversationPicker(Picker[ConversationSummary]):
         messages = await self._session.call(protocol.Preview(summary.id))
         if self.list.current and self.list.current.value is summary:
             self._glimpse.make_rows = partial(_preview_rows, messages)
+
+
+def _statuses_in(summaries: Sequence[ConversationSummary]) -> dict[str, str]:
+    """Of those that are not idle."""
+    return {one.id: one.status for one in summaries if one.status != "idle"}
 
 
 def _preview_rows(messages: Sequence[Message], width: int) -> Iterator[Row]:
