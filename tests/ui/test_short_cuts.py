@@ -62,18 +62,52 @@ async def test_the_hints_follow_a_panel_that_no_key_opened(open_app):
         await eventually(lambda: user.chat.status_line.hints.startswith("f1 help"))
 
 
+async def test_find_counts_the_matches_that_arrive_while_it_is_open(open_app, server):
+    reply, more = held_after("one", " apple, apple")
+    server.plan(reply)
+    async with open_app() as user:
+        await user.send("hi")
+        await user.see("one")
+        await user.press("ctrl+f", *"apple")
+        await user.see("no match")
+        more.set()
+        await user.see("2 matches")
+
+
+def test_the_field_for_a_key_has_the_themes_colours(open_terminal):
+    terminal = open_terminal()
+    choose_theme(terminal, "paper")
+    terminal.send("/login custom")
+    terminal.wait_for("esc close")
+    terminal.type("k")
+    terminal.wait_for("› •")
+    y = next(y for y, line in enumerate(terminal.text.split("\n")) if "› •" in line)
+    dot, cursor = terminal.screen.buffer[y][3], terminal.screen.buffer[y][4]
+    assert (dot[1:3], cursor[1:3], cursor.reverse) == (colours_in("paper"), colours_in("paper"), True)
+
+
+def choose_theme(terminal, name):
+    terminal.type("\x15")
+    terminal.send(f"/theme {name}")
+    wait_until(lambda: terminal.screen.buffer[10][0].bg == colours_in(name)[1], lambda: terminal.text)
+
+
+def colours_in(name):
+    theme = tomllib.loads(Path(__file__).parents[2].joinpath("themes", f"{name}.toml").read_text())
+    return theme["text"][1:], theme["background"][1:]
+
+
 def test_the_draft_takes_the_colours_of_each_new_theme(open_terminal):
-    def is_drawn_in(theme):
+    def is_drawn_in(wanted):
         rows = (y for y, line in enumerate(terminal.text.split("\n")) if line.startswith(" › Z"))
-        wanted = (theme["text"][1:], theme["background"][1:])
         cells = ((row[3], row[4]) for row in map(terminal.screen.buffer.get, rows))
         return any(letter[1:3] == cursor[1:3] == wanted and cursor.reverse for letter, cursor in cells)
 
     terminal = open_terminal()
     for name in ("paper", "ocean"):
-        terminal.type(f"\x15/theme {name}\rZ")
-        theme = tomllib.loads(Path(__file__).parents[2].joinpath("themes", f"{name}.toml").read_text())
-        wait_until(partial(is_drawn_in, theme), lambda: terminal.text)
+        choose_theme(terminal, name)
+        terminal.type("Z")
+        wait_until(partial(is_drawn_in, colours_in(name)), lambda: terminal.text)
 
 
 def test_the_hints_follow_a_selection_that_the_mouse_makes_and_clears(open_terminal, server):

@@ -71,7 +71,7 @@ def panel(chat: ChatScreen) -> None:
 @action("Reading", "Find in this conversation", "ctrl+f", argument="text")
 async def find(chat: ChatScreen, text: str, message: str | None = None) -> None:
     """The search goes back from the end, or from `message`."""
-    transcript, one_at_a_time = chat.transcript, asyncio.Lock()
+    transcript, one_at_a_time, counted = chat.transcript, asyncio.Lock(), chat.state
 
     def look_for(query: str, step: int) -> None:
         if not query.strip():
@@ -95,7 +95,16 @@ async def find(chat: ChatScreen, text: str, message: str | None = None) -> None:
             if is_first:
                 bar.show_count(await finder.count(viewport))
 
-    bar = FindBar(text, look_for)
+    async def recount() -> None:
+        """A reply that is still arriving may bring more matches."""
+        nonlocal counted
+        if (finder := transcript.finder) and chat.state is not counted and not one_at_a_time.locked():
+            counted = chat.state
+            count = await finder.count(transcript.viewport)
+            if transcript.finder is finder:
+                bar.show_count(count)
+
+    bar = FindBar(text, look_for, recount)
     await chat.ask(bar)
     transcript.finder = None
 

@@ -1,6 +1,6 @@
 """The bar for finding text in the conversation."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
@@ -11,6 +11,7 @@ from tether_tui.ui.screens.panel import Panel
 from tether_tui.ui.widgets.field import PromptLine, TextField
 
 EARLIER, LATER = -1, 1
+_RECOUNT_SECONDS = 0.5
 
 
 class FindBar(Panel[None]):
@@ -21,16 +22,20 @@ class FindBar(Panel[None]):
         Binding("pagedown", "request('page_down')"),
     ]
 
-    def __init__(self, text: str, find: Callable[[str, int], object]) -> None:
+    def __init__(
+        self, text: str, find: Callable[[str, int], object], recount: Callable[[], Awaitable[None]]
+    ) -> None:
         """`find` is given the text and the way to go, at each change of the text and each step."""
         super().__init__("Find")
         self._field = TextField(text, placeholder="Text to find")
         self._find = find
+        self._recount = recount
 
     def contents(self) -> Iterable[Widget]:
         return [PromptLine(self._field)]
 
     def on_mount(self) -> None:
+        self.set_interval(_RECOUNT_SECONDS, self._recount)
         self.action_find(EARLIER)
 
     def on_text_area_changed(self) -> None:

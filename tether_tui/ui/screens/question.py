@@ -14,7 +14,15 @@ from tether_tui.ui.widgets.rows import Divider, Paragraph
 
 class QuestionPanel(Panel[str]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "answer", priority=True)]
-    DEFAULT_CSS = "QuestionPanel Input { width: 1fr; background: $background; }"
+    DEFAULT_CSS = """
+    /* Textual's own rules would give these the terminal's colours, not the theme's. */
+    QuestionPanel Input, QuestionPanel Input > .input--cursor {
+        background: $background !important;
+        background-tint: transparent !important;
+        color: $foreground !important;
+    }
+    QuestionPanel Input { width: 1fr; }
+    """
 
     def __init__(self, title: str, explanation: str, text: str = "", *, is_secret: bool = False) -> None:
         super().__init__(title)
