@@ -1,15 +1,14 @@
 """Keeps a conversation's tools from running in any folder but its own until the user agrees."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tether_tui.tools.tool import Plan, Progress, Tool, ToolError
 
 
-@dataclass(frozen=True)
-class FolderGuard:
+class FolderGuard(Struct, frozen=True):
     working_folder: str  # where Tether was started, and so where its tools run
     own_folder: Callable[[], str]  # the conversation's; empty if it was stored without one
     move: Callable[[str], Awaitable[None]]  # saves and announces a new folder for the conversation

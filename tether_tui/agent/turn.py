@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
+from msgspec import Struct
+
 from tether_tui.agent.approval import Approvals
 from tether_tui.agent.briefer import Briefer
 from tether_tui.agent.folder import FolderGuard
@@ -38,8 +40,7 @@ class Sink(Protocol):
     async def room(self) -> None: ...
 
 
-@dataclass(frozen=True)
-class Services:
+class Services(Struct, frozen=True):
     """What every conversation of a runtime shares."""
 
     settings: Settings

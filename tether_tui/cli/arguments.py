@@ -5,9 +5,9 @@ Click takes a group's flags only before its subcommand, and knows nothing of a p
 
 import difflib
 from collections import deque
-from dataclasses import dataclass, field
 
 import click
+from msgspec import Struct
 
 from tether_tui.core.errors import UsageError
 
@@ -15,11 +15,10 @@ from tether_tui.core.errors import UsageError
 _PROMPT_FLAGS = {"send", "raw", "code", "template"}
 
 
-@dataclass
-class CommandLine:
-    flags: list[str] = field(default_factory=list)
-    subcommand: list[str] = field(default_factory=list)  # its name, and all that is its own
-    words: list[str] = field(default_factory=list)
+class CommandLine(Struct):
+    flags: list[str] = []
+    subcommand: list[str] = []  # its name, and all that is its own
+    words: list[str] = []
 
     @property
     def is_unquoted(self) -> bool:
@@ -27,8 +26,7 @@ class CommandLine:
         return len(self.words) > 1
 
 
-@dataclass
-class _Flag:
+class _Flag(Struct):
     """One argument, read as flags. It holds several if short ones are run together, as in `-cq`."""
 
     options: list[click.Option]

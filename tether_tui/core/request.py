@@ -1,7 +1,6 @@
 """The request snapshot: everything about one model request, frozen when it is made."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Annotated, Literal, get_args
 
 import msgspec
@@ -73,15 +72,14 @@ class ModelInfo(Struct, frozen=True, omit_defaults=True):
         return f"{self.provider}/{self.name}"
 
 
-@dataclass
-class Refusals:
+class Refusals(Struct):
     """What one model's server has refused in a conversation, under the present options."""
 
-    features: set[Feature] = field(default_factory=set)
+    features: set[Feature] = set()
     efforts: tuple[Effort, ...] | None = None  # the levels that are left
-    tools: set[str] = field(default_factory=set)  # those with a schema that it would not take
-    stale_messages: set[str] = field(default_factory=set)  # ids of replies whose signatures no longer hold
-    announced: set[str] = field(default_factory=set)  # each adjustment is explained only once
+    tools: set[str] = set()  # those with a schema that it would not take
+    stale_messages: set[str] = set()  # ids of replies whose signatures no longer hold
+    announced: set[str] = set()  # each adjustment is explained only once
 
 
 class ToolSpec(Struct, frozen=True):

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from functools import partial
 
+from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from tether_tui.agent.approval import Approvals
@@ -28,14 +28,13 @@ from tether_tui.sessions.journal import Journal
 from tether_tui.stream.lane import Lane
 
 
-@dataclass
-class OtherWindows:
+class OtherWindows(Struct):
     """What a conversation remembers in order to keep in step with other Tethers."""
 
     have_clashed: bool = False  # so it keeps to its own branch
     last_seen: tuple[str | None, tuple[str, ...]] | None = None  # the stored head and runs
     own_turn: str = ""  # the last that was started here
-    read_again: set[str] = field(default_factory=set)  # messages, for the results of their calls
+    read_again: set[str] = set()  # messages, for the results of their calls
 
 
 class Conversation:

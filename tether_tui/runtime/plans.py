@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tether_tui.agent import loop
@@ -21,8 +21,7 @@ from tether_tui.sessions import tree
 from tether_tui.sessions.entries import ComparisonStart, Entry, TurnStart, UserMessage
 
 
-@dataclass(frozen=True)
-class Assignment:
+class Assignment(Struct, frozen=True):
     """What one run is to do: go on from `parent`, after adding `prompt` if there is one."""
 
     parent: str | None
@@ -32,8 +31,7 @@ class Assignment:
     work: loop.Work = loop.answer
 
 
-@dataclass(frozen=True)
-class TurnPlan:
+class TurnPlan(Struct, frozen=True):
     turns: dict[int, Turn]  # by column
     prompts: dict[int, UserMessage]
     comparison: ComparisonStart | None

@@ -20,7 +20,6 @@ from tether_tui.sessions import damage
 # each side of every such character, one alone is long enough for the index.
 _SEPARATOR = "\x1f"
 _DENSE = "[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]"
-_DENSE_RUN = re.compile(f"{_DENSE}+")
 _TERM = re.compile(r'"([^"]+)"(?!\S)|(\S+)')
 _CONTEXT = 60
 _MOST_TRIGRAMS = 64
@@ -146,7 +145,9 @@ def _last_unindexed(db: Connection) -> int:
 
 def _spread(text: str) -> str:
     text = text.replace("\0", " ")
-    return text if text.isascii() else _DENSE_RUN.sub(lambda run: _SEPARATOR.join(["", *run[0], ""]), text)
+    if text.isascii():  # the pattern is slow to compile, and is left until it is needed
+        return text
+    return re.sub(f"{_DENSE}+", lambda run: _SEPARATOR.join(["", *run[0], ""]), text)
 
 
 def _excerpt(text: str, terms: list[str]) -> str:

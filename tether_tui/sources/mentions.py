@@ -14,7 +14,7 @@ _GAP = r"\s(\[,;\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef"
 _BARE_NAME = r"(?:\\ |(?![,;，、]@)\S){1,4096}"  # It ends where the next one of a list starts.
 _AFTER_A_GAP = rf'(?<![^{_GAP}]@)(?:"([^"\n]+)"(:[\d-]+)?|({_BARE_NAME}))'
 _AFTER_A_QUOTE = rf"""(?<=["'“‘]@)(?<![^{_GAP}].@)([^\s"'”’]{{1,4096}})"""
-_MENTION = re.compile(f"@(?:{_AFTER_A_GAP}|{_AFTER_A_QUOTE})")
+_MENTION = f"@(?:{_AFTER_A_GAP}|{_AFTER_A_QUOTE})"  # compiling it now would slow start-up
 # What code puts in quotes: an address, or a package such as "@types/node" or "@/lib/api".
 _NOT_A_FILE = re.compile(r"://|/[^/.]*\Z")
 _CODE = re.compile(r"^ {0,3}(```|~~~)[^`\n]*\n.*?(?:^ {0,3}\1|\Z)|`[^`\n]+`", re.MULTILINE | re.DOTALL)
@@ -28,7 +28,7 @@ def mentions_in(text: str) -> list[tuple[str, ...]]:
     """For each `@word` outside code, what it may name: the whole word, then the word without punctuation."""
     if "@" not in text:
         return []
-    found = _MENTION.findall(_CODE.sub(" ", text))
+    found = re.findall(_MENTION, _CODE.sub(" ", text))
     readings = (
         (spelt_out + lines,) if spelt_out else _readings(bare or quoted)
         for spelt_out, lines, bare, quoted in found
@@ -45,7 +45,7 @@ def mention(source: str) -> str:
 
 def without_mention(text: str, name: str) -> str:
     """The text with `name` as a plain word wherever it was mentioned."""
-    return _MENTION.sub(lambda found: found[0][1:] if name in _names_in(found[0]) else found[0], text)
+    return re.sub(_MENTION, lambda found: found[0][1:] if name in _names_in(found[0]) else found[0], text)
 
 
 def is_url(source: str) -> bool:

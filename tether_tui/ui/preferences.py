@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from tether_tui.config.files import suggestion
 from tether_tui.config.memory import Memory
@@ -14,8 +15,7 @@ from tether_tui.core.errors import UsageError
 _RGB = re.compile(r"#[0-9a-f]{6}")
 
 
-@dataclass(frozen=True)
-class Preferences:
+class Preferences(Struct, frozen=True):
     keys: Mapping[str, str | tuple[str, ...]]  # those that the config rebinds
     themes: dict[str, Theme]
     theme: str

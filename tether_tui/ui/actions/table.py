@@ -2,9 +2,9 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Literal, TypeVar
 
+from msgspec import Struct
 from textual.actions import SkipAction
 
 from tether_tui.core.slash import ALIASES
@@ -19,8 +19,7 @@ Group = Literal[
 Handler = TypeVar("Handler", bound=Callable[..., object])
 
 
-@dataclass(frozen=True)
-class Action:
+class Action(Struct, frozen=True):
     name: str
     group: Group
     description: str

@@ -1,8 +1,8 @@
 """The attachments of the draft, a row for each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from textual import events
 from textual.reactive import reactive
 
@@ -18,8 +18,7 @@ _MOST_ROWS = 5
 _CLICKABLE_COLUMNS = 4
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(Struct, frozen=True):
     name: str
     detail: str = ""
     tokens: int = 0
