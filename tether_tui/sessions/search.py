@@ -11,7 +11,6 @@ from itertools import islice
 from sqlite3 import SQLITE_ERROR, Connection, DatabaseError
 from typing import NamedTuple
 
-from tether_tui.core import jsontext
 from tether_tui.core.protocol import Hit
 from tether_tui.core.text import one_line
 from tether_tui.sessions import damage
@@ -126,13 +125,15 @@ def _index(
         AND length(text) != length(CAST(text AS BLOB))
         AND (text GLOB ? OR instr(CAST(text AS BLOB), x'00'))"""
     rows = db.execute(query, (after, last, f"*{_DENSE}*"))
-    spread = jsontext.dump({number: _spread(data.decode(errors="replace")) for number, data in rows})
+    spread = [(number, _spread(data.decode(errors="replace"))) for number, data in rows]
+    db.execute("CREATE TEMP TABLE IF NOT EXISTS spread (number INTEGER PRIMARY KEY, text TEXT)")
+    db.executemany("INSERT OR REPLACE INTO spread VALUES (?, ?)", spread)
     query = """INSERT INTO trigrams (rowid, text)
-        WITH spread AS MATERIALIZED (SELECT CAST(key AS INTEGER) AS number, value FROM json_each(?))
-        SELECT number, ifnull(value, text) FROM messages LEFT JOIN spread USING (number)
+        SELECT number, ifnull(spread.text, messages.text) FROM messages LEFT JOIN spread USING (number)
         WHERE number > ? AND number <= ? ORDER BY number"""
     on_leaving_python()
-    db.execute(query, (spread, after, last))
+    db.execute(query, (after, last))
+    db.execute("DELETE FROM spread")
 
 
 def _last_number(db: Connection) -> int:
