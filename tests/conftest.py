@@ -13,6 +13,17 @@ pytest_plugins = ["tests.support.fixtures"]
 
 
 @pytest.fixture(autouse=True)
+def _formatting_never_fails(request, monkeypatch):
+    """The app would show the text as it was written, and most tests would not notice."""
+
+    def raise_it(error):
+        raise error
+
+    if not request.node.get_closest_marker("breaks_formatting"):
+        monkeypatch.setattr("tether_tui.render.unformatted.apology", raise_it)
+
+
+@pytest.fixture(autouse=True)
 def _same_on_every_machine(monkeypatch):
     for name in ("NO_COLOR", "TMUX", "SSH_CONNECTION", "SSH_TTY", "DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(name, raising=False)

@@ -276,3 +276,15 @@ async def test_a_clicked_link_goes_to_the_browser(open_app, server, tmp_path, mo
         await user.pilot.click(user.chat.transcript, user.place_of("docs"))
         await user.see("Opened")
     assert (tmp_path / "opened").read_text() == "https://example.org/a_(b)\n"
+
+
+@pytest.mark.breaks_formatting
+async def test_a_bug_in_formatting_does_not_end_the_chat(open_app, server, monkeypatch):
+    monkeypatch.setattr("tether_tui.render.maths.on_one_line", lambda _: 1 / 0)
+    server.plan(Say("it is $q^9$ here"), Say("**next** one"))
+    async with open_app() as user:
+        await user.send("one")
+        await user.see("it is $q^9$ here")
+        await user.see("Shown as written")
+        await user.send("two")
+        await user.see("next one")

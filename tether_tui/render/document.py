@@ -10,13 +10,14 @@ from itertools import zip_longest
 
 from msgspec.structs import replace
 
+from tether_tui.render import unformatted
 from tether_tui.render.markdown import growth
 from tether_tui.render.markdown.blocks import Container, Leaf, ParsedBlocks
-from tether_tui.render.markdown.feed import STAND_IN, Feed
+from tether_tui.render.markdown.feed import STAND_IN, Feed, without_forced_breaks
 from tether_tui.render.markdown.references import ReferenceIndex
 from tether_tui.render.markdown.rules import COMMENT_LINES, MOST_BLANK_LINES
 from tether_tui.render.markdown.splitting import SETTLED_LINE, sequel, split
-from tether_tui.render.pieces import ColumnWidths, Piece
+from tether_tui.render.pieces import ColumnWidths, Piece, plain_pieces
 
 # A last line that is so far only markup: what it will become is not yet known.
 _UNDECIDED_LINE = re.compile(r"[-*_+=#`~|:>$\\\[ \t]{0,200}(\d{1,9}[.)]? ?)?")
@@ -45,6 +46,7 @@ class Document:
         self._containers: tuple[Container, ...] = ()  # those that the context opens
         self._continued: Piece | None = None  # the last final piece, if the context reopens its block
         self._is_open_ended = False
+        self._is_plain = False  # the parser has failed, so the rest is shown as it was written
 
     @property
     def final_count(self) -> int:
@@ -71,10 +73,24 @@ class Document:
     def _add(self, addition: str) -> None:
         before, self._tail = self._tail, self._tail + addition
         may_lengthen = self._is_open_ended and not self._is_finished
-        if may_lengthen and (piece := growth.lengthened(self.pieces[-1], before, addition)):
+        if self._is_plain:
+            self._show_as_written()
+        elif may_lengthen and (piece := growth.lengthened(self.pieces[-1], before, addition)):
             self.pieces[-1] = piece
         else:
-            self._parse()
+            frozen, tail = self._frozen, self._tail
+            try:
+                self._parse()
+            except Exception as error:
+                self.pieces[frozen:] = [replace(unformatted.apology(error), gap=self._gutter)]
+                self.foldable = [index for index in self.foldable if index < frozen]
+                self._frozen, self._tail, self._continued, self._is_plain = frozen + 1, tail, None, True
+                self._show_as_written()
+
+    def _show_as_written(self) -> None:
+        text, gutter = without_forced_breaks(self._tail), self._gutter
+        self.pieces[self._frozen :] = plain_pieces(text, gutter, hanging=gutter, roles=self._roles)
+        self._frozen, self._tail = len(self.pieces) - 1, self.pieces[-1].text
 
     def _parse(self) -> None:
         text = self._context + self._tail

@@ -7,7 +7,7 @@ from typing import Any, assert_never
 from msgspec.structs import replace
 from pygments.lexer import Lexer
 
-from tether_tui.render import assets, code
+from tether_tui.render import assets, code, unformatted
 from tether_tui.render.diffs import DiffPart
 from tether_tui.render.figures import first_that_fits
 from tether_tui.render.parts import Diagram, Label, Part, Picture
@@ -49,7 +49,7 @@ def _rows(part: Part, width: int, asset: Any) -> tuple[Row, ...]:
         case Piece(is_diagram=True):
             return _diagram_rows(part, width, asset)
         case Piece():
-            return _with_margin(part, width, _content(part, width, asset))
+            return _with_margin(part, width, _content_or_source(part, width, asset))
         case DiffPart():
             return part.rows(width, asset)
         case Picture():
@@ -89,6 +89,14 @@ def _with_margin(piece: Piece, width: int, content: Iterable[Row]) -> tuple[Row,
             )
         )
     return tuple(rows)
+
+
+def _content_or_source(piece: Piece, width: int, lexer: Lexer | None) -> list[Row]:
+    try:
+        return list(_content(piece, width, lexer))
+    except Exception as error:
+        plain = (unformatted.apology(error), Piece("plain", unformatted.source_of(piece)))
+        return [row for one in plain for row in _plain_rows(one, _room(piece, width))]
 
 
 def _content(piece: Piece, full_width: int, lexer: Lexer | None) -> Iterable[Row]:
