@@ -13,7 +13,7 @@ from tests.support.drawing import drawn, rows, screen, viewing, with_role
         "Then:\n    one\n      two", "3. three\n7. seven", "1) one\n2) two", "x = 1\n+ 2", "Run make \\\n  all",
         "f(**options) and 2**10", r"Open .\_build", "see _a_.py",
         r"¯\_(ツ)_/¯", "Prices: $$ (moderate) or $$$", "It is $$-$$$", "$$ is the pid, so kill $$",
-        ">90% of them", ">= 3 are needed",
+        "Open C:\\\nthen", "Open app\\bin\\\nthen", ">90% of them", ">= 3 are needed",
     ],
 )  # fmt: skip
 def test_marks_that_belong_to_the_text_are_kept(text):
@@ -25,6 +25,12 @@ def test_true_markup_is_still_markup():
     assert drawn(r"a \*b\* snake\_case *c* _d_ **e**") == "a *b* snake_case c d e"
     assert with_role("emphasis", "(*one*) and _two_, “*three*”") == "onetwothree"
     assert drawn("1. a\n1. b\n1. c") == "1. a\n2. b\n3. c"
+
+
+def test_a_backslash_that_breaks_a_line_of_prose_is_not_shown():
+    assert (
+        drawn("Roses are red\\\nFlat 12\\\nDear all,\\\nhello") == "Roses are red\nFlat 12\nDear all,\nhello"
+    )
 
 
 def test_a_dunder_does_not_close_the_underscore_of_a_private_name():

@@ -42,6 +42,8 @@ _TAG = re.compile(
     | <details(?:\ open)?>\s*<(summary)> (.{1,300}?) </summary>\s*""",
     re.X | re.I,
 )
+# Before any other, a backslash at the end of a line may continue a command or end a folder's name.
+_ENDS_IN_PROSE = re.compile(r"(?:[.,!?*]|(?<!\S)\w+)\Z")
 _DETAILS_END = re.compile(r"</details>$", re.M)
 # Between two dollars of money: an amount and then words or an open bracket, or nothing at all.
 _MONEY = re.compile(
@@ -119,7 +121,7 @@ def _backslash(state: StateInline, silent: bool) -> bool:
     if text[start] != "\\":
         return False
     following = text[start + 1 : min(start + 2, state.posMax)]
-    if following == "\n" and text[start - 1 : start] in (".", ",", "!", "?", "*"):  # a line break after prose
+    if following == "\n" and _ENDS_IN_PROSE.search(text, max(0, start - 100), start):  # a line break
         return _emit(state, silent, "text", "", start + 1)
     if following and marks.is_escape(text, start):
         return _emit(state, silent, "text", following, start + 2)
