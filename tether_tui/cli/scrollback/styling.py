@@ -13,6 +13,7 @@ from rich.style import Style
 from tether_tui.config.themes import Theme
 from tether_tui.render import assets
 from tether_tui.render.code import highlighted
+from tether_tui.render.colour_depth import fitted
 from tether_tui.render.colours import Colours
 from tether_tui.render.layout import asset_of, rows_of
 from tether_tui.render.parts import Part
@@ -54,7 +55,7 @@ class Styler:
     def _sequence_for(self, roles: str) -> str:
         """It starts with a reset, so it does not depend on what came before."""
         themed = self._colours.segments(Row(((" ", roles),)), 1)[0].style or Style()
-        colour = themed.color if themed.color and not themed.color.is_default else None
+        colour = fitted(themed.color, self._system) if themed.color and not themed.color.is_default else None
         is_dim = self._dims_muted and not {"muted", "faint", "comment"}.isdisjoint(roles.split())
         style = themed.without_color + Style(color=colour, dim=is_dim or None)
         sequence = style.render(" ", color_system=self._system).partition(" ")[0]

@@ -10,6 +10,7 @@ from rich.color import Color, ColorSystem
 from rich.segment import Segment
 from rich.style import Style
 
+from tether_tui.render.colour_depth import fitted
 from tether_tui.render.widths import split_narrow
 
 _SGR_ATTRIBUTES = {
@@ -135,4 +136,4 @@ def _pen_for(style: Style | None, colours: ColorSystem) -> Pen:
 def _sgr_colour(colour: Color | None, colours: ColorSystem, *, is_foreground: bool) -> str:
     if colour is None or colour.is_default:
         return ""
-    return ";".join(colour.downgrade(colours).get_ansi_codes(is_foreground))
+    return ";".join(fitted(colour, colours).get_ansi_codes(is_foreground))
