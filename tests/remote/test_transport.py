@@ -234,8 +234,10 @@ def test_attach_outlives_a_server_restart_and_curl_gets_a_reset(flags, folder, s
         process.terminate()
         assert process.wait() == 0
         wait_until(lambda: "Inspector" not in terminal.text)
+        terminal.wait_for("◌ not connected")
         process, _ = serve(url.rpartition(":")[2])
         terminal.wait_for("■ stopped")
+        terminal.wait_for("○ ready")
         terminal.send("again")
         terminal.wait_for("after the restart")
         terminal.wait_for("turn.completed")

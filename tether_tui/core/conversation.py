@@ -100,6 +100,7 @@ class ConversationState(BranchState, frozen=True):
     steering: tuple[str, ...] = ()  # messages that wait for its next step
     questions: tuple[Form, ...] = ()
     is_loading_model: bool = False
+    is_connected: bool = True  # to the runtime, which may be on another machine
     runs: tuple[RunState, ...] = ()  # empty unless comparing
 
     @property

@@ -226,6 +226,13 @@ class ModelLoading(Struct, frozen=True):
     is_loading: bool
 
 
+class ConnectionChanged(Struct, frozen=True):
+    """No server sends this. A viewer adds it when it has lost its server, or found it again."""
+
+    address: ClassVar[Address] = ("connection.changed", "status")
+    is_connected: bool
+
+
 class Gap(Struct, frozen=True):
     """The `drop` policy left out this many envelopes, up to and including this one's `seq`."""
 
@@ -248,7 +255,7 @@ class TurnCompleted(Struct, frozen=True):
 Delta = TextDelta | ThinkingDelta | ToolCallDelta
 ConversationEvent = (
     ConversationReset | HistoryPage | ConversationChanged | TurnStarted | QuestionAsked | QuestionClosed
-    | ModelLoading | Gap | TurnCompleted
+    | ModelLoading | ConnectionChanged | Gap | TurnCompleted
 )  # fmt: skip
 RunEvent = (
     RunStarted | MessageAdded | RequestStarted | RequestRetrying | MessageStarted | Delta | ThinkingFinished

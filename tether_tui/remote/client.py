@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from tether_tui.config.providers import Provider, base_url
 from tether_tui.core import limits
 from tether_tui.core.errors import Failure, NotFoundError, TetherError, UsageError
-from tether_tui.core.events import Envelope, Notice
+from tether_tui.core.events import ConnectionChanged, Envelope, Notice
 from tether_tui.core.messages import new_id
 from tether_tui.core.protocol import (
     Answer,
@@ -84,6 +84,7 @@ class RemoteRuntime:
                 async with aclosing(self._read(conversation, cursor)) as batches:
                     async for batch in batches:
                         if has_warned:
+                            yield Envelope.around(ConnectionChanged(True), None)
                             yield Envelope.around(Notice("Connected again."), None)
                         failures, has_warned = 0, False
                         for envelope in batch:
@@ -91,6 +92,7 @@ class RemoteRuntime:
                             yield envelope
             if failures == len(_RECONNECT_SECONDS) - 1:
                 has_warned = True
+                yield Envelope.around(ConnectionChanged(False), None)
                 yield Envelope.around(Notice(f"The connection to {self._url} is lost. Trying again…"), None)
             await asyncio.sleep(_RECONNECT_SECONDS[min(failures, len(_RECONNECT_SECONDS) - 1)])
             failures += 1

@@ -38,6 +38,8 @@ def reduce(state: ConversationState, event: events.Event, run: str | None = None
             return replace(state, questions=tuple(one for one in state.questions if one.id != closed))
         case events.ModelLoading(is_loading):
             return replace(state, is_loading_model=is_loading)
+        case events.ConnectionChanged(is_connected):
+            return replace(state, is_connected=is_connected)
         case events.Gap():
             return state  # the completed message will heal the view
         case _:

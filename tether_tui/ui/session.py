@@ -11,7 +11,7 @@ from textual.worker import Worker, WorkerCancelled
 
 from tether_tui.core.conversation import PAGE_SIZE, ConversationState
 from tether_tui.core.errors import failure_of
-from tether_tui.core.events import ConversationReset, Envelope, Notice
+from tether_tui.core.events import ConnectionChanged, ConversationReset, Envelope, Notice
 from tether_tui.core.protocol import Configure, History, Prepare, Runtime
 from tether_tui.state.store import Store
 
@@ -98,6 +98,7 @@ class Session:
         except Exception as error:
             if self.state.id != conversation:
                 self._take(Envelope.around(ConversationReset(conversation), None))
+            self._take(Envelope.around(ConnectionChanged(False), None))
             self._take(Envelope.around(Notice(f"No longer connected: {failure_of(error)}"), None))
 
     def _take(self, envelope: Envelope) -> None:

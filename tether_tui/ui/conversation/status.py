@@ -71,6 +71,8 @@ class StatusLine(RowsWidget):
 
     def _activity(self) -> list[Span]:
         activity, now = self.state.activity, self._clock()
+        if not self.state.is_connected:
+            return [("◌ ", "warning"), ("not connected", "warning")]
         if self.is_paused:
             return [("◌ ", "warning"), ("the screen is paused", "warning")]
         if activity is None:
@@ -119,6 +121,7 @@ def _slice(state: ConversationState) -> object:
         state.context_limit,
         state.cost,
         state.is_loading_model,
+        state.is_connected,
         _busy_runs(state),
     )
 
