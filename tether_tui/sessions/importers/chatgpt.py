@@ -46,7 +46,10 @@ class _ChatGptMetadata(Struct, rename={"browsed": "_cite_metadata"}):
     content_references: list[Any] | None = None
     citations: list[Any] | None = None
     canvas: dict[str, Any] | None = None
+    targeted_reply: Any = None  # the words that the user selected to ask about
+    chatgpt_sdk: Any = None  # an app that was drawn in the reply, such as deep research
     aggregate_result: Any = None  # of running code
+    ada_visualizations: Any = None  # the tables and charts that code put on show
     search_result_groups: Any = None  # every page that a search found, cited or not
     image_results: Any = None
     browsed: dict[str, Any] | None = None  # the pages that a tool's output comes from
@@ -91,6 +94,8 @@ def read(record: object, find_file: FindFile) -> ForeignChat:
         metadata = message.metadata or _ChatGptMetadata()
         speaker = speaker_of(message.author.role)
         parts = _parts(message, metadata, find_file)
+        if message.author.role == "tool":
+            parts += _put_on_show(metadata, find_file)
         if metadata.search_result_groups or metadata.image_results:
             parts.append(Hidden())
         model = metadata.model_slug or source.default_model_slug or ""
@@ -122,15 +127,17 @@ def _parts(message: _ChatGptMessage, metadata: _ChatGptMetadata, find_file: Find
     if role == "user":
         shown = jsontext.dump(body) if metadata.attachments else ""  # an image is listed in both places
         uploads = (one for one in metadata.attachments or () if not (one.id and one.id in shown))
-        return [*(content.any_file(one.name or "", find_file(one.id or "")) for one in uploads), *parts]
+        files = [content.any_file(one.name or "", find_file(one.id or "")) for one in uploads]
+        documents = chatgpt_text.own_documents(metadata.canvas)
+        return [*files, chatgpt_text.quotation(metadata.targeted_reply), *parts, *documents]
     if role == "tool":
         return _from_tool(message.author.name or "tool", parts, metadata)
+    references = (metadata.content_references or []) + (metadata.citations or [])
     if message.recipient in (None, "all"):
-        references = (metadata.content_references or []) + (metadata.citations or [])
-        return chatgpt_text.without_markers(parts, references)
+        return [*chatgpt_text.without_markers(parts, references), *chatgpt_text.downloads(parts)]
     text = "\n".join(part for part in parts if isinstance(part, str))
     if str(message.recipient).startswith(_CANVAS):
-        return [chatgpt_text.canvas(text)]
+        return chatgpt_text.without_markers([chatgpt_text.canvas(text)], references)
     return [
         ForeignCall("", str(message.recipient), {"code": text} if message.recipient == "python" else text)
     ]
@@ -141,7 +148,8 @@ def _from_tool(tool: str, parts: list[ForeignPart], metadata: _ChatGptMetadata) 
         has_failed = (metadata.canvas or {}).get("is_failure")
         return ["*That change to the Canvas failed.*", Hidden()] if has_failed else [Hidden()]
     if tool == _THINKING_TOOL:
-        return [ForeignThinking(part) if isinstance(part, str) else part for part in parts]
+        parts = [ForeignThinking(part) if isinstance(part, str) else part for part in parts]
+        return chatgpt_text.without_markers(parts, [])
     names_its_page = any(isinstance(part, Citation) for part in parts)
     parts = [chatgpt_text.with_plain_links(part) if isinstance(part, str) else part for part in parts]
     parts = chatgpt_text.without_markers(parts, [] if names_its_page else [metadata.browsed])
@@ -149,6 +157,28 @@ def _from_tool(tool: str, parts: list[ForeignPart], metadata: _ChatGptMetadata) 
     pictures = [part for part in parts if not isinstance(part, str | Citation)]
     # A generated image is the answer itself, so it is not left inside the tool's result.
     return [Result("", output, tool=tool), *pictures]
+
+
+def _put_on_show(metadata: _ChatGptMetadata, find_file: FindFile) -> Iterator[ForeignPart]:
+    """What a tool showed the user, which is not in the output that it gave the model."""
+    for shown in metadata.ada_visualizations if isinstance(metadata.ada_visualizations, list) else ():
+        match shown:
+            case {"type": "table", **table}:
+                yield content.any_file(str(table.get("title") or ""), find_file(str(table.get("file_id"))))
+    match metadata.chatgpt_sdk:
+        case {"widget_state": state} if report := _research_report(state):
+            yield from _parts(report, report.metadata or _ChatGptMetadata(), find_file)
+        case {"html_asset_pointer": str(), **app}:
+            yield Missing("widget", str(app.get("resource_name") or ""))
+
+
+def _research_report(state: Any) -> _ChatGptMessage | None:
+    """Deep research keeps its report as a message inside the state of its widget, which is JSON text."""
+    try:
+        report = (jsontext.parse(state) if isinstance(state, str) else state)["report_message"]
+        return msgspec.convert(report, _ChatGptMessage, strict=False)
+    except (ValueError, LookupError, TypeError):
+        return None
 
 
 def _charts(metadata: _ChatGptMetadata) -> Iterator[str]:

@@ -3,17 +3,20 @@
 import re
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import unquote
 
 from tether_tui.core import jsontext
 from tether_tui.core.messages import Citation
 from tether_tui.render.fencing import fenced
-from tether_tui.sessions.importers.chat import ForeignPart, Missing
+from tether_tui.sessions.importers.chat import ForeignPart, ForeignThinking, Missing
 
 # A marker runs from U+E200 to U+E201, and U+E202 parts its fields. Older citations look like 【4†source】.
 _MARKER = re.compile("\ue200([^\ue200\ue201]*)\ue201|【[^【】†]{1,20}†[^【】]{0,200}】|[\ue200-\ue20f]")
 # On a page that the model browsed, a link is 【number†words】 or 【number†words†site】.
 # The page may be cut off inside one.
 _PAGE_LINK = re.compile(r"【\d+†([^【】†]*)(?:†([^【】]*))?】?")
+_DOWNLOAD = re.compile(r"\]\(sandbox:(?:[^()\n]*/)?((?:[^()/\n]|\([^()/\n]*\))+)\)")
+_WHOLE_DOCUMENT = {".*", r"[\s\S]*", "(?s).*"}  # the patterns with which a Canvas is replaced
 _CITATIONS = {"cite", "filecite", "navlist"}
 _KEYS_OF_PAGES = (
     "items", "item", "sources", "supporting_websites", "fallback_items", "images", "metadata", "metadata_list"
@@ -36,8 +39,22 @@ def without_markers(parts: list[ForeignPart], references: list[Any]) -> list[For
         missing.append(Missing("widget", kind))
         return ""
 
-    cleaned = [_MARKER.sub(replace, part) if isinstance(part, str) else part for part in parts]
-    return [*cleaned, *missing, *_sources(references)]
+    def clean(part: ForeignPart) -> ForeignPart:
+        if isinstance(part, ForeignThinking):
+            return ForeignThinking(_MARKER.sub(replace, part.text))
+        return _MARKER.sub(replace, part) if isinstance(part, str) else part
+
+    return [*map(clean, parts), *missing, *_sources(references)]
+
+
+def downloads(parts: list[ForeignPart]) -> list[Missing]:
+    """The files that code wrote and a reply links to. They stay on ChatGPT's machine."""
+    names = (name for part in parts if isinstance(part, str) for name in _DOWNLOAD.findall(part))
+    return [Missing("file", unquote(name)) for name in dict.fromkeys(names)]
+
+
+def quotation(words: object) -> str:
+    return "\n".join(f"> {line}" for line in words.splitlines()) if isinstance(words, str) else ""
 
 
 def with_plain_links(page: str) -> str:
@@ -52,16 +69,29 @@ def canvas(request: str) -> str:
         return request
     match change:
         case {"content": str(text)}:
-            kind, _, language = str(change.get("type")).partition("/")
-            return f"**Canvas: {change.get('name')}**\n\n{fenced(text, language) if kind == 'code' else text}"
+            return _document(change.get("name"), change.get("type"), text)
         case {"updates": list(updates)}:
             return "\n\n".join(_update(update) for update in updates)
     return fenced(request, "json")
 
 
+def own_documents(details: object) -> Iterator[str]:
+    """What the user wrote in a new Canvas and sent with a prompt."""
+    match details:
+        case {"user_created_textdocs": list(documents)}:
+            for one in documents:
+                if isinstance(one, dict) and one.get("content"):
+                    yield _document(one.get("title"), one.get("type"), str(one["content"]))
+
+
+def _document(name: object, media_type: object, text: str) -> str:
+    kind, _, language = str(media_type).partition("/")
+    return f"**Canvas: {name or 'Untitled'}**\n\n{fenced(text, language) if kind == 'code' else text}"
+
+
 def _update(update: object) -> str:
     match update:
-        case {"pattern": ".*", "replacement": str(text)}:
+        case {"pattern": str(pattern), "replacement": str(text)} if pattern.strip("^$") in _WHOLE_DOCUMENT:
             return f"**Canvas, rewritten**\n\n{fenced(text)}"
         case {"pattern": str(pattern), "replacement": str(text)}:
             return f"**Canvas, edited**\n\n{fenced(pattern, 'regex')}\n\nbecame\n\n{fenced(text)}"
