@@ -120,3 +120,64 @@ def test_a_chat_with_no_record_around_it_keeps_its_branches(home, tmp_path):
     assert import_into(home, path).messages == 3
     listing, shown = branch(home)
     assert (listing.title, shown[-1].text) == ("Bare", "One.")
+
+
+def test_an_attached_note_keeps_its_text(imported):
+    note = {"type": "note", "name": "Harbour", "data": {"content": {"md": "Low at six."}}}
+    (reply,), left_out = imported(content="See.", files=[note])
+    assert ([(file.name, file.data) for file in reply.attachments], left_out) == (
+        [("Harbour", b"Low at six.")],
+        {},
+    )
+
+
+def test_a_tools_source_keeps_the_address_that_its_passages_lack(imported):
+    source = {"source": {"name": "Sea", "url": "https://sea.example/"}, "metadata": [{"source": "Sea"}]}
+    (reply,), _ = imported(content="Noon.", sources=[source])
+    assert reply.citations == (Citation("https://sea.example/", "Sea"),)
+
+
+SUMMARY = {"summary_title": {"content": ["Tides"]}, "summary_thought": {"content": ["Look it up."]}}
+
+
+@pytest.mark.parametrize(
+    ("field", "key", "thinking", "answer"),
+    [
+        ("content_list", "phase", {"phase": "thinking_summary", "content": "", "extra": SUMMARY}, "answer"),
+        ("content_blocks", "type", {"type": "reasoning", "content": "**Tides**\n\nLook it up."}, "text"),
+    ],
+    ids=["Qwen Chat", "Z.ai"],
+)
+def test_a_reply_that_is_a_list_of_blocks_is_not_lost(imported, field, key, thinking, answer):
+    blocks = [thinking, {key: answer, "content": "Noon."}, {key: "slides", "content": ""}]
+    (reply,), _ = imported(content="", **{field: blocks})
+    assert reply.thinking == "**Tides**\n\nLook it up."
+    assert reply.text == "Noon.\n\n[Not imported: unknown part slides]"
+
+
+def test_an_error_of_any_shape_keeps_its_words(imported):
+    (reply,), _ = imported(content="", error={"code": "Busy"})
+    assert reply.text == '**Error:** {"code":"Busy"}'
+
+
+def test_an_arenas_reply_names_the_model_that_wrote_it(imported):
+    (reply,), _ = imported(content="Noon.", model="arena-model", selectedModelId="small")
+    assert reply.model == "open-webui/small"
+
+
+def test_a_summary_for_the_model_is_counted(imported):
+    assert imported(content="Noon.", contextSummary="So far.")[1] == {"hidden note": 1}
+
+
+def test_a_search_of_files_keeps_its_queries(imported):
+    (reply,), _ = imported(output=[{"type": "file_search_call", "queries": ["neap"]}])
+    assert "neap" in reply.calls[0].arguments
+
+
+def test_a_file_of_the_whole_chat_goes_with_the_first_prompt(home, tmp_path):
+    sent, loose = ({"type": "file", "id": name, "name": name} for name in ("a.pdf", "b.pdf"))
+    messages = {"u": {"role": "user", "content": "Go.", "files": [sent]}}
+    chat = {"history": {"messages": messages}, "files": [sent | {"status": "uploaded"}, loose]}
+    (path := tmp_path / "chat.json").write_text(json.dumps(chat))
+    assert import_into(home, path).left_out == {"file": 2}
+    assert branch(home)[1][0].text.endswith("[Not imported: file b.pdf]")

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any
 
 from tether_tui.core import jsontext
@@ -58,6 +59,22 @@ def from_item(item: object) -> list[ForeignPart]:
     return []
 
 
+def from_block(block: object) -> list[ForeignPart]:
+    """Qwen Chat and Z.ai export in Open WebUI's form, but keep a reply as a list of blocks."""
+    if not isinstance(block, dict):
+        return content.parts_of(block)
+    kind, text = str(block.get("phase") or block.get("type")), block.get("content")
+    match block.get("extra"):
+        case {"summary_title": {"content": list(titles)}, "summary_thought": {"content": list(thoughts)}}:
+            pairs = zip_longest((f"**{title}**" for title in titles), thoughts, fillvalue="")
+            return [ForeignThinking(str(words)) for pair in pairs for words in pair]
+    if isinstance(text, str) and kind in ("think", "reasoning"):
+        return [ForeignThinking(text)]
+    if isinstance(text, str) and (text or kind in ("answer", "text")):
+        return [text]
+    return [Missing("unknown part", kind)]
+
+
 def code_run(code: object, output: object) -> list[ForeignPart]:
     """`output` is text, or an object with a member for each stream, such as `stdout`."""
     streams = output.values() if isinstance(output, dict) else [output]
@@ -66,7 +83,11 @@ def code_run(code: object, output: object) -> list[ForeignPart]:
 
 def file(described: object) -> ForeignPart:
     match described:
-        case {"file": {"data": {"content": str(text)}}, **rest} | {"content": str(text), **rest} if text:
+        case (
+            {"file": {"data": {"content": str(text)}}, **rest}
+            | {"data": {"content": {"md": str(text)}}, **rest}  # a note
+            | {"content": str(text), **rest}
+        ) if text:
             return content.text_file(str(rest.get("name") or ""), text)
         case {"type": str(kind), "url": str(url), **rest}:
             return content.linked_file(
@@ -88,7 +109,9 @@ def sources(listed: list[Any]) -> Iterator[Citation | Hidden]:
     for source in (one for one in listed if isinstance(one, dict)):
         documents = source.get("metadata")
         cited = list(filter(None, map(_citation, documents))) if isinstance(documents, list) else []
-        yield from cited or filter(None, [_citation(source.get("source")) or _citation(source)])
+        whole = _citation(source.get("source")) or _citation(source)
+        url = whole.url if whole else None  # a tool may give the address only once, for all its passages
+        yield from [Citation(one.url or url, one.title) for one in cited] or filter(None, [whole])
         if source.get("document"):  # the passages that were put into the prompt
             yield Hidden()
 

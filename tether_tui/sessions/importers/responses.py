@@ -17,7 +17,9 @@ def parts_of(item: object) -> list[ForeignPart]:
         case "web_search_call":  # the provider ran it, and keeps its result to itself
             return [ForeignCall("", "web_search", item.get("action")), Result("", [])]
         case kind if kind.endswith("_call"):
-            arguments = item.get("arguments") or item.get("input") or item.get("action")
+            arguments = (
+                item.get("arguments") or item.get("input") or item.get("action") or item.get("queries")
+            )
             return [ForeignCall(call_id, str(item.get("name") or kind.removesuffix("_call")), arguments)]
         case kind if kind.endswith("_output"):
             return [Result(call_id, content.parts_of(item.get("output")), item.get("status") == "failed")]
