@@ -32,9 +32,12 @@ def test_a_folder_imports_all_that_it_holds_once_and_names_what_it_does_not_know
     assert (first.returncode, first.stderr) == (0, "")
     assert first.stdout.startswith("Imported 33 messages in 8 conversations.")
     assert f"Skipped 1 file in no format that Tether knows:\n  {folder}/settings.json" in first.stdout
-    assert second.stdout.startswith(
-        "Imported 0 messages in 0 conversations.\n8 conversations had nothing new."
-    )
+    assert second.stdout.startswith("Nothing was new in 8 conversations.\nSkipped")
+
+
+def test_an_export_of_nothing_says_so(tether, folder):
+    (folder / "conversations.json").write_text("[]")
+    assert tether("import", "conversations.json").stdout == "There was nothing to import.\n"
 
 
 @pytest.mark.parametrize("data", [b'{"theme": "dark"}', b"[1, 2]", b"Dear diary", b"", b"\x89PNG\r\n"])

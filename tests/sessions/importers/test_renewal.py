@@ -158,3 +158,72 @@ async def test_a_window_whose_last_message_was_joined_to_a_call_can_still_send(h
     await asyncio.to_thread(import_into, home, exported(tmp_path / "new.json", nodes, 100))
     await chat.ask("Twice?")
     assert [one.text for one in chat.state.messages[-3:]] == ["It is four.", "Twice?", "ok"]
+
+
+def test_the_files_of_an_export_replace_their_placeholders(home, export):
+    import_into(home, export / "conversations.json")
+    assert import_into(home, export).messages == 1
+    last = branch(home)[1][-1]
+    assert (last.text, [file.data for file in last.attachments]) == ("", [b"\x89PNG"])
+
+
+def import_reply(home, **reply):
+    """Imports an Open WebUI chat of one exchange, whose ids are the same each time."""
+    messages = {"u": {"role": "user", "content": "Go."}, "a": {"parentId": "u", **reply}}
+    chat = {"id": "c", "chat": {"history": {"messages": messages, "currentId": "a"}}}
+    (path := home.parent / "chat.json").write_text(json.dumps(chat))
+    return import_into(home, path)
+
+
+def test_a_reply_with_sources_is_replaced_when_it_has_been_continued(home):
+    sources = [{"source": {"name": "tides.pdf"}}]
+    import_reply(home, content="At noon", sources=sources)
+    assert import_reply(home, content="At noon and midnight.", sources=sources).messages == 1
+    assert [one.text for one in branch(home)[1]] == ["Go.", "At noon and midnight."]
+
+
+def test_a_source_gains_its_address(home):
+    for url in (None, "https://sea.example/"):
+        import_reply(home, content="Noon.", sources=[{"source": {"name": "Sea", "url": url}}])
+    assert branch(home)[1][-1].citations[0].url == url
+
+
+def test_a_canvas_that_was_stored_as_an_edit_becomes_a_rewrite(home, tmp_path):
+    request = json.dumps({"updates": [{"pattern": ".*", "replacement": "Six."}]})
+    for recipient, text in (("all", "**Canvas, edited**\n\nSix."), ("canmore.update_textdoc", request)):
+        nodes = in_a_line([NODES[0], ("change", "assistant", recipient, text)])
+        import_into(home, exported(tmp_path / "export.json", nodes, 10))
+    assert branch(home)[1][-1].text.startswith("**Canvas, rewritten**")
+
+
+def test_a_reply_that_was_edited_since_comes_in_with_its_first_form_beside_it(home):
+    import_reply(home, content="At noon.")
+    import_reply(home, content="At six.", originalContent="At noon.")
+    assert branch(home)[1][-1].text == "At six."
+    assert len(read(home, search.search, "noon", 9)) == 1
+
+
+def thinking(text):
+    return {"output": [{"type": "reasoning", "content": [{"type": "output_text", "text": text}]}]}
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"content": "At noon."}, {"content": "At six."}),
+        ({"content": '{"at": "noon"}'}, {"content": '{"at":'}),
+        ({"content": "Noon.", "sources": [{"source": {"name": "tides.pdf"}}]}, {"content": "Noon."}),
+        ({"content": "Noon.", "files": [{"name": "a", "content": "b"}]}, {"content": "Noon."}),
+        ({"content": "Noon.", "code_executions": [{"code": "1"}]}, {"content": "Noon."}),
+        (thinking("Add them up."), thinking("Add")),
+    ],
+    ids=["words", "JSON", "source", "file", "call", "thinking"],
+)
+def test_a_change_that_would_lose_something_is_not_made_and_is_reported(home, first, second):
+    import_reply(home, **first)
+    before = branch(home)[1]
+    assert list(import_reply(home, **second).lines()) == [
+        "Nothing was new in 1 conversation.",
+        "Kept the earlier import of 1 message that the source has changed.",
+    ]
+    assert branch(home)[1] == before

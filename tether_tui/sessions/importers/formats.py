@@ -50,7 +50,9 @@ class Findings:
 
     problems: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
-    from_chatgpt: set[str] = field(default_factory=set)  # the ids of those conversations
+    renewable: set[str] = field(
+        default_factory=set
+    )  # the ids of the conversations that `renewal` may rewrite
     recognised: int = 0  # files
     bytes_read: int = 0
 
@@ -83,10 +85,10 @@ class FormatReader:
                         is_dated = found.created or found.updated or any(node.time for node in found.nodes)
                         found.created = found.created if is_dated else file.modified
                         source, found = found.source, assemble(found, left_out)
-                        if source == "chatgpt":
-                            self.findings.from_chatgpt.add(found.listing.id)
+                        if source in ("chatgpt", "open-webui"):
+                            self.findings.renewable.add(found.listing.id)
                     else:
-                        self.findings.from_chatgpt.discard(found.listing.id)
+                        self.findings.renewable.discard(found.listing.id)
                     yield found, left_out
             except UnicodeDecodeError:
                 self.findings.problems.append(f"{file.name} is not UTF-8 text. Save it as UTF-8.")

@@ -1,7 +1,8 @@
-"""Replaces the messages of a ChatGPT conversation that were first imported with only their text.
+"""Replaces imported messages that the source now has in a fuller form, under the same ids.
 
-Earlier versions of Tether left out calls, sources and files, under the same message ids. Adding only the
-missing messages would leave those on side branches, and the branch on show as poor as it was.
+The first import may have lacked the export's files, caught a reply half written, or been made by a version
+of Tether that carried less. Adding only the missing messages would leave those on side branches, and the
+branch on show as poor as it was.
 """
 
 import re
@@ -18,27 +19,32 @@ from tether_tui.sessions.entries import AssistantStart, Entry, SummaryMessage, m
 from tether_tui.sessions.importers.chatgpt_text import without_markers
 
 _TimedEntry = tuple[Entry, float]
+_PLACEHOLDER = re.compile(r"\[image\]|^\[Not imported: .*\]$", re.M)
 
 
-def renew(db: Connection, conversation: Restorable) -> int:
-    """Says how many messages it changed or added. Call it outside `search.indexing`."""
+def renew(db: Connection, conversation: Restorable) -> tuple[int, int]:
+    """Says how many messages it changed or added, and how many that differ it left as they were.
+
+    Call it outside `search.indexing`.
+    """
     name = conversation.listing.id
     if not (stored := _stored_messages(db, name)):
-        return 0
+        return 0, 0
     fresh: dict[str, Message] = {
         entry.id: entry for entry, _ in conversation.entries if isinstance(entry, Message)
     }
     changed = [old for old in stored.values() if old.id in fresh and _content(old) != _content(fresh[old.id])]
     joined = _joined_to_calls(stored, fresh)
-    would_lose = any(_holds_more(old, fresh[old.id]) for old in changed)
+    added = {(one.parent, one.text) for one in fresh.values() if one.id not in stored}
+    would_lose = any(_holds_more(old, fresh[old.id], (old.parent, old.text) in added) for old in changed)
     is_running = db.execute("SELECT 1 FROM open_turns WHERE conversation = ?", (name,)).fetchone()
     if not (changed or joined) or would_lose or is_running:
-        return 0
+        return 0, len(changed)
     # A message must come after its parent in the log, so all that the user has added since is written again.
     (cost,) = db.execute("SELECT cost FROM conversations WHERE id = ?", (name,)).fetchone()
     events = log.events(db, name)
     if not _is_whole(db, name, events):
-        return 0
+        return 0, len(changed)
     replaced = fresh.keys() | joined.keys()
     others = [(_repointed(event.entry(), joined), event.time) for event in events]
     others = [(entry, at) for entry, at in others if message_of(entry) not in replaced]
@@ -48,7 +54,7 @@ def renew(db: Connection, conversation: Restorable) -> int:
         log.insert(db, name, [*before, *conversation.entries, *after])
     db.execute("UPDATE conversations SET cost = ? WHERE id = ?", (cost, name))
     _move_head(db, conversation.listing, joined)
-    return len(changed) + len(fresh.keys() - stored.keys())
+    return len(changed) + len(fresh.keys() - stored.keys()), 0
 
 
 def _stored_messages(db: Connection, name: str) -> dict[str, Message]:
@@ -62,22 +68,28 @@ def _stored_messages(db: Connection, name: str) -> dict[str, Message]:
 
 
 def _content(message: Message) -> tuple[object, ...]:
-    counts = len(message.calls), len(message.citations), len(message.attachments)
-    return message.parent, message.text, message.thinking, message.model, counts
+    counts = len(message.calls), len(message.attachments)
+    return message.parent, message.text, message.thinking, message.model, message.citations, counts
 
 
-def _holds_more(old: Message, fresh: Message) -> bool:
+def _holds_more(old: Message, fresh: Message, is_text_beside_it: bool) -> bool:
     """An export can lack its files, or be an older one, made while the reply was still being written."""
-    if old.calls or old.citations or old.attachments:
+    if len(old.calls) > len(fresh.calls) or len(old.citations) > len(fresh.citations):
         return True
-    if fresh.calls or old.text.startswith("{"):  # code, or a Canvas's JSON, which now have another form
+    files = {(file.name, file.size) for file in fresh.attachments}
+    if any((file.name, file.size) not in files for file in old.attachments):
+        return True
+    is_canvas = old.text.startswith(("{", "**Canvas")) and fresh.text.startswith("**Canvas")
+    if is_canvas or (fresh.calls and not old.calls):  # a Canvas and code may have been stored in another form
         return False
-    words = re.findall(r"\w+", _plain_text(old).replace("[image]", ""))
-    return not all(word in fresh.text for word in set(words))
+    if old.text and is_text_beside_it:  # an edited reply, whose first form comes in as a branch
+        return False
+    before, now = _plain_text(old.text or old.thinking), fresh.text if old.text else fresh.thinking
+    return not all(word in now for word in set(re.findall(r"\w+", _PLACEHOLDER.sub("", before))))
 
 
-def _plain_text(message: Message) -> str:
-    return str(without_markers([message.text], [])[0]).strip()
+def _plain_text(text: str) -> str:
+    return str(without_markers([text], [])[0]).strip()
 
 
 def _joined_to_calls(stored: dict[str, Message], fresh: dict[str, Message]) -> dict[str, str]:
@@ -93,7 +105,7 @@ def _joined_to_calls(stored: dict[str, Message], fresh: dict[str, Message]) -> d
     joined = {}
     for old in stored.values():
         may_be_joined = old.id not in fresh and not old.calls
-        if may_be_joined and (caller := callers.get((prompts[old.id], _plain_text(old), old.model))):
+        if may_be_joined and (caller := callers.get((prompts[old.id], _plain_text(old.text), old.model))):
             joined[old.id] = caller
     return joined
 

@@ -38,6 +38,7 @@ class ImportSummary:
     seen: set[str] = field(default_factory=set)  # conversations
     changed: set[str] = field(default_factory=set)
     empty: int = 0
+    not_replaced: int = 0  # messages
     left_out: Counter[str] = field(default_factory=Counter)
 
     def add(self, name: str, messages: int, left_out: Counter[str]) -> None:
@@ -47,10 +48,16 @@ class ImportSummary:
             self.left_out += left_out
 
     def lines(self) -> Iterator[str]:
-        conversations = counted(len(self.changed), "conversation")
-        yield f"Imported {counted(self.messages, 'message')} in {conversations}."
+        if self.messages:
+            conversations = counted(len(self.changed), "conversation")
+            yield f"Imported {counted(self.messages, 'message')} in {conversations}."
+        elif not self.seen:
+            yield "There was nothing to import."
         if unchanged := len(self.seen - self.changed):
-            yield f"{counted(unchanged, 'conversation')} had nothing new."
+            yield f"Nothing was new in {counted(unchanged, 'conversation')}."
+        if self.not_replaced:
+            messages = counted(self.not_replaced, "message")
+            yield f"Kept the earlier import of {messages} that the source has changed."
         if self.empty:
             yield f"{counted(self.empty, 'conversation')} had no messages."
         left_out = self.left_out
@@ -153,8 +160,10 @@ def _weight(entry: Entry) -> int:
 
 def _renew(db: Connection, batch: _Batch, summary: ImportSummary) -> None:
     for conversation, left_out in batch:
-        if (name := conversation.listing.id) in summary.findings.from_chatgpt:
-            summary.add(name, renewal.renew(db, conversation), left_out)
+        if (name := conversation.listing.id) in summary.findings.renewable:
+            renewed, not_replaced = renewal.renew(db, conversation)
+            summary.add(name, renewed, left_out)
+            summary.not_replaced += not_replaced
 
 
 def _restore(db: Connection, batch: _Batch, summary: ImportSummary) -> None:
