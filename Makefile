@@ -46,7 +46,7 @@ docs: schema .venv/.dev
 	$(BIN)/python -m scripts.pictures
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tether needs Python 3.11 or later. Name one: make PYTHON=python3.13")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "Tether needs Python 3.15 or later. Name one: make PYTHON=python3.15")'
 	$(PYTHON) -m venv .venv
 
 .venv/.app: pyproject.toml constraints.txt | $(BIN)/python

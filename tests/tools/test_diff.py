@@ -41,7 +41,7 @@ def test_applying_a_diff_gives_the_new_text(before, after):
     [("", "a"), ("a", ""), ("abcdefghijklmnopqrst", "aXcdefghYijklmnopqst"), ("abc", "abc")],
 )
 def test_hunks_are_written_as_difflib_writes_them(before, after):
-    expected = "\n".join(list(difflib.unified_diff(before, after, lineterm=""))[2:])
+    expected = "\n".join(list(difflib.unified_diff([*before], [*after], lineterm=""))[2:])
     assert diff(*("".join(f"{line}\n" for line in text) for text in (before, after))).hunks == expected
 
 
