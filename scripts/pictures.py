@@ -66,7 +66,7 @@ def _colours(cell: pyte.screens.Char) -> tuple[str, str]:
     return (ground, ink) if cell.reverse else (ink, ground)
 
 
-def _open(home: Path, *arguments: str, columns: int, rows: int) -> "closing[Terminal]":
+def _open(home: Path, *arguments: str, columns: int, rows: int) -> closing[Terminal]:
     flags = ["--home", str(home / "tether"), "--no-save", "--theme", "dark"]
     places = {"HOME": str(home), "TMPDIR": str(home)}  # so that the header shows any folder under `~`
     return closing(Terminal([*flags, *arguments], home / "project", columns, rows, **places))

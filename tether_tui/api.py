@@ -35,6 +35,7 @@ from tether_tui.core.messages import Attachment, Message
 from tether_tui.core.request import Options
 from tether_tui.runtime import Launch, LocalRuntime
 from tether_tui.sessions import tree
+lazy from tether_tui.tools.functions import tool_from
 
 __all__ = [
     "Attachment", "Chat", "CitationAdded", "Event", "Failure", "Launch", "Message", "MessageCompleted",
@@ -62,8 +63,6 @@ class Chat:
         """
         launch = launch or Launch(save=False)
         if functions := list(tools):
-            from tether_tui.tools.functions import tool_from  # pydantic is slow to import
-
             launch = replace(launch, tools=(*launch.tools, *map(tool_from, functions)))
         options = launch.options.overlaid(Options(model, system))
         self.id = ""

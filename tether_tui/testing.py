@@ -26,7 +26,6 @@ from tether_tui.core.events import (
     ToolCallRunning,
 )
 from tether_tui.core.protocol import (
-    Answer,
     Command,
     OpenedConversation,
     Runtime,
@@ -164,7 +163,7 @@ class _Canned:
         self._events = [ConversationReset("shown", options=Options("replay/events")), *events]
         self._answers = answers
 
-    async def call(self, command: Command[Answer]) -> Answer:
+    async def call[Answer](self, command: Command[Answer]) -> Answer:
         """A query for a list that the test has not given finds it empty."""
         collection = get_origin(answer_type(type(command)))
         return cast(Answer, self._answers.get(type(command), collection and collection()))

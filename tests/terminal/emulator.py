@@ -21,7 +21,7 @@ class Emulator(pyte.Screen):
         self._erases_in_colour = erases_in_colour
         self._stream = _Stream(self)
 
-    def feed(self, text: str) -> "Emulator":
+    def feed(self, text: str) -> Emulator:
         self._stream.feed(_UNKNOWN_TO_PYTE.sub("", text))
         return self
 

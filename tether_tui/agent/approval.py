@@ -26,7 +26,7 @@ class _Permission(Struct, frozen=True):
     rules: tuple[Rule, ...]
 
     @classmethod
-    def of(cls, rule: Rule) -> "_Permission":
+    def of(cls, rule: Rule) -> _Permission:
         return cls(str(rule), (rule,))
 
 

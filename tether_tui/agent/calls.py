@@ -5,7 +5,6 @@ import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from functools import partial
 from itertools import groupby
-from typing import TypeVar
 
 from tether_tui.agent.turn import Turn
 from tether_tui.agent.undoable import undoable
@@ -21,7 +20,6 @@ from tether_tui.tools.results import fit_to_keep
 from tether_tui.tools.tool import Output, Plan, Progress, StaleError, Tool, ToolError
 
 _PROGRESS_SECONDS = 0.1
-_Done = TypeVar("_Done", bound=Output | Plan)
 
 
 class _NotRunError(Exception):
@@ -55,7 +53,7 @@ def skip_calls(turn: Turn, why: str) -> None:
             _Call(turn, call).settle(call.result or ToolResult(f"Not run: {why}.", "cancelled"))
 
 
-def _batches(calls: list["_Call"], tools: Mapping[str, Tool]) -> Iterator[list["_Call"]]:
+def _batches(calls: list[_Call], tools: Mapping[str, Tool]) -> Iterator[list[_Call]]:
     """Neighbouring read-only calls run together, and the others one at a time."""
     for is_read_only, neighbours in groupby(
         calls, lambda one: one.name in tools and tools[one.name].is_read_only
@@ -120,7 +118,7 @@ class _Call:
                 step = await tool.prepare(self._call.arguments)
         return step
 
-    async def perform(self, work: Callable[[Progress], Awaitable[_Done]]) -> _Done:
+    async def perform[Done: Output | Plan](self, work: Callable[[Progress], Awaitable[Done]]) -> Done:
         self._started = time.monotonic()
         self._turn.sink.put(events.ToolCallRunning(self._call.id))
         return await work(self._note_progress)

@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -22,7 +21,6 @@ from tether_tui.core.threads import stoppable
 from tether_tui.sessions.entries import UserMessage
 from tether_tui.tools.tool import Tool
 
-T = TypeVar("T")
 Work = Callable[[Turn], Awaitable[Outcome]]
 
 _SHORT_CONVERSATION = 8  # messages; too few for the context limit to be worth a request of its own
@@ -100,7 +98,7 @@ def _was_stopped_when_recorded(reply: Reply) -> bool:
 
 
 async def _ask(turn: Turn, model: ModelInfo, tools: tuple[ToolSpec, ...]) -> Reply:
-    async def on_a_thread(work: Callable[[], T]) -> T:
+    async def on_a_thread[T](work: Callable[[], T]) -> T:
         with turn.cancellation.scope("agent"):
             return await stoppable(lambda _: work())
 

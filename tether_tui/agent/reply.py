@@ -48,7 +48,7 @@ class Reply:
     def has_output(self) -> bool:
         return bool(self._text or self._thinking or self._has_started_a_call)
 
-    async def receive(self) -> "Reply":
+    async def receive(self) -> Reply:
         """However the request ends, what arrived is announced and saved."""
         turn, sink = self._turn, self._turn.sink
         announce_adjustments(turn, self.request)

@@ -3,7 +3,7 @@
 import asyncio
 import random
 from collections.abc import Awaitable, Callable
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from tether_tui.agent.turn import Turn
 from tether_tui.core.errors import Failure, Feature, TetherError
@@ -32,10 +32,7 @@ class Attempt(Protocol):
     def has_output(self) -> bool: ...
 
 
-A = TypeVar("A", bound=Attempt)
-
-
-async def with_retries(turn: Turn, attempt: Callable[[], Awaitable[A]]) -> A:
+async def with_retries[A: Attempt](turn: Turn, attempt: Callable[[], Awaitable[A]]) -> A:
     retries, has_renewed_key = 0, False
     while True:
         result = await attempt()

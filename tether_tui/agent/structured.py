@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+lazy from pydantic_core import from_json
+
 from tether_tui.config.schemas import mismatch
 from tether_tui.core import jsontext
 from tether_tui.core.errors import TetherError
@@ -20,8 +22,6 @@ class GrowingValue:
 
     def has_grown(self, pieces: list[str]) -> bool:
         """Takes all the text so far, once after each new piece."""
-        from pydantic_core import from_json
-
         self._size += len(pieces[-1])
         if self._size < self._parsed_at * _GROWTH:
             return False

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -23,9 +23,7 @@ from tether_tui.llm.client import Client
 from tether_tui.sessions.database import Database
 from tether_tui.sessions.journal import Journal
 from tether_tui.tools.toolbox import Toolbox
-
-if TYPE_CHECKING:  # it is imported only when recording
-    from tether_tui.llm.recorder import Recorder
+lazy from tether_tui.llm.recorder import Recorder
 
 
 class Sink(Protocol):
@@ -47,7 +45,7 @@ class Services(Struct, frozen=True):
     catalog: Catalog
     toolbox: Toolbox
     briefer: Briefer
-    recorder: "Recorder | None" = None
+    recorder: Recorder | None = None
 
 
 class Inbox:

@@ -15,6 +15,7 @@ from tether_tui.core.threads import stoppable
 from tether_tui.sessions import edits
 from tether_tui.sessions.database import Database
 from tether_tui.tools.tool import FileEdit
+lazy from tether_tui.tools.changes import was_made
 
 _DISK_SECONDS = 1  # a folder on a dead mount must not keep conversations from opening
 
@@ -55,8 +56,6 @@ async def settle_interrupted(database: Database) -> None:
     """Looks at the files that a process was writing when it died. What fails is left for the next time."""
     with suppress(TetherError, TimeoutError):
         for conversation, number, stored in await database.read(edits.interrupted):
-            from tether_tui.tools.changes import was_made  # it would slow start-up
-
             looking = stoppable(partial(was_made, file_edit(stored)))
             is_kept = await asyncio.wait_for(looking, _DISK_SECONDS)
             await database.write(edits.settle, conversation, number, was_made=is_kept)

@@ -18,6 +18,8 @@ from tether_tui.config.themes import theme_files
 from tether_tui.core.errors import TetherError
 from tether_tui.core.text import one_line
 from tether_tui.llm.catalog import Catalog
+lazy from tether_tui.config.templates import describe_templates
+lazy from tether_tui.sessions.opening import connect_read_only
 
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
 
@@ -31,7 +33,7 @@ def completer(names: Callable[[Paths, str], Mapping[str, str]]) -> Completer:
         home = context.find_root().params.get("home")
         try:
             found = names(Paths.under(home and home.expanduser()), typed)
-        except (TetherError, OSError, sqlite3.Error):
+        except TetherError, OSError, sqlite3.Error:
             return []
         return [
             CompletionItem(name, help=one_line(about, 60) or None)
@@ -71,8 +73,6 @@ def profiles(paths: Paths, _: str) -> dict[str, str]:
 
 @completer
 def templates(paths: Paths, _: str) -> dict[str, str]:
-    from tether_tui.config.templates import describe_templates
-
     return describe_templates(paths.prompts)
 
 
@@ -83,8 +83,6 @@ def themes(paths: Paths, _: str) -> dict[str, str]:
 
 @completer
 def conversations(paths: Paths, typed: str) -> dict[str, str]:
-    from tether_tui.sessions.opening import connect_read_only
-
     if not paths.database.exists():
         return {}
     query = (

@@ -7,7 +7,6 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from sqlite3 import Connection
-from typing import TypeVar
 
 import click
 
@@ -24,8 +23,7 @@ from tether_tui.sessions import search as index
 from tether_tui.sessions.catalogue import Listing
 from tether_tui.sessions.damage import at_most
 from tether_tui.sessions.database import Database
-
-T = TypeVar("T")
+lazy from tether_tui.sessions.importers.storing import import_paths
 
 _FORMATS: dict[str, exporting.ExportFormat] = {".json": "json", ".html": "html", ".htm": "html"}
 
@@ -173,8 +171,6 @@ def import_files(invocation: Invocation, paths: tuple[Path, ...]) -> None:
     It reads Tether's JSON export, the exports of ChatGPT, Claude.ai and Open WebUI, llm's logs.db, the
     session files of Claude Code, codex and pi, and a JSON list of {role, content}.
     """
-    from tether_tui.sessions.importers.storing import import_paths
-
     with click.progressbar(
         length=100, label="Importing", file=sys.stderr, hidden=not sys.stderr.isatty()
     ) as bar:
@@ -211,11 +207,11 @@ def _chosen(db: Connection, invocation: Invocation, start: str | None) -> Listin
     return catalogue.find(db, start and encodable(start))
 
 
-def _read(invocation: Invocation, query: Callable[[Connection], T]) -> T:
+def _read[T](invocation: Invocation, query: Callable[[Connection], T]) -> T:
     return _with_database(invocation, lambda database: database.read(query))
 
 
-def _with_database(invocation: Invocation, work: Callable[[Database], Awaitable[T]]) -> T:
+def _with_database[T](invocation: Invocation, work: Callable[[Database], Awaitable[T]]) -> T:
     """These commands need no model and no config, and they name whatever damage they have met."""
 
     async def run() -> T:

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
 
 from tether_tui.config.files import suggestion
 from tether_tui.config.themes import Theme, load_theme, theme_files
@@ -11,12 +10,8 @@ from tether_tui.core import event_loop, limits
 from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import New, Open
 from tether_tui.runtime import Launch, LocalRuntime
-
-if TYPE_CHECKING:
-    from tether_tui.config.templates import Template
-    from tether_tui.sources.attacher import Attacher
-
-T = TypeVar("T")
+lazy from tether_tui.config.templates import Template
+lazy from tether_tui.sources.attacher import Attacher
 
 
 @dataclass(frozen=True)
@@ -24,13 +19,13 @@ class Invocation:
     launch: Launch
     opening: New | Open
     sources: tuple[str, ...] = ()  # to attach
-    template: "Template | None" = None
+    template: Template | None = None
     compared: tuple[str, ...] = ()  # models
     is_plain: bool = False
     is_inline: bool = False
     theme: str | None = None
 
-    def run(self, work: Callable[[LocalRuntime], Awaitable[T]]) -> T:
+    def run[T](self, work: Callable[[LocalRuntime], Awaitable[T]]) -> T:
         async def within_runtime() -> T:
             async with LocalRuntime(self.launch) as runtime:
                 await runtime.recover()
@@ -41,9 +36,7 @@ class Invocation:
     def prompt_for(self, words: str) -> str:
         return self.template.filled(words) if self.template else words
 
-    def attacher(self, on_progress: Callable[[str], None] | None = None) -> "Attacher":
-        from tether_tui.sources.attacher import Attacher
-
+    def attacher(self, on_progress: Callable[[str], None] | None = None) -> Attacher:
         return Attacher(self.launch.folder, self.launch.paths, on_progress)
 
     def scrollback_theme(self) -> Theme:

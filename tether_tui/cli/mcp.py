@@ -8,6 +8,7 @@ from collections import Counter
 from contextlib import suppress
 from functools import partial
 from typing import Any
+lazy import webbrowser
 
 import click
 
@@ -135,8 +136,6 @@ async def _show_link(question: Any) -> Any:
     """Asks the sign-in's form. It is cancelled when the browser comes back."""
     output.complain(f"{question.message}\n\n{question.link}\n")
     if "BROWSER" in os.environ or _has_desktop():
-        import webbrowser
-
         threading.Thread(target=webbrowser.open, args=[question.link], daemon=True).start()
     pasted = b""
     with suppress(OSError):

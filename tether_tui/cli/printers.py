@@ -7,6 +7,7 @@ from tether_tui.cli.writer import Writer
 from tether_tui.core import events, jsontext
 from tether_tui.core.errors import TetherError
 from tether_tui.core.text import with_plain_newlines
+lazy from tether_tui.render.markdown.blocks import ParsedBlocks
 
 
 class Printer(Protocol):
@@ -106,8 +107,6 @@ class CodePrinter:
 
 
 def _first_code_block(markdown: str) -> str | None:
-    from tether_tui.render.markdown.blocks import ParsedBlocks
-
     leaves = ParsedBlocks(with_plain_newlines(markdown), (), 0).leaves
     # The renderer also takes indented text, and text that looks like code, for code. That is only a guess.
     return next((leaf.text for leaf in leaves if leaf.kind == "code" and leaf.token.type == "fence"), None)

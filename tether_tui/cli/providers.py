@@ -14,6 +14,7 @@ from tether_tui.core.errors import TetherError
 from tether_tui.core.protocol import ListProviders, ListTools, ProviderStatus
 from tether_tui.core.text import counted, one_line, quantity
 from tether_tui.runtime import LocalRuntime
+lazy from tether_tui.ui.actions import keymap_with
 
 Finding = tuple[bool | None, str]  # well, wrong, or neither
 _MARKS = {True: "✓", False: "✗", None: "–"}
@@ -92,8 +93,6 @@ def _provider(status: ProviderStatus, provider: Provider) -> Finding:
 
 
 def _keys_and_themes(invocation: Invocation) -> Finding:
-    from tether_tui.ui.actions import keymap_with
-
     try:
         loaded = preferences(invocation)
         keymap_with(loaded.keys)

@@ -3,6 +3,7 @@
 import os
 import shlex
 from functools import partial
+lazy import secrets
 
 import click
 import msgspec
@@ -16,6 +17,7 @@ from tether_tui.config.files import suggestion
 from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import Configure, ListProfiles, Runtime
 from tether_tui.runtime import Launch, LocalRuntime
+lazy from tether_tui.remote.client import RemoteRuntime
 
 # These set up a runtime, and `attach` has none of its own. To ignore the first three would mislead the user
 # about where their words go.
@@ -46,8 +48,6 @@ def serve(
     invocation: Invocation, port: int, host: str, names: tuple[str, ...], sites: tuple[str, ...]
 ) -> None:
     """Carry conversations over SSE and WebSocket."""
-    import secrets
-
     try:
         from tether_tui.remote.gate import parse_origin
         from tether_tui.remote.server import Server, listen
@@ -76,8 +76,6 @@ def serve(
 @click.pass_context
 def attach(context: click.Context, url: str) -> None:
     """Open the app on a remote runtime. TETHER_TOKEN holds its token."""
-    from tether_tui.remote.client import RemoteRuntime
-
     for name in (*_REFUSED_FLAGS, *_IGNORED_FLAGS):
         if context.find_root().get_parameter_source(name) is ParameterSource.COMMANDLINE:
             problem = f"--{name.replace('_', '-')} has no effect here. Give it to `tether serve`."

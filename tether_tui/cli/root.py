@@ -21,6 +21,8 @@ from tether_tui.core.protocol import New, Open
 from tether_tui.core.request import Options
 from tether_tui.core.text import encodable
 from tether_tui.runtime import Launch
+lazy from tether_tui.cli.send import OutputStyle, send
+lazy from tether_tui.config.templates import find_template
 
 _EXAMPLES = """\b
 Examples:
@@ -87,8 +89,6 @@ def tether(context: click.Context, /, **flags: Any) -> None:
     _refuse_contradictions(flags, subcommand)
     context.obj = invocation = _invocation(flags)
     if flags["send"]:
-        from tether_tui.cli.send import OutputStyle, send
-
         forms = {
             OutputStyle.JSON: flags["as_json"],
             OutputStyle.CODE: flags["code"],
@@ -115,8 +115,6 @@ def _sends(flags: dict[str, Any], *, has_prompt: bool) -> bool:
 def _invocation(flags: dict[str, Any]) -> Invocation:
     launch, template = _launch(flags), None
     if flags["template"] is not None:
-        from tether_tui.config.templates import find_template
-
         template = find_template(launch.paths.prompts, flags["template"])
         launch = replace(launch, options=template.options.overlaid(launch.options))
     compared = tuple(filter(None, map(str.strip, (flags["compare"] or "").split(","))))

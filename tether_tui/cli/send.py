@@ -6,7 +6,6 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, aclosing
 from enum import Enum, auto
-from typing import TYPE_CHECKING
 
 from tether_tui.cli import output, printers, terminal
 from tether_tui.cli.invocation import Invocation, piped_input
@@ -18,9 +17,7 @@ from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.protocol import Cancel, Compare, New, Open, Runtime, Send
 from tether_tui.core.text import one_line
-
-if TYPE_CHECKING:
-    from tether_tui.cli.scrollback.printer import ScrollbackPrinter
+lazy from tether_tui.cli.scrollback.printer import ScrollbackPrinter
 
 
 class OutputStyle(Enum):
@@ -70,7 +67,7 @@ async def _prompt(invocation: Invocation, words: str, piped: bytes) -> Prompt:
 
 
 async def _one_turn(
-    runtime: Runtime, message: Send, envelopes: AsyncIterator[events.Envelope], report: "_AnswerPrinter"
+    runtime: Runtime, message: Send, envelopes: AsyncIterator[events.Envelope], report: _AnswerPrinter
 ) -> int:
     stops: list[asyncio.Task[object]] = []  # the event loop keeps only weak references to tasks
 
@@ -113,12 +110,10 @@ class _AnswerPrinter:
         )
         draws_answer = is_drawn and form is OutputStyle.RENDERED and not has_schema
         if is_drawn:
-            from tether_tui.cli.scrollback import printer
-
             if invocation.theme:
                 invocation.scrollback_theme()  # a wrong name is refused before anything is sent
             theme = invocation.scrollback_theme
-            self._scrollback = printer.ScrollbackPrinter(self._out, theme, shows_answer=draws_answer)
+            self._scrollback = ScrollbackPrinter(self._out, theme, shows_answer=draws_answer)
             self._printers.append(self._scrollback)
         if not draws_answer:
             self._printers.append(_text_printer(form, self._out, has_schema=has_schema))

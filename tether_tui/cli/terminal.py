@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+lazy import termios
 
 from tether_tui.cli.signals import on_signals
 from tether_tui.core.errors import UsageError
@@ -54,8 +55,6 @@ def without_echo(terminal: int, *, by_key: bool, on_resume: Callable[[], object]
     if sys.platform == "win32":
         yield
         return
-    import termios
-
     before = termios.tcgetattr(terminal)
     quiet = termios.tcgetattr(terminal)
     quiet[3] = quiet[3] & ~termios.ECHO | termios.NOFLSH

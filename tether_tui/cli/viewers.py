@@ -5,7 +5,6 @@ import shlex
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, suppress
-from typing import TYPE_CHECKING
 
 import click
 
@@ -22,17 +21,18 @@ from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.messages import Attachment
 from tether_tui.core.protocol import Compare, New, OpenedConversation, Runtime
 from tether_tui.runtime import LocalRuntime
-
-if TYPE_CHECKING:
-    from tether_tui.ui.actions.startup import Guide
-    from tether_tui.ui.preferences import Preferences
+lazy from tether_tui.cli.linechat.chat import LineChat
+lazy from tether_tui.cli.scrollback.recap import print_last_exchange
+lazy from tether_tui.demo.demos import DEMOS
+lazy from tether_tui.demo.presenter import Presenter
+lazy from tether_tui.ui.actions.startup import Guide
+lazy from tether_tui.ui.app import TetherApp
+lazy from tether_tui.ui.preferences import Preferences
 
 _RECAP_SECONDS = 0.3  # how long quitting waits for the last exchange
 
 
-def preferences(invocation: Invocation) -> "Preferences":
-    from tether_tui.ui.preferences import Preferences
-
+def preferences(invocation: Invocation) -> Preferences:
     paths = invocation.launch.paths
     memory = Memory(paths, writes=invocation.launch.save)
     return Preferences.load(load_settings(paths.settings), paths.themes, memory, invocation.theme)
@@ -57,7 +57,7 @@ def open_viewer(
     words: str,
     *,
     resume_as: str,
-    guide: "Guide | None" = None,
+    guide: Guide | None = None,
     set_up: Callable[[Runtime, str], Awaitable[None]] | None = None,
 ) -> None:
     """`resume_as` is the command that reopens a conversation, up to its id. `set_up` gets the opened one."""
@@ -86,8 +86,6 @@ def open_viewer(
             if invocation.compared:
                 await runtime.call(Compare(opened.id, invocation.compared))
             if is_plain or invocation.is_inline:
-                from tether_tui.cli.linechat.chat import LineChat
-
                 chat = LineChat(runtime, invocation, writer, is_plain=is_plain)
                 conversation = await chat.run(opened, prompt)
                 status = chat.exit_status
@@ -131,10 +129,8 @@ async def _run_app(
     opened: OpenedConversation,
     invocation: Invocation,
     prompt: Prompt,
-    guide: "Guide | None",
+    guide: Guide | None,
 ) -> str | None:
-    from tether_tui.ui.app import TetherApp
-
     app = TetherApp(runtime, opened, preferences(invocation), invocation.launch.folder, prompt, guide)
     with on_signals(app.leave, "SIGINT", "SIGTERM", "SIGHUP"):
         conversation = await app.run_async()
@@ -148,8 +144,6 @@ async def _run_app(
 async def _leave_last_exchange(
     runtime: Runtime, conversation: str, invocation: Invocation, writer: Writer
 ) -> None:
-    from tether_tui.cli.scrollback.recap import print_last_exchange
-
     with suppress(TetherError, TimeoutError):  # a remote runtime may be out of reach
         async with asyncio.timeout(_RECAP_SECONDS), aclosing(runtime.subscribe(conversation)) as envelopes:
             state = (await anext(envelopes)).data
@@ -162,9 +156,6 @@ async def _leave_last_exchange(
 @click.pass_obj
 def demo(invocation: Invocation, name: str | None) -> None:
     """Short guided demos of streaming. They need no network or key."""
-    from tether_tui.demo.demos import DEMOS
-    from tether_tui.demo.presenter import Presenter
-
     if name is None:
         output.write("".join(f"tether demo {key:<13} {one.summary}\n" for key, one in DEMOS.items()))
     elif name.lower() not in DEMOS:

@@ -6,15 +6,14 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
+lazy import tomllib
 
 import msgspec
 
 from tether_tui.core import jsontext, limits
 from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.text import with_plain_newlines
-
-T = TypeVar("T")
 
 _PLAINER = {"`$.": "`", " - at": " at", "Object contains unknown": "Unknown"}
 
@@ -43,8 +42,6 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    import tomllib
-
     try:
         return tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -60,7 +57,7 @@ def read_json(path: Path) -> Any:
         raise UsageError(f"{path} is not valid JSON: {error}.") from None
 
 
-def convert(value: object, into: type[T], place: str) -> T:
+def convert[T](value: object, into: type[T], place: str) -> T:
     """Checks `value` against a type. `place` names where it was written."""
     try:
         return msgspec.convert(value, into, strict=False)  # "0.2" and 2.0 are what they look like

@@ -11,7 +11,7 @@ class Paths(Struct, frozen=True):
     data: Path
 
     @classmethod
-    def under(cls, home: Path | None) -> "Paths":
+    def under(cls, home: Path | None) -> Paths:
         if home is not None:
             return cls(home.absolute(), home.absolute())
         folders = platformdirs.PlatformDirs("tether", appauthor=False)

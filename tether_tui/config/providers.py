@@ -95,7 +95,7 @@ class Provider(Struct, frozen=True, forbid_unknown_fields=True):
             return host == "localhost" or host.endswith(".localhost")
         return address.is_loopback or address.is_unspecified
 
-    def for_model(self, name: str) -> "Provider":
+    def for_model(self, name: str) -> Provider:
         """This provider as it serves one model."""
         for endpoint in self.endpoints:
             if any(fnmatchcase(name, glob) for glob in endpoint.names):
@@ -109,7 +109,7 @@ class Provider(Struct, frozen=True, forbid_unknown_fields=True):
                 )
         return self
 
-    def at(self, written_url: str, place: str) -> "Provider":
+    def at(self, written_url: str, place: str) -> Provider:
         """This provider at a URL as a person would type or paste it."""
         url = base_url(written_url, self.wire, place)
         if self.base_path and not urlsplit(url).path.endswith("/v1"):

@@ -3,6 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+lazy import jsonschema
+lazy import referencing.exceptions
+
 from tether_tui.config.files import read_json
 from tether_tui.core import jsontext
 from tether_tui.core.errors import UsageError
@@ -15,8 +18,6 @@ def load_schema(path: Path) -> str:
 
 def checked_schema(schema: Any, place: str) -> str:
     """The schema as JSON, if it is a valid one. `place` names where it was written."""
-    import jsonschema
-
     if not isinstance(schema, dict):
         raise UsageError(f"{place} must hold a JSON Schema, which is an object.")
     invalid = f"{place} is not a valid JSON Schema"
@@ -31,9 +32,6 @@ def checked_schema(schema: Any, place: str) -> str:
 
 def mismatch(value: Any, schema: dict[str, Any], *, is_lenient: bool = False) -> str | None:
     """Why `value` does not fit `schema`, or None if it does. If lenient, anything fits a faulty schema."""
-    import jsonschema
-    import referencing.exceptions
-
     try:
         # An empty registry, so that a `$ref` to a URL is never fetched.
         validator = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+lazy import yaml
 
 from tether_tui.config.files import convert, read_text, suggestion
 from tether_tui.config.schemas import checked_schema, load_schema
@@ -101,8 +102,6 @@ def _read(path: Path) -> tuple[dict[str, Any], str]:
 
 
 def _fields(front_matter: str, path: Path) -> dict[str, Any]:
-    import yaml
-
     if len(front_matter) > _LONGEST_FRONT_MATTER:
         raise UsageError(f"{path}: the front matter is longer than {_LONGEST_FRONT_MATTER:,} characters.")
     try:

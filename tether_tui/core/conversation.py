@@ -109,11 +109,11 @@ class ConversationState(BranchState, frozen=True):
             return not self.is_busy and any(run.can_continue for run in self.runs)
         return super().can_continue
 
-    def without_arriving_words(self) -> "ConversationState":
+    def without_arriving_words(self) -> ConversationState:
         """Most changes leave this as it was, and so concern only the transcript."""
         return replace(self, streaming=self.streaming and replace(self.streaming, text="", thinking=""))
 
-    def column(self, run_id: str, *, with_shared: bool = True) -> "ConversationState":
+    def column(self, run_id: str, *, with_shared: bool = True) -> ConversationState:
         """The conversation as if that run were the only one."""
         run = next((run for run in self.runs if run.id == run_id), None)
         if run is None:

@@ -4,17 +4,14 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent import futures
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from tether_tui.core.threads import on_daemon_thread
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _GRACE_SECONDS = 0.2  # enough for a file that is being written
 
 
-def run(main: Coroutine[Any, Any, T]) -> T:
+def run[T](main: Coroutine[Any, Any, T]) -> T:
     """As `asyncio.run`, but it does not wait for a thread that is stuck, such as in looking up a name."""
     with asyncio.Runner() as runner:
         runner.get_loop().set_default_executor(_DaemonThreads())
@@ -26,7 +23,7 @@ class _DaemonThreads(ThreadPoolExecutor):
         super().__init__()
         self._unfinished: set[Future[Any]] = set()
 
-    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+    def submit[**P, T](self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         result = on_daemon_thread(lambda: fn(*args, **kwargs))
         self._unfinished.add(result)
         result.add_done_callback(self._unfinished.discard)

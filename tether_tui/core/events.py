@@ -275,11 +275,11 @@ class Envelope(Struct, frozen=True, omit_defaults=True):
     run: str | None = None  # the column of a comparison that it belongs to
 
     @classmethod
-    def around(cls, event: Event, seq: int | None, run: str | None = None) -> "Envelope":
+    def around(cls, event: Event, seq: int | None, run: str | None = None) -> Envelope:
         return cls(seq, event.address[0], event.address[1], event, run)
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> "Envelope":
+    def from_json(cls, text: str | bytes) -> Envelope:
         outer = msgspec.json.decode(text, type=_UnopenedEnvelope)
         event = msgspec.json.decode(outer.data, type=EVENT_TYPES[outer.type, outer.channel])
         return cls.around(event, outer.seq, outer.run)

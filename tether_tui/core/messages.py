@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import Literal, TypeVar
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,7 +12,6 @@ Role = Literal["user", "assistant", "summary", "continuation"]
 FinishReason = Literal["stop", "tool_calls", "length", "refusal", "cancelled", "truncated", "error"]
 CallOutcome = Literal["ok", "error", "denied", "cancelled"]
 CallPhase = Literal["receiving", "ready", "awaiting_approval", "running"]
-_HasFiles = TypeVar("_HasFiles", "Message", "ToolResult")
 
 CONTINUATION = "Continue your last reply from exactly where it stopped. Do not repeat any of it."
 UNFINISHED: tuple[FinishReason, ...] = ("length", "cancelled", "truncated", "error")
@@ -140,11 +139,11 @@ class Message(Struct, frozen=True, omit_defaults=True):
         """The model ended it of its own accord, having said nothing but its thoughts."""
         return self.finish == "stop" and not (self.text.strip() or self.attachments)
 
-    def with_results(self, by_call_id: Mapping[str, ToolResult]) -> "Message":
+    def with_results(self, by_call_id: Mapping[str, ToolResult]) -> Message:
         calls = tuple(replace(call, result=by_call_id.get(call.id, call.result)) for call in self.calls)
         return replace(self, calls=calls)
 
-    def for_viewers(self) -> "Message":
+    def for_viewers(self) -> Message:
         """Without what is for the model alone: signatures, the briefing and the contents of files."""
         with_files = (call for call in self.calls if call.result and call.result.attachments)
         results = {call.id: _without_contents(call.result) for call in with_files if call.result}
@@ -152,5 +151,5 @@ class Message(Struct, frozen=True, omit_defaults=True):
         return replace(_without_contents(message), native=None, briefing=None)
 
 
-def _without_contents(holder: _HasFiles) -> _HasFiles:
+def _without_contents[HasFiles: ("Message", "ToolResult")](holder: HasFiles) -> HasFiles:
     return replace(holder, attachments=tuple(replace(one, data=b"", text="") for one in holder.attachments))

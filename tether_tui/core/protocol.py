@@ -4,7 +4,7 @@ Commands and queries go in, each answered with the type in its brackets. Envelop
 """
 
 from collections.abc import AsyncGenerator
-from typing import Annotated, Any, Generic, Literal, Protocol, TypeVar, get_args
+from typing import Annotated, Any, Literal, Protocol, get_args
 
 from msgspec import Meta, Struct
 
@@ -15,8 +15,6 @@ from tether_tui.core.messages import Attachment, FileChange, Message
 from tether_tui.core.questions import Decision, FormAction
 from tether_tui.core.request import ModelInfo, Options
 from tether_tui.core.servers import ServerStatus
-
-Answer = TypeVar("Answer")
 
 
 class ConversationSummary(Struct, frozen=True):
@@ -87,11 +85,11 @@ class Welcome(Struct, frozen=True):
     can_choose: bool = False
 
 
-class Command(Struct, Generic[Answer], frozen=True, tag=True, forbid_unknown_fields=True):
+class Command[Answer](Struct, frozen=True, tag=True, forbid_unknown_fields=True):
     pass
 
 
-class ConversationCommand(Command[Answer], frozen=True):
+class ConversationCommand[Answer](Command[Answer], frozen=True):
     conversation: str
 
 
@@ -372,7 +370,7 @@ class FindModel(Command[Welcome], frozen=True):
 
 
 class Runtime(Protocol):
-    async def call(self, command: Command[Answer]) -> Answer:
+    async def call[Answer](self, command: Command[Answer]) -> Answer:
         """Raises TetherError if the command cannot be carried out."""
 
     def subscribe(self, conversation: str) -> AsyncGenerator[Envelope]:

@@ -32,7 +32,7 @@ class Options(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     tools_off: tuple[str, ...] = ()
     preamble: bool = True
 
-    def overlaid(self, other: "Options") -> "Options":
+    def overlaid(self, other: Options) -> Options:
         """These options, with whatever `other` sets taking their place."""
         return msgspec.structs.replace(self, **msgspec.to_builtins(other))
 

@@ -3,11 +3,9 @@
 import difflib
 import re
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from tether_tui.core.errors import UsageError
-
-T = TypeVar("T")
 
 # The words that people bring from other clients, and the commands that they stand for.
 ALIASES = {
@@ -37,7 +35,7 @@ def parse_command(text: str) -> SlashCommand | None:
     return SlashCommand(found[1].lower(), found[2] or "") if found else None
 
 
-def look_up(name: str, commands: Mapping[str, T]) -> T | None:
+def look_up[T](name: str, commands: Mapping[str, T]) -> T | None:
     return commands.get(name) or commands.get(ALIASES.get(name, ""))
 
 

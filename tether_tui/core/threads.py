@@ -4,12 +4,9 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-async def stoppable(work: Callable[[threading.Event], T]) -> T:
+async def stoppable[T](work: Callable[[threading.Event], T]) -> T:
     """Runs `work` on a thread, and gives it an event that is set once nobody is waiting for it.
 
     Python waits at exit for the threads of `asyncio.to_thread`, so one that is stuck on a pipe or a dead
@@ -22,7 +19,7 @@ async def stoppable(work: Callable[[threading.Event], T]) -> T:
         abandoned.set()
 
 
-def on_daemon_thread(work: Callable[[], T]) -> Future[T]:
+def on_daemon_thread[T](work: Callable[[], T]) -> Future[T]:
     result: Future[T] = Future()
 
     def run() -> None:

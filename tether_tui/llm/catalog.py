@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from msgspec.structs import replace
 
@@ -26,9 +26,8 @@ from tether_tui.llm.images import save_image
 from tether_tui.llm.inquiries import Inquiries
 from tether_tui.llm.prices import Prices
 from tether_tui.llm.wires import wire_for
-
-if TYPE_CHECKING:
-    from tether_tui.llm.replay import ReplayClient
+lazy from tether_tui.llm.network import NetworkClient
+lazy from tether_tui.llm.replay import ReplayClient
 
 
 class Catalog:
@@ -147,8 +146,6 @@ class Catalog:
         if model in self.scripted:
             return self.scripted[model]
         route = await self.inquiries.route(provider := self.provider_of(model))
-        from tether_tui.llm.network import NetworkClient
-
         prices = self._prices if provider.prices else None
         save = partial(save_image, folder=self._images, conversation=conversation)
         return NetworkClient(route, trace, self.keyring.redact, save, prices)

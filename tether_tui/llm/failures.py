@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
+lazy from email.utils import parsedate_to_datetime
 
 from msgspec.structs import replace
 
@@ -145,8 +146,6 @@ def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
         if re.fullmatch(r"\d{1,12}(\.\d+)?", value := headers.get(name, "").strip()):
             return float(value) * unit
     if date := headers.get("retry-after"):
-        from email.utils import parsedate_to_datetime
-
         with suppress(ValueError):
             return max(0, parsedate_to_datetime(date).timestamp() - time.time())
     delay = re.search(r'"retryDelay":\s*"(\d{1,12}(\.\d+)?)s"', body)

@@ -91,6 +91,6 @@ class NdjsonParser:
         """The last line needs no newline, but one that was cut short is dropped."""
         try:
             msgspec.json.decode(self._lines.rest, type=msgspec.Raw)
-        except (msgspec.DecodeError, RecursionError):
+        except msgspec.DecodeError, RecursionError:
             return []
         return self.feed(b"\n")

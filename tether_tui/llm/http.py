@@ -9,6 +9,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import certifi
 import httpx
+lazy import truststore
 
 from tether_tui import __version__
 from tether_tui.config.providers import Provider
@@ -79,8 +80,6 @@ def trusted_certificates() -> ssl.SSLContext:
     if os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR"):
         return httpx.create_ssl_context()
     if sys.platform != "linux":
-        import truststore
-
         return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     # On Linux truststore reads these same files, but anew for each connection, on the event loop.
     context = ssl.create_default_context()

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from importlib import import_module
-from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
@@ -12,12 +11,8 @@ from tether_tui.config.providers import Provider
 from tether_tui.config.settings import Settings
 from tether_tui.core.errors import TetherError
 from tether_tui.core.request import ModelInfo
-
-if TYPE_CHECKING:
-    from tether_tui.llm.http import Connections
-    from tether_tui.llm.route import Route
-
-T = TypeVar("T")
+lazy from tether_tui.llm.http import Connections
+lazy from tether_tui.llm.route import Route
 
 _PROBE_SECONDS = 2
 _DESCRIBE_SECONDS = 4
@@ -50,12 +45,9 @@ class Inquiries:
         else:
             await self.list_models(provider, key)
 
-    async def route(self, provider: Provider, key: str | None = None) -> "Route":
+    async def route(self, provider: Provider, key: str | None = None) -> Route:
         if self._connections is None:
             await asyncio.to_thread(import_module, "tether_tui.llm.network")  # httpx is slow to import
-        from tether_tui.llm.http import Connections
-        from tether_tui.llm.route import Route
-
         self._connections = self._connections or Connections(self._settings)
         if key is not None:
             return Route(provider, key, self._connections)
@@ -67,10 +59,10 @@ class Inquiries:
         if self._connections:
             await self._connections.close()
 
-    async def _ask(
+    async def _ask[T](
         self,
         provider: Provider,
-        question: Callable[["Route"], Awaitable[T]],
+        question: Callable[[Route], Awaitable[T]],
         seconds: float,
         key: str | None = None,
     ) -> T:
@@ -82,7 +74,7 @@ class Inquiries:
                 raise
         return await self._answer(provider, question(await self.route(provider)), seconds)
 
-    async def _answer(self, provider: Provider, question: Awaitable[T], seconds: float) -> T:
+    async def _answer[T](self, provider: Provider, question: Awaitable[T], seconds: float) -> T:
         try:
             answer = await asyncio.wait_for(question, seconds)
             for model in answer if isinstance(answer, list) else [answer]:
@@ -93,7 +85,7 @@ class Inquiries:
         except TetherError as error:
             failure = error.failure
             raise TetherError(failure.kind, self.keyring.redact(failure.message), failure.hint) from None
-        except (AttributeError, LookupError, TypeError, ValueError, msgspec.ValidationError):
+        except AttributeError, LookupError, TypeError, ValueError, msgspec.ValidationError:
             message = f"{provider.origin} did not answer as a model server does."
             raise TetherError("protocol", message) from None
         return answer

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from msgspec.structs import replace
+lazy import genai_prices
 
 from tether_tui.core.messages import Usage
 from tether_tui.core.request import ModelInfo, Price
@@ -42,8 +43,6 @@ class Prices:
 
 
 def _calculation(model: ModelInfo, source: str, usage: Usage) -> Any:
-    import genai_prices
-
     tokens = genai_prices.Usage(
         input_tokens=usage.input,
         output_tokens=usage.output,
@@ -56,7 +55,7 @@ def _calculation(model: ModelInfo, source: str, usage: Usage) -> Any:
 def _completed(model: ModelInfo, source: str) -> ModelInfo:
     try:
         known = _calculation(model, source, Usage(0, 0))
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return model
     # A tiered rate is shown at its base, which is what a short conversation pays.
     rates = (known.model_price.input_mtok, known.model_price.output_mtok)

@@ -90,7 +90,7 @@ class Recorder:
     async def save(self) -> None:
         await asyncio.to_thread(self._write, list(self._replies))
 
-    def _add_reply(self, attempt: "_RecordedReply", request: Request) -> None:
+    def _add_reply(self, attempt: _RecordedReply, request: Request) -> None:
         error = attempt.finish.error
         if error and error.refused and len(attempt.steps) == 1:
             # The request is sent again at once without the refused feature, so only that one is recorded.

@@ -38,7 +38,7 @@ class Route:
         self._key_source = key_source
         self._connections = connections
 
-    def on_wire(self, wire: str) -> "Route":
+    def on_wire(self, wire: str) -> Route:
         if wire in ("", self.provider.wire):
             return self
         return Route(replace(self.provider, wire=wire), self._key, self._connections, self._key_source)

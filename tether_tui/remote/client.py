@@ -16,7 +16,6 @@ from tether_tui.core.errors import Failure, NotFoundError, TetherError, UsageErr
 from tether_tui.core.events import ConnectionChanged, Envelope, Notice
 from tether_tui.core.messages import new_id
 from tether_tui.core.protocol import (
-    Answer,
     Command,
     ConnectServer,
     GetPrompt,
@@ -61,7 +60,7 @@ class RemoteRuntime:
     async def __aexit__(self, *_: object) -> None:
         await self._http.aclose()
 
-    async def call(self, command: Command[Answer]) -> Answer:
+    async def call[Answer](self, command: Command[Answer]) -> Answer:
         has_a_window = isinstance(command, New | Open | SaveDraft)
         body = msgspec.json.encode(replace(command, window=self._window) if has_a_window else command)
         timeout = _PATIENT if isinstance(command, ConnectServer | GetPrompt) else self._http.timeout
@@ -110,7 +109,7 @@ class RemoteRuntime:
     def _envelopes(self, frames: list[Frame]) -> list[Envelope]:
         try:
             return [Envelope.from_json(frame.data) for frame in frames]
-        except (msgspec.DecodeError, KeyError):
+        except msgspec.DecodeError, KeyError:
             raise self._not_understood() from None
 
     def _not_understood(self) -> TetherError:

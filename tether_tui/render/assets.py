@@ -59,7 +59,7 @@ async def prepare(asset: Asset, images: ImageSource | None = None) -> None:
     """Never blocks the event loop, and can be cancelled at any point. With no `images`, none is drawn."""
     try:
         ready[asset] = await _made(asset, images)
-    except (OSError, TetherError):  # the stand-in stays
+    except OSError, TetherError:  # the stand-in stays
         ready[asset] = None
     if len(ready) > _MOST_KEPT:
         del ready[next(iter(ready))]

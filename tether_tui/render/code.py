@@ -6,6 +6,8 @@ from operator import itemgetter
 
 from pygments.lexer import Lexer
 from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String, _TokenType
+lazy from pygments.lexers import find_lexer_class_for_filename, get_lexer_by_name
+lazy from pygments.util import ClassNotFound
 
 from tether_tui.render.rows import Span
 
@@ -22,9 +24,6 @@ _ROLES = {
 
 def find_lexer(language: str) -> Lexer | None:
     """Takes up to 200 ms the first time: call it on a thread."""
-    from pygments.lexers import find_lexer_class_for_filename, get_lexer_by_name
-    from pygments.util import ClassNotFound
-
     try:
         return get_lexer_by_name(language.lower())
     except ClassNotFound:  # it may be a file's name, or only its extension

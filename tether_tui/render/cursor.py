@@ -37,14 +37,14 @@ class Stop(NamedTuple):
         block = viewport.block(self.entry, self.part, stop=place.part + 1)
         return place.part < self.part + len(block)
 
-    def following(self, viewport: Viewport) -> "Stop | None":
+    def following(self, viewport: Viewport) -> Stop | None:
         for entry in range(self.entry, viewport.last):
             start = self.part + 1 if entry == self.entry else _WHOLE_MESSAGE
             if stop := _first_stop(viewport, entry, range(start, len(viewport.parts(entry)))):
                 return stop
         return None
 
-    def preceding(self, viewport: Viewport) -> "Stop | None":
+    def preceding(self, viewport: Viewport) -> Stop | None:
         for entry in range(self.entry, viewport.first - 1, -1):
             count = len(viewport.parts(entry))
             end = min(self.part, count) if entry == self.entry else count

@@ -7,7 +7,7 @@ def when(moment: float, now: float) -> str:
     """Minutes within the hour, then the time, the weekday, and the date. All are local."""
     try:
         then, today = datetime.fromtimestamp(moment), datetime.fromtimestamp(now)
-    except (OverflowError, OSError, ValueError):  # an imported conversation can claim any time
+    except OverflowError, OSError, ValueError:  # an imported conversation can claim any time
         return ""
     days, seconds = (today.date() - then.date()).days, now - moment
     if -60 < seconds < 3600:

@@ -14,6 +14,7 @@ from tether_tui.render.parts import Diagram, Label, Part, Picture
 from tether_tui.render.pieces import PLAIN_CHARACTERS, Piece
 from tether_tui.render.rows import Row, Span, clipped, spread, width_of_spans, with_role, with_target, wrap
 from tether_tui.render.targets import CopyCode, ToggleFold
+lazy from tether_tui.render import prose, tables
 
 MEASURE = 100  # the longest line of prose: past it, the eye loses its way back to the next
 _COPY = with_target([("copy", "muted")], CopyCode())
@@ -104,8 +105,6 @@ def _content(piece: Piece, full_width: int, lexer: Lexer | None) -> Iterable[Row
     measure = min(width, _room(piece, MEASURE))
     match piece.kind:
         case "paragraph" | "heading" | "summary" | "maths" | "table":
-            from tether_tui.render import prose, tables  # the first frame needs no Markdown parser
-
             return (
                 tables.table_rows(piece, width)
                 if piece.kind == "table"

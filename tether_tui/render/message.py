@@ -12,6 +12,7 @@ from tether_tui.render.parts import Label, Part, Picture
 from tether_tui.render.pieces import plain_pieces
 from tether_tui.render.rows import Clickable, with_target
 from tether_tui.render.targets import OpenImage, StepBranch
+lazy from tether_tui.render.body import Body
 
 _PANE = "│ "
 _BAR = "▌ "
@@ -45,8 +46,6 @@ class MessageView:
     """Keeps a message's parsed text between frames."""
 
     def __init__(self) -> None:
-        from tether_tui.render.body import Body  # the first frame needs no Markdown parser
-
         self.parts: list[Part] = []
         self.is_caught_up = True
         self._bodies = {

@@ -50,7 +50,7 @@ class Row(Struct, frozen=True, cache_hash=True):
                 return style.target if isinstance(style, Clickable) else None
         return None
 
-    def marked(self, start: int, stop: int, role: str) -> "Row":
+    def marked(self, start: int, stop: int, role: str) -> Row:
         """With `role` added to `text[start:stop]`."""
         body = self.spans[self.gutter :]
         inside = with_role(cut(body, start, stop), role)

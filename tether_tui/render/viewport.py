@@ -22,6 +22,7 @@ from tether_tui.render.pieces import Piece
 from tether_tui.render.rows import Row, Span, targets_in
 from tether_tui.render.targets import OpenImage, OpenLink
 from tether_tui.render.thread import Thread
+lazy from tether_tui.render.markdown.inline import inline_spans
 
 _KEPT_VIEWS = 300
 _PARSE_SECONDS = 0.02  # in one frame
@@ -142,8 +143,6 @@ class Viewport:
 
     async def links(self, entry: int) -> list[OpenLink | OpenImage]:
         """All that can be opened from a message, in order."""
-        from tether_tui.render.markdown.inline import inline_spans
-
         spans: list[Span] = []
         for part in await self.all_parts(entry):
             if isinstance(part, Picture):

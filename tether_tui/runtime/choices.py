@@ -12,6 +12,8 @@ from tether_tui.core.protocol import Welcome
 from tether_tui.core.request import TOUR, Options
 from tether_tui.llm.names import find_by_name
 from tether_tui.runtime.launch import Launch
+lazy from tether_tui.llm.replay import ReplayClient
+lazy from tether_tui.llm.script import load_script
 
 _SCRIPTED = "replay/"
 _RECENT = 5
@@ -99,7 +101,4 @@ class Choices:
         return replace(options, model=None)
 
     def _load_script(self, name: str, model: str) -> None:
-        from tether_tui.llm.replay import ReplayClient
-        from tether_tui.llm.script import load_script
-
         self._catalog.scripted[model] = ReplayClient(load_script(name), self._launch.speed)

@@ -32,6 +32,7 @@ from tether_tui.runtime.details import differences
 from tether_tui.runtime.errands import Errands
 from tether_tui.sessions import tree
 from tether_tui.sessions.database import Database
+lazy from tether_tui.sessions import exporting
 
 
 class ConversationCommands:
@@ -180,8 +181,6 @@ async def _answer_query(conversation: Conversation, query: commands.Conversation
             sent = conversation.run(run).trace.request
             return redact(inspection.as_curl(sent)) if sent else ""
         case commands.Export(_, form):
-            from tether_tui.sessions import exporting  # it brings the Markdown parser with it
-
             return await read(exporting.document, [conversation.id], form)
     raise NotImplementedError(type(query).__name__)
 

@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Callable, Sequence
 from itertools import islice
 from sqlite3 import Connection
-from typing import TypeVar
 
 import msgspec
 
@@ -17,8 +16,6 @@ from tether_tui.runtime.conversation import Conversation
 from tether_tui.runtime.run import Run
 from tether_tui.sessions import log
 from tether_tui.sessions.entries import AssistantChunk, AssistantMessage
-
-T = TypeVar("T")
 
 _CHUNKS_SHOWN = 100
 
@@ -74,7 +71,9 @@ def as_curl(request: SentRequest) -> str:
     return " \\\n  ".join([*lines, f"--data-raw {shlex.quote(request.body.decode())}"])
 
 
-def _sampled(items: Sequence[T], last_number: int, describe: Callable[[T], tuple[str, str]]) -> list[Sample]:
+def _sampled[T](
+    items: Sequence[T], last_number: int, describe: Callable[[T], tuple[str, str]]
+) -> list[Sample]:
     return [
         Sample(last_number + 1 + place, *describe(items[place]))
         for place in range(-min(HISTORY, len(items)), 0)

@@ -17,6 +17,7 @@ from tether_tui.runtime.audience import Audience, Person, Program
 from tether_tui.tools.tool import Tool
 from tether_tui.tools.toolbox import Toolbox
 from tether_tui.tools.workspace import Workspace
+lazy from tether_tui.llm.recorder import Recorder
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,4 @@ class Launch:
         briefer = Briefer(paths, is_attended=can_ask)
         if self.record is None:
             return Services(settings, catalog, toolbox, briefer)
-        from tether_tui.llm.recorder import Recorder
-
         return Services(settings, catalog, toolbox, briefer, Recorder(self.record, catalog.keyring.redact))

@@ -12,7 +12,6 @@ from tether_tui.core import protocol as commands
 from tether_tui.core.errors import TetherError
 from tether_tui.core.events import Envelope
 from tether_tui.core.protocol import (
-    Answer,
     Command,
     ConversationCommand,
     ConversationSummary,
@@ -78,7 +77,7 @@ class LocalRuntime:
         for conversation in self._open.values():
             conversation.begin_closing()
 
-    async def call(self, command: Command[Answer]) -> Answer:
+    async def call[Answer](self, command: Command[Answer]) -> Answer:
         if not isinstance(command, ConversationCommand):
             return cast(Answer, await self._run_global_command(command))
         conversation = await self.conversation(command.conversation)

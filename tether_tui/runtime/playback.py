@@ -1,7 +1,6 @@
 """Plays a recording: sends the prompts that it holds, as its user did."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import UsageError
@@ -9,9 +8,7 @@ from tether_tui.core.messages import CONTINUATION
 from tether_tui.runtime import comparing, sending
 from tether_tui.runtime.choices import Choices
 from tether_tui.runtime.conversation import Conversation
-
-if TYPE_CHECKING:  # it is imported only for a replay
-    from tether_tui.llm.script import ScriptedReply
+lazy from tether_tui.llm.script import ScriptedReply
 
 
 async def play(conversation: Conversation, choices: Choices) -> None:
@@ -27,7 +24,7 @@ async def play(conversation: Conversation, choices: Choices) -> None:
                 return
 
 
-async def _ask_for(reply: "ScriptedReply", conversation: Conversation, choices: Choices) -> None:
+async def _ask_for(reply: ScriptedReply, conversation: Conversation, choices: Choices) -> None:
     if kept := _run_in(conversation, reply.kept):
         await comparing.keep(conversation, kept)
     if reply.compared and conversation.comparison is None:

@@ -9,11 +9,10 @@ from tether_tui.config.providers import CUSTOM
 from tether_tui.core.errors import UsageError
 from tether_tui.core.request import Options
 from tether_tui.runtime.launch import Launch
+lazy from tether_tui.config import profiles
 
 
 async def save_profile(launch: Launch, services: Services, name: str, options: Options) -> Options:
-    from tether_tui.config import profiles  # with tomlkit, which start-up does not need
-
     if not launch.save:
         raise UsageError("--no-save leaves nothing on disk, so the profile was not saved.")
     model = options.model or ""

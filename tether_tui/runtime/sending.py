@@ -18,6 +18,7 @@ from tether_tui.runtime.plans import Assignment, model_of
 from tether_tui.runtime.prompts import awaits_an_answer
 from tether_tui.sessions import tree
 from tether_tui.sources.mentions import still_attached
+lazy from tether_tui.sources.readers import with_pdf_text
 
 
 async def send(
@@ -142,8 +143,6 @@ async def _checked(conversation: Conversation, prompt: Prompt, stop: Cancellatio
             raise UsageError(limits.too_large(attachment.name, limits.ATTACHMENT_BYTES))
     if all(attachment.is_text for attachment in prompt.attachments):
         return prompt
-    from tether_tui.sources.readers import with_pdf_text
-
     with suppress(StoppedError), stop.scope("agent"):  # stopped, the message is still kept
         prompt = replace(prompt, attachments=await with_pdf_text(prompt.attachments))
         for model in models:

@@ -26,6 +26,8 @@ from tether_tui.runtime.conversation import Conversation
 from tether_tui.runtime.windows import recover
 from tether_tui.sessions import edits
 from tether_tui.tools.toolbox import Toolbox
+lazy from tether_tui.agent import own_calls
+lazy from tether_tui.tools.changes import net_changes
 
 ServerCommand = ConnectServer | GetPrompt | ReadResource
 ToolCommand = ListGrants | Withdraw | Shell | Undo | ListChanges | ListServers | ServerCommand
@@ -38,8 +40,6 @@ async def run(command: ToolCommand, conversation: Conversation, toolbox: Toolbox
         with suppress(StoppedError), conversation.stop_signal() as stop, stop.scope("tool"):
             return await _run_server_command(command, conversation, toolbox)
         raise UsageError("Stopped waiting for the MCP server.")
-    from tether_tui.agent import own_calls  # with the file readers behind it, it would slow start-up
-
     if isinstance(command, Undo | ListChanges):  # another window may have died since this one opened
         await recover(conversation.database)
     match command:
@@ -81,8 +81,6 @@ async def _run_server_command(command: ServerCommand, conversation: Conversation
 async def _changes(
     conversation: Conversation, toolbox: Toolbox, *, whole_conversation: bool
 ) -> tuple[FileChange, ...]:
-    from tether_tui.tools.changes import net_changes
-
     database = conversation.database
     turn = None if whole_conversation else await database.read(edits.last_turn, conversation.id)
     stored = await database.read(edits.of_conversation, conversation.id, turn)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from sqlite3 import Connection, DatabaseError
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -10,12 +9,10 @@ from tether_tui.core.messages import Attachment, Message, ToolResult
 from tether_tui.sessions import damage, files
 from tether_tui.sessions.entries import Entry, ToolResultEntry
 
-E = TypeVar("E", bound=Entry | Message)
-
 _LOST = b"[This file was lost to damage in the database.]"
 
 
-def stored(db: Connection, conversation: str, entry: E) -> E:
+def stored[E: Entry | Message](db: Connection, conversation: str, entry: E) -> E:
     if isinstance(entry, Message) and not (entry.attachments or entry.calls):  # as most of an import are
         return entry
 
@@ -29,7 +26,7 @@ def stored(db: Connection, conversation: str, entry: E) -> E:
     return _changed(entry, store)
 
 
-def loaded(db: Connection, conversation: str, entry: E) -> E:
+def loaded[E: Entry | Message](db: Connection, conversation: str, entry: E) -> E:
     def load(name: str, attachment: Attachment) -> Attachment:
         if attachment.data:  # a row from an older schema, not yet repacked
             return attachment
@@ -46,7 +43,7 @@ def loaded(db: Connection, conversation: str, entry: E) -> E:
     return _changed(entry, load)
 
 
-def _changed(entry: E, change: Callable[[str, Attachment], Attachment]) -> E:
+def _changed[E: Entry | Message](entry: E, change: Callable[[str, Attachment], Attachment]) -> E:
     """`entry` itself if it has no attachments."""
 
     def each(owner: str, attachments: tuple[Attachment, ...]) -> tuple[Attachment, ...]:

@@ -5,11 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import GenericAlias
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
-
-T = TypeVar("T")
 
 SALVAGE_HINT = (
     "To keep all that can be read: run `tether export --all -o saved.json`, move the database aside, "
@@ -49,7 +47,7 @@ def expect(error: sqlite3.DatabaseError) -> None:
         raise error
 
 
-def readable_rows(
+def readable_rows[T](
     db: sqlite3.Connection, table: str, columns: str, shape: type[T], condition: str = "1", *values: object
 ) -> tuple[list[T], bool]:
     """The rows that meet `condition` and fit `shape`, in no set order, and whether any may be missing."""
@@ -81,7 +79,7 @@ def _rowids(db: sqlite3.Connection, table: str, condition: str, values: Sequence
     return range(1, (last[0][0] or 0) + 1) if last else ()
 
 
-def _shaped(rows: list[Any], shape: type[T]) -> list[T]:
+def _shaped[T](rows: list[Any], shape: type[T]) -> list[T]:
     """A damaged row can hold a value of any type."""
     try:
         return msgspec.convert(rows, GenericAlias(list, shape), strict=False)  # type: ignore[no-any-return]

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from itertools import chain, repeat
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 import msgspec
 
@@ -17,8 +17,6 @@ from tether_tui.core.errors import TetherError
 from tether_tui.sessions import damage, opening, upkeep
 from tether_tui.sessions.writers import Writers
 
-P = ParamSpec("P")
-T = TypeVar("T")
 _Access = Callable[[], AbstractContextManager[Connection]]
 
 _STEPS_BETWEEN_CHECKS = 50_000  # of SQLite's virtual machine: a few milliseconds
@@ -48,13 +46,13 @@ class Database:
         self._has_chores = False
         self._upkeep: asyncio.Task[None] | None = None
 
-    async def read(
+    async def read[**P, T](
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Works on a full or read-only disk too. Cancelling the caller ends the query."""
         return await self._run_interruptibly(self._reading, lambda db: query(db, *args, **kwargs))
 
-    async def write(
+    async def write[**P, T](
         self, change: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """All of `change` is committed, or none of it."""
@@ -82,7 +80,7 @@ class Database:
         await asyncio.wrap_future(self._thread.submit(self._close))
         self._thread.shutdown()
 
-    async def _run(self, access: _Access, work: Callable[[Connection], T]) -> T:
+    async def _run[T](self, access: _Access, work: Callable[[Connection], T]) -> T:
         notes: list[str] = []
 
         def on_thread() -> T:
@@ -96,7 +94,7 @@ class Database:
             self._start_upkeep(_UPKEEP_DELAY_SECONDS)
         return result
 
-    async def _run_interruptibly(self, access: _Access, work: Callable[[Connection], T]) -> T:
+    async def _run_interruptibly[T](self, access: _Access, work: Callable[[Connection], T]) -> T:
         is_abandoned = False
 
         def watched(db: Connection) -> T:
@@ -136,7 +134,7 @@ class Database:
         with ExitStack() as cleanup:
             try:
                 db = self._connected()
-            except (sqlite3.Error, OSError):
+            except sqlite3.Error, OSError:
                 if not (self.path and self.path.is_file()):
                     raise
                 db = cleanup.enter_context(closing(opening.connect_read_only(self.path)))
@@ -153,7 +151,7 @@ class Database:
             self._is_locked_out = False
             yield db
 
-    def _patiently(self, attempt: Callable[[], T]) -> T:
+    def _patiently[T](self, attempt: Callable[[], T]) -> T:
         """Waits for a lock. After one long wait in vain, the work queued behind it does not wait as long."""
         started = time.monotonic()
         while True:

@@ -102,5 +102,5 @@ def _attachments(db: Connection, conversation: str, prefix: str) -> Iterator[Att
     for name in files.names(db, conversation, prefix):
         try:
             yield msgspec.msgpack.decode(files.get(db, conversation, name) or b"", type=Attachment)
-        except (msgspec.DecodeError, UnicodeError):
+        except msgspec.DecodeError, UnicodeError:
             damage.note(f"An attachment of the draft in conversation {conversation} cannot be read.")

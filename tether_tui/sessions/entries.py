@@ -55,7 +55,7 @@ class AssistantMessage(Message, frozen=True, kw_only=True):
     source_event_seqs: tuple[int, ...]
 
     @classmethod
-    def of(cls, message: Message) -> "AssistantMessage":
+    def of(cls, message: Message) -> AssistantMessage:
         return cls(**asdict(message), source_event_seqs=())
 
 

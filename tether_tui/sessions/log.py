@@ -47,7 +47,7 @@ class SessionEvent(Struct, frozen=True):
     time: float = 0
 
     @classmethod
-    def of(cls, seq: int, at: float, entry: Entry) -> "SessionEvent":
+    def of(cls, seq: int, at: float, entry: Entry) -> SessionEvent:
         return cls(seq, entry.type, msgspec.Raw(msgspec.json.encode(entry)), at)
 
     def entry(self) -> Entry:
@@ -232,7 +232,7 @@ def _expanded(
     for row in rows:
         try:
             found += expand(_event(*row))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             damage.note(f"Event {row[0]} of conversation {conversation} is damaged.")
     return sorted(found, key=lambda event: event.seq)
 

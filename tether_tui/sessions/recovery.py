@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from sqlite3 import Connection
-from typing import TypeVar
 
 import msgspec
 
@@ -24,8 +23,6 @@ from tether_tui.sessions.entries import (
     UserMessage,
 )
 from tether_tui.sessions.writers import Writers
-
-E = TypeVar("E")
 
 _INTERRUPTED = Failure("internal", "Tether closed before this turn was over.")
 _NO_RESULT = ToolResult(
@@ -82,7 +79,7 @@ def _missing_results(message: Message) -> list[Entry]:
     return [ToolResultEntry(message.id, call.id, _NO_RESULT) for call in message.calls if call.result is None]
 
 
-def _readable(rows: Iterable[str], kind: type[E]) -> Iterator[E]:
+def _readable[E](rows: Iterable[str], kind: type[E]) -> Iterator[E]:
     for row in rows:
         with suppress(msgspec.DecodeError):
             yield msgspec.json.decode(row, type=kind)

@@ -84,7 +84,7 @@ def search(db: Connection, query: str, limit: int) -> tuple[Hit, ...]:
     except DatabaseError as error:
         if damage.result_code(error) != SQLITE_ERROR:  # which is how an index with damaged settings fails
             damage.expect(error)
-    except (TypeError, AttributeError):  # a damaged row can hold a value of any type
+    except TypeError, AttributeError:  # a damaged row can hold a value of any type
         pass
     rows, is_partial = damage.readable_rows(db, "messages", _COLUMNS, _MessageRow)
     damage.note("Some messages cannot be read." if is_partial else "The search index is damaged.")

@@ -91,7 +91,7 @@ def _path(db: Connection, conversation: str, head: str | None, limit: int) -> li
         found = _indexed_path(db, conversation, head, limit)
         if not found or len(found) == limit or found[0].parent is None:
             return found
-    except (msgspec.DecodeError, TypeError):
+    except msgspec.DecodeError, TypeError:
         pass
     except DatabaseError as error:
         damage.expect(error)

@@ -8,7 +8,6 @@ from contextlib import closing, suppress
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -27,8 +26,9 @@ from tether_tui.sources.files import read_file
 from tether_tui.sources.formats import Format, format_of
 from tether_tui.sources.mentions import is_url, mentions_in
 from tether_tui.sources.readers import DocumentReader
-
-T = TypeVar("T")
+lazy from tether_tui.sources.download import PrivateAddressError
+lazy from tether_tui.sources.folders import read_folder
+lazy from tether_tui.sources.pages import download_named, page_attachment
 
 _PROGRESS_SECONDS = 0.1
 _PIPED = "The piped input"
@@ -125,17 +125,12 @@ class Attacher:
     def _read_folder(
         self, folder: targets.Folder, reader: DocumentReader, is_trusted: bool
     ) -> tuple[Attachment, ...]:
-        from tether_tui.sources.folders import read_folder
-
         return read_folder(folder, self._folder, lambda path: self._is_private(path, is_trusted), reader)
 
     async def _read_url(self, url: str, is_trusted: bool) -> Attachment:
         if self._on_progress:
             self._on_progress(url)
         await stoppable(lambda _: import_module("tether_tui.sources.pages"))  # httpx is slow to import.
-        from tether_tui.sources.download import PrivateAddressError
-        from tether_tui.sources.pages import download_named, page_attachment
-
         try:
             page = await download_named(url, may_be_private=is_trusted)
         except PrivateAddressError as error:
@@ -158,7 +153,7 @@ class Attacher:
         name = path[len(self._root) :]
         return name in self._sensitive or (not is_trusted and "/." in f"/{name}")
 
-    async def _on_a_thread(self, work: Callable[[DocumentReader], T]) -> T:
+    async def _on_a_thread[T](self, work: Callable[[DocumentReader], T]) -> T:
         loop = asyncio.get_running_loop()
 
         def run(abandoned: threading.Event) -> T:

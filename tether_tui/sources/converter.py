@@ -39,7 +39,7 @@ class Converter:
                 report := exchange.receive(process.stdout, exchange.ConverterMessage), Progressed
             ):
                 progress(f"{job.name}: {report.step}")
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.close()
             raise SourceError(self._cause_of_death(job.name)) from None
         self._deadline = float("inf")
@@ -54,7 +54,7 @@ class Converter:
             with suppress(OSError), process:  # Leaving the block closes its pipes and waits for it.
                 process.kill()
 
-    def _start(self) -> "subprocess.Popen[bytes]":
+    def _start(self) -> subprocess.Popen[bytes]:
         # Without -P, a file called mammoth.py in the working directory would be imported and run.
         command = [sys.executable, "-P", "-m", "tether_tui.sources.convert"]
         environ = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
@@ -72,7 +72,7 @@ class Converter:
         threading.Thread(target=self._watch, args=(process,), daemon=True).start()
         return process
 
-    def _watch(self, process: "subprocess.Popen[bytes]") -> None:
+    def _watch(self, process: subprocess.Popen[bytes]) -> None:
         while process.poll() is None:
             if self._abandoned.wait(_WATCH_SECONDS) or time.monotonic() > self._deadline:
                 process.kill()

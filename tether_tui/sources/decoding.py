@@ -4,6 +4,7 @@ import codecs
 from contextlib import suppress
 
 from msgspec import Struct
+lazy import chardet
 
 from tether_tui.sources.errors import SourceError
 
@@ -42,8 +43,6 @@ def decode_text(data: bytes, name: str) -> Decoded:
     if b"\0" not in data:
         with suppress(SourceError):
             return _decoded(data, name, "utf-8")
-    import chardet
-
     # chardet weighs only the start of what it is given, and lines of ASCII say nothing about a code page.
     lines = [data] if b"\0" in data else [line for line in data.split(b"\n") if not line.isascii()]
     if sum(line.decode(errors="ignore").encode() == line for line in lines) > max(1, len(lines) / 2):

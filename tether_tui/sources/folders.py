@@ -51,7 +51,7 @@ def _file_names(folder: Folder, top: Path, working_folder: Path, reader: Documen
     depth = folder.glob.count("/") + 1 if folder.glob and "**" not in folder.glob else None
     try:
         glob = GitIgnoreSpec.from_lines(f"/{one}" for one in brace_expansions(folder.glob or "**"))
-    except (ValueError, re.error):
+    except ValueError, re.error:
         raise SourceError(f"{folder.name} is not a valid glob.") from None
     names = []
     for path in walk(root, top, None if folder.glob.endswith("/") else depth):

@@ -54,7 +54,7 @@ class _List:
         except TimeoutError:
             return True  # Leaving a file out is the safe guess.
 
-    def without_rules_for(self, path: str) -> "_List":
+    def without_rules_for(self, path: str) -> _List:
         return _List(
             self.folder, [rule for rule in self.rules if _List(self.folder, [rule]).verdict(path) is None]
         )
@@ -67,7 +67,7 @@ class IgnoreRules:
         self._lists = [one for one in lists if one.rules]
 
     @classmethod
-    def above(cls, start: Path, root: Path) -> "IgnoreRules":
+    def above(cls, start: Path, root: Path) -> IgnoreRules:
         """The rules that reach `start` from outside. Whoever names an ignored folder wants to see inside."""
         repository = next((one for one in (start, *start.parents) if os.path.lexists(one / ".git")), None)
         rules = cls()
@@ -79,7 +79,7 @@ class IgnoreRules:
             return cls(one.without_rules_for(as_folder(start)) for one in rules._lists)
         return rules
 
-    def inside(self, folder: str, names: Collection[str]) -> "IgnoreRules":
+    def inside(self, folder: str, names: Collection[str]) -> IgnoreRules:
         """The rules for a folder that holds these names. A repository starts afresh."""
         lists = self._lists
         if ".git" in names:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
+lazy from pygments.lexers import find_lexer_class_for_filename
 
 from tether_tui.sources.disk import home_expanded
 
@@ -79,8 +80,6 @@ def is_meant_as_path(name: str, folder: Path) -> bool:
         return False
     if "." not in name:
         return _file_called(name, folder) is not None
-    from pygments.lexers import find_lexer_class_for_filename
-
     if name.lower().endswith((".com", ".org", ".net")):  # File types too, but far more often hosts.
         return False
     is_known_type = name.lower().endswith(_COMMON) or mimetypes.guess_type(name)[0]

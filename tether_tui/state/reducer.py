@@ -1,6 +1,6 @@
 """The only way that a conversation's state changes."""
 
-from typing import Any, TypeVar, assert_never
+from typing import Any, assert_never
 
 from msgspec.structs import asdict, replace
 
@@ -9,8 +9,6 @@ from tether_tui.core.assembly import MessageEvent, begun, grown
 from tether_tui.core.conversation import Activity, BranchState, ConversationState, Outcome
 from tether_tui.core.messages import Message, ToolCall
 from tether_tui.core.questions import Approval
-
-S = TypeVar("S", bound=BranchState)
 
 _THINKING, _STREAMING = Activity("thinking"), Activity("streaming")
 
@@ -72,7 +70,7 @@ def _reduce_column(state: ConversationState, event: events.RunEvent, run_id: str
     return state
 
 
-def _reduce_branch(state: S, event: events.RunEvent) -> S:
+def _reduce_branch[S: BranchState](state: S, event: events.RunEvent) -> S:
     match event:
         case events.TextDelta():
             return _grow(state, event, _STREAMING)
@@ -121,20 +119,20 @@ def _reduce_branch(state: S, event: events.RunEvent) -> S:
             assert_never(event)
 
 
-def _started(state: S, prompt: Message | None) -> S:
+def _started[S: BranchState](state: S, prompt: Message | None) -> S:
     messages = (*state.messages, prompt) if prompt else state.messages
     return replace(state, messages=messages, activity=Activity("starting"), outcome=None, notices=())
 
 
-def _ended(state: S, outcome: Outcome) -> S:
+def _ended[S: BranchState](state: S, outcome: Outcome) -> S:
     return replace(state, streaming=None, activity=None, approvals=(), outcome=outcome)
 
 
-def _with_message(state: S, message: Message) -> S:
+def _with_message[S: BranchState](state: S, message: Message) -> S:
     return replace(state, messages=(*state.messages, message), cost=state.cost + cost_of(message))
 
 
-def _grow(state: S, event: MessageEvent, activity: Activity | None) -> S:
+def _grow[S: BranchState](state: S, event: MessageEvent, activity: Activity | None) -> S:
     """Changes the newest message. Its calls go on changing after it is complete, but its words do not."""
     if state.streaming:
         return replace(state, streaming=grown(state.streaming, event), activity=activity)
@@ -148,7 +146,7 @@ def _others(state: BranchState, call_id: str) -> tuple[Approval, ...]:
     return tuple(approval for approval in state.approvals if approval.call_id != call_id)
 
 
-def _after_answer(state: S, call_id: str) -> S:
+def _after_answer[S: BranchState](state: S, call_id: str) -> S:
     approvals = _others(state, call_id)
     if approvals or state.streaming:
         return replace(state, approvals=approvals)

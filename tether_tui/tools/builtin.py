@@ -3,7 +3,7 @@
 import threading
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,8 +15,6 @@ from tether_tui.core.threads import stoppable
 from tether_tui.tools.secrets import Secrets
 from tether_tui.tools.tool import Output, Plan, Progress, Tool, ToolError
 from tether_tui.tools.workspace import Workspace
-
-Arguments = TypeVar("Arguments", bound=BaseModel)
 
 
 class ToolContext(Struct, frozen=True):
@@ -53,7 +51,7 @@ def spec_of(name: str, arguments: type[BaseModel]) -> ToolSpec:
     return ToolSpec(name, description, jsontext.dump(schema))
 
 
-def validated(model: type[Arguments], arguments: str) -> Arguments:
+def validated[Arguments: BaseModel](model: type[Arguments], arguments: str) -> Arguments:
     try:
         return model.model_validate_json(arguments)
     except ValidationError as error:

@@ -7,14 +7,11 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from tether_tui.core import limits
 from tether_tui.core.messages import new_id
 from tether_tui.core.threads import stoppable
 from tether_tui.sources.disk import read_regular_file
-
-T = TypeVar("T")
 
 _FINISHING_SECONDS = 0.5
 
@@ -68,7 +65,7 @@ def tidy_up(path: Path, new_folder: Path | None) -> None:
                     folder.rmdir()
 
 
-async def finish_if_begun(write: Callable[[], T]) -> T:
+async def finish_if_begun[T](write: Callable[[], T]) -> T:
     """Runs `write` on a thread. A stop waits a moment for it, so that a change is never left unreported."""
     writing = asyncio.create_task(stoppable(lambda _: write()))
     try:

@@ -59,7 +59,7 @@ def _argv(command: str) -> list[str]:
     return [*reaper, str(Path(psutil.origin).parent.parent), shell, "-c", "--", command]
 
 
-async def _end(process: asyncio.SubprocessTransport, capture: "_Capture") -> None:
+async def _end(process: asyncio.SubprocessTransport, capture: _Capture) -> None:
     if sys.platform == "win32":
         _end_tree_on_windows(process.get_pid())
     elif lifeline := process.get_pipe_transport(0):

@@ -11,6 +11,10 @@ import select
 import signal
 import sys
 import time
+lazy import ctypes
+lazy from contextlib import suppress
+
+lazy import psutil
 
 _PR_SET_CHILD_SUBREAPER = 36
 _GRACE_SECONDS = 0.2  # between SIGTERM and SIGKILL, so that programs can remove their lock files
@@ -50,8 +54,6 @@ def _adopt_orphans() -> bool:
     """On Linux, this becomes the parent of any descendant whose own parent exits, so none can leave."""
     if sys.platform != "linux":
         return False
-    import ctypes
-
     return bool(ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
 
 
@@ -89,9 +91,6 @@ def _reap(statuses: dict[int, int]) -> bool:
 
 def _end_descendants(statuses: dict[int, int], mark: str | None) -> None:
     """Where orphans cannot be adopted, they are found by the `mark` in their environment."""
-    from contextlib import suppress
-
-    import psutil
 
     def descendants() -> list[psutil.Process]:
         found = psutil.Process().children(recursive=True)

@@ -26,7 +26,7 @@ class Rule(Struct, frozen=True, omit_defaults=True):
     scope: str | None = None  # covers only the calls with exactly this scope
 
     @classmethod
-    def parse(cls, written: str) -> "Rule":
+    def parse(cls, written: str) -> Rule:
         """From `--allow` or the config."""
         match = _WRITTEN.fullmatch(written)
         if match is None or (match[2] is not None and not match[2].strip()):

@@ -110,7 +110,7 @@ class _FileSearch:
             if path.stat().st_size > limits.TOOL_FILE_BYTES:
                 return _Skip.TOO_LARGE
             data = read_regular_file(path, name, limits.TOOL_FILE_BYTES)
-        except (SourceError, OSError):
+        except SourceError, OSError:
             return _Skip.UNREADABLE
         if b"\0" in data and not data.startswith(_WIDE_MARKS):
             return _Skip.NOT_TEXT

@@ -4,13 +4,11 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from functools import cache, cached_property
 from itertools import takewhile
-from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from tether_tui.core import jsontext, limits
+lazy import regex  # unlike `re`, it lets other threads run while it goes through a large file
 
-if TYPE_CHECKING:
-    import regex
+from tether_tui.core import jsontext, limits
 
 # A secret that a cut splits would go unrecognised, so redacting looks this far past each cut.
 LONGEST_SECRET = 8000
@@ -62,9 +60,7 @@ _PRIVATE_KEY = (
 
 
 @cache
-def _shapes() -> "regex.Pattern[str]":
-    import regex  # unlike `re`, it lets other threads run while it goes through a large file
-
+def _shapes() -> regex.Pattern[str]:
     tokens = (r"\L<distinct>[\w+/=-]{20,}", r"\L<common>[A-Za-z0-9]{30,}", *_OTHER_SHAPES)
     pattern = rf"(?<![A-Za-z0-9])(?:{'|'.join(tokens)})|{_URL_PASSWORD}|{_PRIVATE_KEY}"
     return regex.compile(

@@ -39,7 +39,7 @@ def simple_commands(line: str) -> tuple[Words, ...]:
     root = Parser(_bash()).parse(source).root_node
     try:
         return () if root.has_error else tuple(_commands(root, source, 0, len(source)))
-    except (_NotSimpleError, RecursionError):
+    except _NotSimpleError, RecursionError:
         return ()
 
 

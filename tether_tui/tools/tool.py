@@ -46,7 +46,7 @@ class Plan(Struct, frozen=True):
     """What a call would do. If running it leads to something that needs a yes of its own, it gives a plan."""
 
     title: str
-    run: Callable[[Progress], Awaitable["Output | Plan"]]
+    run: Callable[[Progress], Awaitable[Output | Plan]]
     preview: str = ""
     form: Literal["command", "diff", "text"] = "text"
     path: str = ""  # of the file that a diff is of

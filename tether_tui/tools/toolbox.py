@@ -22,6 +22,12 @@ from tether_tui.tools.rules import Rule
 from tether_tui.tools.secrets import Secrets
 from tether_tui.tools.tool import Tool
 from tether_tui.tools.workspace import Workspace
+lazy from tether_tui.tools.builtin import ToolContext
+lazy from tether_tui.tools.command import RunCommand
+lazy from tether_tui.tools.fetching import FetchUrl
+lazy from tether_tui.tools.reading import ListFiles, ReadFile
+lazy from tether_tui.tools.searching import SearchFiles
+lazy from tether_tui.tools.writing import EditFile, WriteFile
 
 # As in AUTH_MODE=password. Hiding it everywhere would garble ordinary text.
 _WORD_OR_PATH = re.compile(r"[a-z_-]{1,19}|/[\w./-]+")
@@ -144,13 +150,6 @@ class Toolbox:
         return tools
 
     def _load_builtins(self) -> list[Tool]:
-        from tether_tui.tools.builtin import ToolContext
-        from tether_tui.tools.command import RunCommand
-        from tether_tui.tools.fetching import FetchUrl
-        from tether_tui.tools.reading import ListFiles, ReadFile
-        from tether_tui.tools.searching import SearchFiles
-        from tether_tui.tools.writing import EditFile, WriteFile
-
         context = ToolContext(self.workspace, self.secrets)
         return [
             tool.as_tool(context)

@@ -125,7 +125,7 @@ def _plan_change(context: ToolContext, path: str, rewrite: Callable[[str | None]
 def _is_json(text: str) -> bool:
     try:
         json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     return True
 

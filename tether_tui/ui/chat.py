@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from textual import events, getters
@@ -33,8 +33,6 @@ from tether_tui.ui.terminal import desktop
 from tether_tui.ui.terminal.app import TerminalApp
 from tether_tui.ui.terminal.frames import SHORTEST_REST, Frames
 from tether_tui.ui.widgets.choices import Choice
-
-T = TypeVar("T")
 
 _REST_PER_COLUMN = 0.014  # seconds between frames, so that several replies cost no more to draw than one
 _LAST_SAVE_SECONDS = 0.5
@@ -122,7 +120,7 @@ class ChatScreen(ChatLayout):
         )
         return time.monotonic() - max(starts, default=-math.inf)
 
-    async def ask(self, panel: Panel[T]) -> T | None:
+    async def ask[T](self, panel: Panel[T]) -> T | None:
         if self.panel:
             self.panel.close()
         self._asker = asker = get_current_worker()

@@ -26,7 +26,7 @@ class Preferences(Struct, frozen=True):
     @classmethod
     def load(
         cls, settings: Settings, themes_folder: Path, memory: Memory, theme: str | None = None
-    ) -> "Preferences":
+    ) -> Preferences:
         # Starting from the last background that a terminal reported saves changing the theme at each start.
         background = memory.recall("background") or ""
         themes = {AUTO_THEME: theme_for_terminal(rgb(background) if _RGB.fullmatch(background) else None)}

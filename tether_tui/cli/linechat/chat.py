@@ -4,7 +4,7 @@ import asyncio
 import sys
 from collections.abc import Coroutine
 from contextlib import ExitStack
-from typing import Any, TypeVar
+from typing import Any
 
 from tether_tui.cli import terminal
 from tether_tui.cli.invocation import Invocation
@@ -22,8 +22,8 @@ from tether_tui.core import events, protocol, slash
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.questions import Question
-
-T = TypeVar("T")
+lazy from tether_tui.cli.linechat.completer import ChatCompleter
+lazy from tether_tui.cli.linechat.editor import Editor
 
 
 class LineChat:
@@ -143,7 +143,7 @@ class LineChat:
         else:
             self._stop()
 
-    async def _interruptibly(self, work: Coroutine[None, None, T]) -> T | None:
+    async def _interruptibly[T](self, work: Coroutine[None, None, T]) -> T | None:
         """None if Ctrl+C or Esc came first."""
         self._waiting = waiting = asyncio.create_task(work)
         try:
@@ -183,9 +183,6 @@ class LineChat:
         self._chat.cancel()
 
     def _editor(self, *, is_plain: bool) -> LineReader:
-        from tether_tui.cli.linechat.completer import ChatCompleter
-        from tether_tui.cli.linechat.editor import Editor
-
         def choices_for(name: str) -> dict[str, str]:
             return self._session.choices.get(slash.ALIASES.get(name, name), {})
 

@@ -135,7 +135,7 @@ class Editor:
                 return await session.prompt_async(
                     label, default=default, handle_sigint=False, set_exception_handler=False
                 )
-        except (EOFError, KeyboardInterrupt):
+        except EOFError, KeyboardInterrupt:
             return None
 
     def _keep_draft(self, _: object) -> None:

@@ -5,7 +5,6 @@ import re
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from tether_tui.cli.scrollback.region import LiveRegion
 from tether_tui.cli.scrollback.status import Status
@@ -16,9 +15,8 @@ from tether_tui.config.themes import Theme
 from tether_tui.core import events
 from tether_tui.core.errors import TetherError
 from tether_tui.core.messages import Message, ToolCall
-
-if TYPE_CHECKING:
-    from tether_tui.cli.scrollback.transcript import ScrollbackTranscript
+lazy from tether_tui.cli.scrollback.styling import Styler
+lazy from tether_tui.cli.scrollback.transcript import ScrollbackTranscript
 
 _FRAME_SECONDS = 1 / 40
 _SLICE_SECONDS = 0.01  # of drawing, before the event loop gets its turn
@@ -107,7 +105,7 @@ class ScrollbackPrinter:
         """After the process was suspended, the shell has written below the live rows."""
         self._region.forget()
 
-    def _add(self, addition: Callable[["ScrollbackTranscript"], None]) -> None:
+    def _add(self, addition: Callable[[ScrollbackTranscript], None]) -> None:
         self._take_deltas()
         self._additions.append(addition)
         self._wake()
@@ -167,13 +165,10 @@ class ScrollbackPrinter:
                 await asyncio.sleep(_FRAME_SECONDS)
                 await self._until_changed(_CLOCK_SECONDS)
 
-    async def _load_renderer(self) -> "ScrollbackTranscript":
+    async def _load_renderer(self) -> ScrollbackTranscript:
         """Importing it would hold up the first word, so the opening words are shown plain meanwhile."""
 
-        def load() -> "ScrollbackTranscript":
-            from tether_tui.cli.scrollback.styling import Styler
-            from tether_tui.cli.scrollback.transcript import ScrollbackTranscript
-
+        def load() -> ScrollbackTranscript:
             return ScrollbackTranscript(Styler(self._theme()), has_gap_above=self._has_gap_above)
 
         with suppress(TimeoutError):
@@ -210,7 +205,7 @@ class ScrollbackPrinter:
                 await self._changed.wait()
         self._changed.clear()
 
-    def _footer(self, transcript: "ScrollbackTranscript", width: int) -> list[str]:
+    def _footer(self, transcript: ScrollbackTranscript, width: int) -> list[str]:
         doing, latest = self._status.describe()
         lines = [transcript.status_line(doing, latest, width)] if doing else []
         if self._typed_ahead:

@@ -3,6 +3,8 @@
 import math
 import re
 
+lazy from rich.cells import cell_len
+
 _RESET = "\x1b[m"
 _ERASE_ROW = "\r\x1b[K"
 # Row by row, because tmux copies the screen into its history when it is all erased at once.
@@ -47,8 +49,6 @@ class LiveRegion:
 
 
 def _rows_taken(row: str, width: int) -> int:
-    from rich.cells import cell_len
-
     return math.ceil(cell_len(_STYLE.sub("", row)) / width) or 1
 
 

@@ -5,6 +5,7 @@ import time
 from tether_tui.core import events, jsontext
 from tether_tui.core.messages import ToolCall
 from tether_tui.core.text import duration, one_line
+lazy from tether_tui.render.headlines import headline
 
 _STALL_SECONDS = 3
 _TAIL_CHARACTERS = 400
@@ -67,7 +68,5 @@ class Status:
 
 
 def _doing(call: ToolCall) -> str:
-    from tether_tui.render.headlines import headline
-
     _glyph, *words = headline(call).spans
     return one_line("".join(text for text, _ in words))

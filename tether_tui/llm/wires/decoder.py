@@ -75,10 +75,10 @@ class Decoder(ABC):
                 self.fail(failures.from_stream(payload))
             elif payload is not None:
                 self.read(payload)
-        except (msgspec.DecodeError, RecursionError):
+        except msgspec.DecodeError, RecursionError:
             problem = f"The server sent a frame that is not JSON: {one_line(frame.data)}"
             self.fail(Failure("protocol", problem))
-        except (AttributeError, LookupError, OverflowError, TypeError, ValueError):
+        except AttributeError, LookupError, OverflowError, TypeError, ValueError:
             problem = f"The server sent a frame of an unknown shape: {one_line(frame.data)}"
             self.fail(Failure("protocol", problem, "Check that the wire is the right one for this server."))
         except TetherError as error:

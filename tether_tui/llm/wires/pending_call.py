@@ -43,7 +43,7 @@ class PendingCall:
                     return self._with_arguments(version)
             return ToolCall(self.id, self.name, fault=f"{error}: {one_line(text)}")
 
-    def repeats(self, earlier: "PendingCall") -> bool:
+    def repeats(self, earlier: PendingCall) -> bool:
         if (self.given_id, self.name) != (earlier.given_id, earlier.name):
             return False
         calls = (self.complete(was_cut=False), earlier.complete(was_cut=False))

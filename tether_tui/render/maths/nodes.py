@@ -23,32 +23,32 @@ class Atom(Struct, frozen=True):
 
 
 class Fraction(Struct, frozen=True):
-    numerator: "Nodes"
-    denominator: "Nodes"
+    numerator: Nodes
+    denominator: Nodes
 
 
 class Binomial(Struct, frozen=True):
-    upper: "Nodes"
-    lower: "Nodes"
+    upper: Nodes
+    lower: Nodes
 
 
 class Root(Struct, frozen=True):
-    body: "Nodes"
-    index: "Nodes"
+    body: Nodes
+    index: Nodes
 
 
 class Scripts(Struct, frozen=True):
-    base: "Node"
-    below: "Nodes" = ()
-    above: "Nodes" = ()
+    base: Node
+    below: Nodes = ()
+    above: Nodes = ()
 
 
 class Stack(Struct, frozen=True):
     """Something written straight over or under something else, perhaps with a brace between."""
 
-    body: "Nodes"
-    below: "Nodes" = ()
-    above: "Nodes" = ()
+    body: Nodes
+    below: Nodes = ()
+    above: Nodes = ()
     brace: Literal["", "over", "under"] = ""
 
 
@@ -56,21 +56,21 @@ class Fenced(Struct, frozen=True):
     """A group between brackets, either of which may be empty."""
 
     left: str
-    body: "Nodes"
+    body: Nodes
     right: str
 
 
 class Marked(Struct, frozen=True):
-    body: "Nodes"
+    body: Nodes
     mark: Mark
 
 
 class Boxed(Struct, frozen=True):
-    body: "Nodes"
+    body: Nodes
 
 
 class Grid(Struct, frozen=True):
-    rows: tuple[tuple["Nodes", ...], ...]
+    rows: tuple[tuple[Nodes, ...], ...]
     columns: str = "c"  # as in `array`, such as "cc|r"; it repeats if it is too short
     rules: tuple[int, ...] = ()  # the rows that have a line above them
     is_equations: bool = False  # its cells are the two sides of equations

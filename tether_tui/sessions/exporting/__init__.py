@@ -8,6 +8,7 @@ from tether_tui.sessions import archive, catalogue
 from tether_tui.sessions.catalogue import Listing
 from tether_tui.sessions.exporting import markdown
 from tether_tui.sessions.exporting.transcript import ExportedTranscript
+lazy from tether_tui.sessions.exporting import page
 
 ExportFormat = Literal["markdown", "json", "html"]
 
@@ -23,6 +24,4 @@ def pieces(db: Connection, listings: Sequence[Listing], form: ExportFormat) -> I
     transcripts = (ExportedTranscript(db, listing) for listing in listings)
     if form == "markdown":
         return markdown.pieces(transcripts)
-    from tether_tui.sessions.exporting import page  # with it come the parser and the highlighter
-
     return page.pieces(listings, transcripts)

@@ -37,7 +37,7 @@ def mathml(source: str, *, is_block: bool) -> str | None:
         return None
     try:
         body = _row(parse(latex))
-    except (UnsupportedError, RecursionError):
+    except UnsupportedError, RecursionError:
         return None
     annotation = f'<annotation encoding="application/x-tex">{escape(latex)}</annotation>'
     display = "block" if is_block else "inline"

@@ -37,7 +37,7 @@ class _PendingMessage:
     """A message being put together. Several records can make one, and one record can make several."""
 
     speaker: Speaker
-    parent: "_PendingMessage | None"
+    parent: _PendingMessage | None
     node: ForeignNode  # the last that added to it
     id: str
     texts: list[str] = field(default_factory=list)

@@ -39,7 +39,7 @@ class Hidden(Struct):
 
 class Result(Struct):
     call_id: str  # empty for the latest call that has no result
-    content: list["ForeignPart"]
+    content: list[ForeignPart]
     is_error: bool = False
     tool: str = "tool"  # its name, for when the source does not hold the call
 

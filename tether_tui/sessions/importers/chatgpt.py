@@ -177,7 +177,7 @@ def _research_report(state: Any) -> _ChatGptMessage | None:
     try:
         report = (jsontext.parse(state) if isinstance(state, str) else state)["report_message"]
         return msgspec.convert(report, _ChatGptMessage, strict=False)
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         return None
 
 

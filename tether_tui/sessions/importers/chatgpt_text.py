@@ -104,7 +104,7 @@ def _name_or_link(kind: str, fields: list[str]) -> str | None:
     if kind.endswith("entity") and fields:
         try:
             return str(jsontext.parse(fields[0])[1])
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             return fields[-1]
     return None
 

@@ -62,7 +62,7 @@ def _stored_messages(db: Connection, name: str) -> dict[str, Message]:
     query = "SELECT data FROM events WHERE conversation = ? AND type LIKE '%/message' ORDER BY seq"
     try:
         messages = [msgspec.json.decode(data, type=Message) for (data,) in db.execute(query, (name,))]
-    except (msgspec.DecodeError, TypeError):
+    except msgspec.DecodeError, TypeError:
         return {}
     return {message.id: message for message in messages}
 

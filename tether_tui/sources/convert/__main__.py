@@ -32,7 +32,7 @@ def _cap_memory() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (limits.CONVERSION_MEMORY_BYTES,) * 2)
 
 
-def _take_jobs(jobs: "queue.SimpleQueue[Job]") -> None:
+def _take_jobs(jobs: queue.SimpleQueue[Job]) -> None:
     """Ends the process when its input closes, even in mid-job, so that it never outlives Tether."""
     try:
         while True:

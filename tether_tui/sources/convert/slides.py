@@ -46,7 +46,7 @@ def _chart_lines(chart: Any) -> Iterator[str]:
         for plot in chart.plots:
             yield _row(["", *plot.categories])
             yield from (_row([series.name, *series.values]) for series in plot.series)
-    except (ValueError, NotImplementedError):  # python-pptx does not know every type of chart.
+    except ValueError, NotImplementedError:  # python-pptx does not know every type of chart.
         yield "(its data cannot be read)"
 
 

@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from os.path import isdir
 from pathlib import Path
-from typing import TypeVar
 
 from mcp import Client, types
 from mcp.shared.exceptions import ConnectionClosedError
@@ -22,8 +21,6 @@ from tether_tui.tools.mcp.setup import Setup
 from tether_tui.tools.mcp.signin import SIGN_IN_SECONDS, SignIn
 from tether_tui.tools.mcp.transports import Transports
 from tether_tui.tools.tool import ToolError
-
-T = TypeVar("T")
 
 _START_SECONDS = 60
 _LONGEST_PAUSE_SECONDS = 60
@@ -56,7 +53,7 @@ class Connection:
         self.task = asyncio.create_task(self._run())
         self.task.add_done_callback(self._clean_up)
 
-    async def request(self, work: Callable[[Client], Awaitable[T]]) -> T:
+    async def request[T](self, work: Callable[[Client], Awaitable[T]]) -> T:
         await self.settled.wait()
         if self._client is None:
             raise ToolError(f"{self._setup.name} is not ready. {self.failure}")

@@ -99,5 +99,5 @@ def _file(name: str, encoded: str, stop: threading.Event) -> Attachment:
 def _is_json_of(text: str, values: list[object]) -> bool:
     try:
         return json.loads(text) in values
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False

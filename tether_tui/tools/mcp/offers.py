@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from mcp import Client, MCPError, types
 from mcp.client import MCPMessage, SendNext
@@ -11,7 +11,6 @@ from pydantic import ValidationError
 
 from tether_tui.core.text import one_line
 
-_PageT = TypeVar("_PageT", bound=types.PaginatedResult)
 _MOST_PAGES = 1000
 
 
@@ -74,8 +73,8 @@ def _mended(tool: dict[str, Any]) -> dict[str, Any]:
     return kept | {"inputSchema": schema}
 
 
-async def _pages(fetch: Callable[..., Awaitable[_PageT]]) -> list[_PageT]:
-    pages: dict[str | None, _PageT] = {}
+async def _pages[PageT: types.PaginatedResult](fetch: Callable[..., Awaitable[PageT]]) -> list[PageT]:
+    pages: dict[str | None, PageT] = {}
     cursor = None
     while cursor not in pages and len(pages) < _MOST_PAGES:
         pages[cursor] = page = await fetch(cursor=cursor)

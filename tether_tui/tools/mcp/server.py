@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx2
 import msgspec
@@ -28,8 +28,6 @@ from tether_tui.tools.mcp.offers import Offers
 from tether_tui.tools.mcp.setup import STARTING, Setup
 from tether_tui.tools.mcp.signin import SignIn
 from tether_tui.tools.tool import Output, Plan, Progress, Tool, ToolError
-
-T = TypeVar("T")
 
 _READ_SECONDS = 60
 _RELIST_SECONDS = 2
@@ -147,13 +145,13 @@ class ManagedServer:
             await asyncio.wait_for(self._connections[-1].has_current_tools.wait(), _RELIST_SECONDS)
         return output
 
-    async def _read(self, work: Callable[[Client], Awaitable[T]]) -> T:
+    async def _read[T](self, work: Callable[[Client], Awaitable[T]]) -> T:
         try:
             return await asyncio.wait_for(self._request(work), _READ_SECONDS)
         except (ToolError, TimeoutError) as error:
             raise UsageError(str(error) or f"{self.name} did not answer in time.") from None
 
-    async def _request(self, work: Callable[[Client], Awaitable[T]]) -> T:
+    async def _request[T](self, work: Callable[[Client], Awaitable[T]]) -> T:
         """It is sent again only if the server has said that it did not know the session."""
         connection = self.start()
         try:

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from tether_tui.config.files import suggestion
 from tether_tui.core import slash
@@ -16,9 +15,7 @@ from tether_tui.core.questions import Ask
 from tether_tui.core.servers import ServerStatus, command_word
 from tether_tui.tools.mcp.setup import STARTING, Setup
 from tether_tui.tools.tool import Tool
-
-if TYPE_CHECKING:
-    from tether_tui.tools.mcp.server import ManagedServer
+lazy from tether_tui.tools.mcp.server import ManagedServer
 
 _NOT_INSTALLED = "MCP is not installed. Install Tether with its `mcp` extra."
 _HEAD_START_SECONDS = 10
@@ -91,7 +88,7 @@ class McpServers:
             self._starting.cancel()
         await asyncio.gather(*(server.stop() for server in self._servers.values()))
 
-    async def named(self, name: str) -> "ManagedServer":
+    async def named(self, name: str) -> ManagedServer:
         if name not in self._setups and name not in self._faults:
             known = [*self._setups, *self._faults]
             hint = suggestion(name, known) if known else "`tether mcp add` adds one."

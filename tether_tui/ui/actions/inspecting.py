@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from typing import TypeVar, get_args
+from typing import get_args
 
 from msgspec.structs import replace
 
@@ -15,8 +15,6 @@ from tether_tui.render.rows import Row
 from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
 from tether_tui.ui.screens.page import Page
-
-T = TypeVar("T")
 
 _POLLING = "inspector"  # the group of the worker that runs while it is open
 _POLL_SECONDS = 0.1
@@ -66,7 +64,7 @@ async def _set_pace(chat: ChatScreen, pace: Pace, *, step: bool = False) -> None
     await chat.session.call(Tune(chat.session.id, pace=pace, step=step, run=chat.chosen_run))
 
 
-def _after(current: T, choices: tuple[T, ...]) -> T:
+def _after[T](current: T, choices: tuple[T, ...]) -> T:
     return choices[(choices.index(current) + 1) % len(choices)] if current in choices else choices[0]
 
 

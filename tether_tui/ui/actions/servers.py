@@ -16,6 +16,7 @@ from tether_tui.ui.conversation import approval
 from tether_tui.ui.screens.panel import Panel
 from tether_tui.ui.screens.picker import Picker
 from tether_tui.ui.terminal import desktop
+lazy from tether_tui.ui.screens.form import FormPanel
 
 _LOOK_SECONDS = 0.05
 
@@ -30,8 +31,6 @@ def attend_to_servers(chat: ChatScreen) -> None:
         return await session.call(protocol.ReadResource(session.id, mention))
 
     def show_form() -> None:
-        from tether_tui.ui.screens.form import FormPanel  # Its widgets would slow start-up.
-
         form = _first_form(chat)
         if isinstance(chat.panel, FormPanel) and chat.panel.form != form:
             chat.panel.close()

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Literal, TypeVar
+from typing import Literal
 
 from msgspec import Struct
 from textual.actions import SkipAction
@@ -16,7 +16,6 @@ Group = Literal[
     "Chatting", "Conversations", "Comparing", "Models and tools",
     "Reading", "Browsing", "Writing", "Inspector", "General",
 ]  # fmt: skip
-Handler = TypeVar("Handler", bound=Callable[..., object])
 
 
 class Action(Struct, frozen=True):
@@ -38,7 +37,7 @@ ACTIONS: dict[str, Action] = {}  # by the name that the config binds keys to
 COMMANDS: dict[str, Action] = {}  # by what is typed after the slash
 
 
-def action(
+def action[Handler: Callable[..., object]](
     group: Group,
     description: str,
     *keys: str,

@@ -20,7 +20,7 @@ class Tab(NamedTuple):
     status: Span
 
     @classmethod
-    def of(cls, run: RunState) -> "Tab":
+    def of(cls, run: RunState) -> Tab:
         return cls(run.id, one_line(run.label), _status(run))
 
 

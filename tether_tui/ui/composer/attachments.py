@@ -20,6 +20,7 @@ from tether_tui.ui.composer.mentioned import MentionReader, Readings
 from tether_tui.ui.composer.room import fitting
 from tether_tui.ui.composer.tray import Item, item_of
 from tether_tui.ui.widgets.field import TextField
+lazy from tether_tui.sources.clipboard import read_clipboard
 
 _LONG_LINE = 1000  # characters; nobody pastes a line this long for the sake of an @name in it
 
@@ -81,8 +82,6 @@ class DraftAttachments:
             cancellation.request()
 
     async def paste_clipboard(self) -> None:
-        from tether_tui.sources.clipboard import read_clipboard
-
         async with self._pasting:
             with self._stoppable("Pasting was stopped."):
                 content = await stoppable(lambda _: read_clipboard())

@@ -13,6 +13,7 @@ from tether_tui.core.threads import stoppable
 from tether_tui.sources.mentions import mention
 from tether_tui.ui.fuzzy import ranked
 from tether_tui.ui.widgets.choices import Choice
+lazy from tether_tui.sources.walk import walk
 
 COMMAND = re.compile(r"/[a-z][\w-]*(?::[\w-]*)?|/")
 MENTION = re.compile(r'(?<!\S)@(?:"[^"\n]*|[^\s"]*)\Z')
@@ -88,8 +89,6 @@ class FileIndex:
         return [] if query in names else choices
 
     def _list_files(self) -> list[str]:
-        from tether_tui.sources.walk import walk
-
         files = sorted(filter(_can_be_typed, islice(walk(self._folder), _MOST_FILES)), key=len)
         self._listed_at = time.monotonic()
         return files
@@ -104,7 +103,7 @@ class FileIndex:
                 if entry.name.startswith(start)
             )
             return list(islice(filter(_can_be_typed, names), _OFFERED))
-        except (OSError, RuntimeError, ValueError):
+        except OSError, RuntimeError, ValueError:
             return []
 
 

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -13,9 +12,7 @@ from tether_tui.core.messages import Attachment
 from tether_tui.core.servers import may_be_resource
 from tether_tui.core.threads import stoppable
 from tether_tui.sources.mentions import is_url
-
-if TYPE_CHECKING:
-    from tether_tui.sources.attacher import Attacher
+lazy from tether_tui.sources.attacher import Attacher
 
 Readings = tuple[str, ...]  # one of `mentions_in`
 
@@ -92,10 +89,8 @@ class MentionReader:
         finally:
             self._show("")
 
-    async def _attacher(self) -> "Attacher":
-        def load() -> "Attacher":
-            from tether_tui.sources.attacher import Attacher
-
+    async def _attacher(self) -> Attacher:
+        def load() -> Attacher:
             return Attacher(self._folder, self._paths, self._show)
 
         return await stoppable(lambda _: load())

@@ -46,7 +46,7 @@ class _Finished(NamedTuple):
     turn_has_sources: bool
 
     @classmethod
-    def of(cls, messages: tuple[Message, ...]) -> "_Finished":
+    def of(cls, messages: tuple[Message, ...]) -> _Finished:
         turn = list(takewhile(lambda message: message.role != "user", reversed(messages)))[::-1]
         calls = [call for message in messages[-_MESSAGES_WITH_CALLS:] for call in message.calls]
         turn_calls = [call for message in turn for call in message.calls]

@@ -55,7 +55,7 @@ class Transcript(DraggableRows, can_focus=True):
     class PictureWanted(Message):
         """An image has come into view. Answer with `prepare`, which is given the way to read images."""
 
-        transcript: "Transcript"
+        transcript: Transcript
         asset: assets.Thumbnail
 
     class BrowsingEnded(Message):

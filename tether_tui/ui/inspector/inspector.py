@@ -39,7 +39,7 @@ class _Pick(NamedTuple):
         samples = self.samples[self.stage]
         return samples[-1 - self.back] if self.back < len(samples) else None
 
-    def moved(self, across: int, back: int) -> "_Pick":
+    def moved(self, across: int, back: int) -> _Pick:
         stages = list(_STAGES)
         stage = stages[(stages.index(self.stage) + across) % len(stages)]
         return _Pick(self.samples, stage, max(0, min(self.back + back, len(self.samples[stage]) - 1)))

@@ -22,6 +22,7 @@ from tether_tui.render.rows import Row, clipped
 from tether_tui.ui.screens.picker import Picker, PreviewPane
 from tether_tui.ui.session import Session
 from tether_tui.ui.widgets.choices import Choice
+lazy from tether_tui.render.document import Document
 
 RENAME, DELETE = "ctrl+r", "ctrl+d"
 _BADGES = {"idle": "", "busy": "● busy", "approval": "? needs approval"}
@@ -144,8 +145,6 @@ def _statuses_in(summaries: Sequence[ConversationSummary]) -> dict[str, str]:
 
 def _preview_rows(messages: Sequence[Message], width: int) -> Iterator[Row]:
     """The last question, and the start of its answer with no blank rows."""
-    from tether_tui.render.document import Document
-
     latest = {message.role: message.text for message in messages if message.text}
     if "user" in latest:
         yield Row(clipped([("▌ ", "accent"), (one_line(latest["user"]), "strong")], width))

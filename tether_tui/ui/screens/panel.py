@@ -1,7 +1,6 @@
 """What every modal screen has: a title, a place for remarks, and a text field at its foot."""
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -10,10 +9,8 @@ from textual.widget import Widget
 
 from tether_tui.ui.widgets.rows import Divider, Paragraph
 
-T = TypeVar("T")
 
-
-class Panel(ModalScreen[T | None], inherit_bindings=False):
+class Panel[T](ModalScreen[T | None], inherit_bindings=False):
     """Its result is None if it is closed without an answer. The status line stays in view under it."""
 
     DEFAULT_CSS = """

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from textual import events
 from textual.binding import Binding, BindingType
@@ -17,12 +17,10 @@ from tether_tui.ui.widgets.choices import Choice, ChoiceList
 from tether_tui.ui.widgets.field import PromptLine, TextField
 from tether_tui.ui.widgets.rows import Divider, Paragraph, RowsWidget, indented
 
-T = TypeVar("T")
-
 _WIDE = 100  # columns, from which a preview goes beside the list
 
 
-class Picker(Panel[Choice[T]]):
+class Picker[T](Panel[Choice[T]]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "choose"),
         Binding("up,ctrl+p", "steer('cursor_up')"),
@@ -49,7 +47,7 @@ class Picker(Panel[Choice[T]]):
         aside: str = "",
         note: str = "",
         other_keys: Iterable[str] = (),
-        preview: "PreviewPane | None" = None,
+        preview: PreviewPane | None = None,
         on_highlight: Callable[[T], object] | None = None,
     ) -> None:
         """Any of `other_keys` chooses as Enter does, and is left in `chosen_with`."""
@@ -134,7 +132,7 @@ class Picker(Panel[Choice[T]]):
         self._note_widget.spans = (("  " + note.replace("\n", "\n  "), "muted"),) if note else ()
 
 
-class LivePicker(Picker[T]):
+class LivePicker[T](Picker[T]):
     """Its choices are fetched for what is typed, instead of filtered."""
 
     PLACEHOLDER = "Text to search for"

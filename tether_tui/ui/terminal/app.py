@@ -5,7 +5,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from rich.color import ColorSystem
 from rich.text import Text
@@ -21,15 +21,14 @@ from tether_tui.ui.terminal import refreshes, reports
 from tether_tui.ui.terminal.frames import Frames
 from tether_tui.ui.terminal.painter import Painter
 from tether_tui.ui.terminal.scene import Scene
-
-T = TypeVar("T")
+lazy from tether_tui.ui.terminal.driver import TerminalDriver  # it needs termios, which Windows lacks
 
 # A frame shorter than this reaches the terminal in one piece, and is not worth 16 bytes to synchronize.
 _LONGEST_UNSYNCHRONIZED_FRAME = 256
 _CRASH_ADVICE = "This is a bug in Tether. Your conversation is saved."
 
 
-class TerminalApp(App[T]):
+class TerminalApp[T](App[T]):
     """Is sent `BackgroundReported` and `VersionReported` when the terminal answers."""
 
     def __init__(self, **options: Any) -> None:
@@ -131,8 +130,6 @@ class TerminalApp(App[T]):
     ) -> Driver:
         if headless or sys.platform == "win32":
             return super()._build_driver(headless, inline, mouse, size)
-        from tether_tui.ui.terminal.driver import TerminalDriver  # it needs termios, which Windows lacks
-
         self._driver = TerminalDriver(
             self, mouse=mouse, on_caught_up=self._request_frame, on_disturbed=self._painter.forget
         )

@@ -35,7 +35,7 @@ class Pen:
     foreground: str
     background: str
     link: str
-    cells: "_CellsByGlyph" = field(init=False, repr=False)
+    cells: _CellsByGlyph = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "cells", _CellsByGlyph(self))

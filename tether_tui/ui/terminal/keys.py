@@ -34,7 +34,7 @@ class KeyParser:
         try:
             parsed = list(self._parser.feed(_on_a_latin_layout(sequence)))
             list(self._parser.tick())
-        except (ValueError, OverflowError):  # a number that is no key, after which it parses no more
+        except ValueError, OverflowError:  # a number that is no key, after which it parses no more
             self._parser, parsed = XTermParser(), []
         for event in parsed:
             if isinstance(event, events.Key):

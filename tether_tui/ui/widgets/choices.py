@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from msgspec import Struct
 from textual.geometry import Size
@@ -14,20 +14,18 @@ from tether_tui.render.rows import Row, clipped, spread, width_of_spans, with_ro
 from tether_tui.render.widths import width_of
 from tether_tui.ui.theme import colours_of
 
-T = TypeVar("T")
-
 _MEASURED = 200  # the first choices, whose labels decide where the details begin
 _AHEAD = 100  # choices past the one in view. OptionList measures every option, so it gets no more.
 
 
-class Choice(Struct, Generic[T], frozen=True):
+class Choice[T](Struct, frozen=True):
     value: T
     label: str
     detail: str = ""
     aside: str | Callable[[], str] = ""  # a function is called only if the choice comes into view
 
 
-class ChoiceList(OptionList, Generic[T], can_focus=False):
+class ChoiceList[T](OptionList, can_focus=False):
     DEFAULT_CSS = """
     ChoiceList {
         border: none;
