@@ -1,12 +1,16 @@
 import json
+import random
 import re
+from collections import Counter
 from html.parser import HTMLParser
+from string import ascii_lowercase
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.dialects import Say
+from tests.support.drawing import drawn
 from tests.support.stored import append, exchange, read
 from tether_tui.core.messages import Attachment, Citation, ToolCall, ToolResult
 from tether_tui.core.protocol import Compare, Export, Keep, Regenerate, Rename
@@ -159,3 +163,58 @@ async def test_a_comparison_is_exported_with_every_answer_under_its_model(chat, 
     assert (await chat.do(Export)).endswith(
         "## Assistant (beta)\n\nI am beta\n\n## Assistant (alpha, kept)\n\nI am alpha\n"
     )
+
+
+class Seen(Page):
+    """What a reader of the page gets: its text, the numbers of its items, and where its links go."""
+
+    def __init__(self, markdown):
+        super().__init__(from_markdown(markdown))
+
+    def handle_starttag(self, tag, attributes):
+        super().handle_starttag(tag, attributes)
+        found = dict(attributes)
+        self.text += found.get("value") or found.get("href") or ""
+
+    def handle_data(self, data):
+        if "annotation" not in self.open:
+            super().handle_data(data)
+
+
+WORD = re.compile(r"Q[a-z]{4}|\d")
+BLOCKS = ["\n", "\n", "\n\n", "\n- ", "\n+ ", "\n1. ", "\n5. ", "\n9) ", "\n> ", "\n  ", "\n    ", "\n# ", "\n  # ", "\n---\n", "\n```", "\n```@\n", "\n$$\n", "\n$$\nx\n$$ @", "\n<details>\n", "\n</details>\n", "\n<summary>@</summary>\n", "\nimport os\n", "\n> [!NOTE] ", "\n| @ | @ |\n|-|-|\n", "\n|@|\n|-|\n|@|@|", "\n[r]: https://r/@ ", "\n[^n]: "]  # fmt: skip
+INLINES = ["@", "@", "@", "|", "|", "`", "*", "**", "`@ | @`", "$|x|$", "$\\text{@}$", "[@](https://x/@)", '[@](@ "@")', '![@](https://x "@")', "![@](@)", "[@][r]", "[r]", "[^n]", "<kbd>@</kbd>", "<br>", "<https://x/@>", "[ ]"]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("markdown", "expected"),
+    [
+        (
+            "|a|b|c|\n|-|-|-|\n| count | `ls | wc -l` | KEEPME |",
+            "<code>ls | wc -l</code></td><td>KEEPME</td>",
+        ),
+        ("|a|b|c|\n|-|-|-|\n| abs | $|x|$ | THIRD |", "</math></td><td>THIRD</td>"),
+        ("|a|b|c|\n|-|-|-|\n| a | b | c | EXTRA |", "<td>c | EXTRA</td>"),
+        ("1. a\n5. b\n9. c", '<li value="1">a</li><li value="5">b</li><li value="9">c</li>'),
+        ("1. a\n1. b", '<li value="1">a</li><li value="2">b</li>'),
+        ("$$\nx\n$$ so *it* is", "</math> so <em>it</em> is"),
+        ("2\n+ 3", '<li class="plus">3</li>'),
+        ("- # a comment", "<p dir=auto># a comment</p>"),
+        ("[a][1]\n\n[1]: https://x\n[1]: https://y", '<a href="https://x">a[1]</a>'),
+        ("[a](src/b.py)", 'a <span class="note">(src/b.py)</span>'),
+        ("<summary><b>A `b`</b></summary>", "<strong>A <code>b</code></strong>"),
+    ],
+)
+def test_the_page_reads_markdown_as_the_app_does(markdown, expected):
+    assert expected in from_markdown(markdown).replace("\n", "")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_every_word_that_the_app_draws_is_on_the_page(seed):
+    rng = random.Random(seed)
+    for _ in range(100):
+        text = " ".join(rng.choices(BLOCKS + INLINES, k=rng.randint(1, 16))).replace("\n ", "\n")
+        text = re.sub("@", lambda _: "Q" + "".join(rng.choices(ascii_lowercase, k=4)), text)
+        assert not Counter(WORD.findall(drawn(text, width=400))) - Counter(WORD.findall(Seen(text).text)), (
+            text
+        )

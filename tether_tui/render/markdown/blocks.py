@@ -104,9 +104,9 @@ class ParsedBlocks:
         self._known_lines = known_lines
         self._open: list[_OpenContainer] = []
         self._with_prior_leaf = 0
-        tokens: list[Token] = []
-        PARSER.block.parse(text, PARSER, {"starts": self._starts}, tokens)
-        self._flatten(tokens)
+        self.tokens: list[Token] = []
+        PARSER.block.parse(text, PARSER, {"starts": self._starts}, self.tokens)
+        self._flatten(self.tokens)
 
     def before_block(self, line: int, level: int) -> str | None:
         """The quote marks, list markers and spaces before the block that starts here, if one does."""
@@ -140,6 +140,7 @@ class ParsedBlocks:
                     items.pop()
                 case "list_item_open":
                     items[-1] = self._enter(token, tokens[index + 1], _item(token, items[-1], len(items) - 1))
+                    token.meta["container"] = items[-1]
                 case "blockquote_open":
                     self._enter(token, tokens[index + 1], Container(_QUOTE_BAR))
                 case "list_item_close" | "blockquote_close":

@@ -7,7 +7,7 @@ from functools import lru_cache
 from markdown_it.token import Token
 
 from tether_tui.render import maths
-from tether_tui.render.markdown.inline_rules import ALERT_ROLES, inline_tokens
+from tether_tui.render.markdown.inline_rules import ALERT_ROLES, inline_tokens, summary_title
 from tether_tui.render.maths.symbols import lowered, raised
 from tether_tui.render.pieces import References
 from tether_tui.render.rows import Clickable, Span, with_role, with_target
@@ -17,7 +17,6 @@ _MAY_HAVE_MARKUP = re.compile(r"[\n*_`~\[<&$\\]|://")
 # It leaves the first word after the last mark to the parser, since that word decides what the mark means.
 _PLAIN_WORDS_BACKWARDS = re.compile(r"[^\n*_`~\[\]<>&$\\/()]* (?=[.,]?[^\W_]+ )")
 _ROLES = {"strong": "strong", "em": "emphasis", "s": "strike"}
-_BOLD_TAG = re.compile(r"</?(?:b|strong)>")
 
 
 @lru_cache(maxsize=1024)
@@ -38,7 +37,7 @@ def growing_spans(text: str, roles: str, references: References) -> tuple[Span, 
 
 def summary_spans(text: str, roles: str = "") -> tuple[Span, ...]:
     """The title of a `<details>`."""
-    return inline_spans(_BOLD_TAG.sub("", text).strip(), f"{roles} strong")
+    return inline_spans(summary_title(text), f"{roles} strong")
 
 
 def _formula_span(source: str, roles: str) -> Span:

@@ -42,6 +42,7 @@ _TAG = re.compile(
     | <details(?:\ open)?>\s*<(summary)> (.{1,300}?) </summary>\s*""",
     re.X | re.I,
 )
+_BOLD_TAG = re.compile(r"</?(?:b|strong)>")
 # Before any other, a backslash at the end of a line may continue a command or end a folder's name.
 _ENDS_IN_PROSE = re.compile(r"(?:[.,!?*]|(?<!\S)\w+)\Z")
 _DETAILS_END = re.compile(r"</details>$", re.M)
@@ -77,6 +78,11 @@ def inline_tokens(text: str, references: References = ()) -> list[Token]:
     for rule in _PARSER.inline.ruler2.getRules(""):
         rule(state)
     return state.tokens
+
+
+def summary_title(text: str) -> str:
+    """The Markdown in a `<summary>`, which is drawn bold with or without a tag."""
+    return _BOLD_TAG.sub("", text).strip()
 
 
 class _State(StateInline):

@@ -12,6 +12,11 @@ _DEFINITION = re.compile(
 )
 
 
+def definitions_in(text: str) -> list[tuple[str, str]]:
+    """The label and the address of each, in order."""
+    return [((footnote or label).lower(), url) for footnote, label, url in _DEFINITION.findall(text)]
+
+
 class ReferenceIndex:
     def __init__(self) -> None:
         self._addresses: dict[str, str] = {}  # by label; a footnote's starts with `^`, and has no address
@@ -20,8 +25,8 @@ class ReferenceIndex:
     def note(self, index: int, piece: Piece) -> None:
         if piece.kind != "code" and (labels := _LABEL.findall("\n".join(piece.texts).lower())):
             self._labels[index] = labels
-            for footnote, label, url in _DEFINITION.findall(piece.text):
-                self._addresses.setdefault((footnote or label).lower(), url)
+            for label, url in definitions_in(piece.text):
+                self._addresses.setdefault(label, url)
 
     def link(self, pieces: list[Piece]) -> None:
         """Gives each piece the definitions that it uses."""

@@ -1,13 +1,14 @@
 """Markdown as HTML, read as the transcript reads it. Every tag is written here, and all else is escaped."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from html import escape
 
 from markdown_it.token import Token
 
 from tether_tui.render.code import find_lexer, highlighted
+from tether_tui.render.markdown.blocks import Container
 from tether_tui.render.markdown.tokens import tokens_of
 from tether_tui.sessions.exporting.mathml import mathml
 
@@ -50,39 +51,68 @@ def code_block(code: str, language: str = "") -> str:
 
 
 def link(url: str | None, text: str) -> str:
-    return f"{_link_opener(url or '')}{escape(text)}</a>"
+    return _link(url or "", escape(text))
 
 
-def _link_opener(url: str) -> str:
-    """Any other scheme could run a script, or open a file on the reader's machine."""
-    return f'<a href="{escape(url)}">' if _WEB_ADDRESS.match(url) else f'<a title="{escape(url)}">'
+def _link(url: str, label: str, title: str = "") -> str:
+    """`label` is HTML. An address that is not on the web is only written out, since it could run a script."""
+    notes = [f'"{title}"'] if title else []
+    if _WEB_ADDRESS.match(url):
+        label = f'<a href="{escape(url)}">{label or escape(url)}</a>'
+    elif url and escape(url) != label:
+        notes.insert(0, url)
+    return f'{label} <span class="note">({escape(" ".join(notes))})</span>' if notes else label
 
 
 def _rendered(tokens: Iterable[Token], *, is_block: bool) -> str:
-    return "".join(_tag(token) if token.nesting else _leaf(token, is_block) for token in tokens)
+    return "".join(_parts(iter(tokens), is_block))
+
+
+def _parts(tokens: Iterator[Token], is_block: bool) -> Iterator[str]:
+    """Up to the end of the link that is open, if one is."""
+    for token in tokens:
+        if token.type == "link_close":
+            return
+        if token.type == "link_open":
+            yield _link(
+                _attribute(token, "href"), "".join(_parts(tokens, is_block)), _attribute(token, "title")
+            )
+        else:
+            yield _tag(token) if token.nesting else _leaf(token, is_block)
+
+
+def _attribute(token: Token, name: str) -> str:
+    return str(token.attrs.get(name, ""))
 
 
 def _tag(token: Token) -> str:
-    if token.tag == "a":
-        return _link_opener(str(token.attrGet("href") or "")) if token.nesting > 0 else "</a>"
     tag = token.tag if token.tag in _TAGS else _HEADINGS.get(token.tag)
     if tag is None or token.hidden:
-        return ""
+        return "\n"  # it still parts the words on either side
     if token.nesting < 0:
         return f"</{tag}>"
-    attributes = (
-        f' {name}="{escape(str(token.attrs[name]))}"' for name in ("start", "style") if name in token.attrs
-    )
-    return f"<{tag}{' dir=auto' if tag == 'p' else ''}{''.join(attributes)}>"
+    if tag == "li":
+        return _item_opener(token.meta["container"])
+    if style := _attribute(token, "style"):
+        return f'<{tag} style="{escape(style)}">'
+    return "<p dir=auto>" if tag == "p" else f"<{tag}>"
+
+
+def _item_opener(item: Container) -> str:
+    if item.number is not None:
+        return f'<li value="{item.number}">'
+    return '<li class="plus">' if item.marker == "+ " else "<li>"
 
 
 def _leaf(token: Token, is_block: bool) -> str:
-    text = escape(token.content)
+    text = escape(token.content) if token.children is None else _rendered(token.children, is_block=False)
     match token.type:
-        case "inline":
-            return _rendered(token.children or (), is_block=False)
         case "fence" | "code_block" | "unfenced_code":
-            return code_block(token.content, next(iter(token.info.split()), ""))
+            language = next(iter(token.info.split()), "")
+            title = f'<div class="language">{escape(language)}</div>' if language else ""
+            return title + code_block(token.content, language)
+        case "maths" if token.children and token.children[0].type == "maths" and token.children[1:]:
+            return f"<p dir=auto>{text}</p>"
         case "maths":
             is_display = is_block or token.content.startswith(("$$", "\\["))
             source = code_block(token.content) if is_block else f"<code>{text}</code>"
@@ -96,9 +126,12 @@ def _leaf(token: Token, is_block: bool) -> str:
         case "url":
             return link(token.content, token.content)
         case "image":  # it is never fetched: opening the page must tell nobody
-            return link(str(token.attrGet("src") or ""), f"[image: {token.content}]")
+            return _link(
+                _attribute(token, "src"), escape(f"[image: {token.content}]"), _attribute(token, "title")
+            )
         case "reference":
-            return link(token.meta["url"], token.content)
+            label = token.meta["label"]
+            return _link(token.meta["url"], f"{text}[{escape(label)}]" if label else text)
         case "footnote":
             return f"<sup>[{text}]</sup>"
         case "alert":
