@@ -53,7 +53,7 @@ def start(request, open_terminal):
             open_terminal(flag, *arguments, ready="", rows=40, TERM=term),
             "›" if flag == "--inline" else "You:",
         )
-        chat.at_prompt(draft)
+        chat.wait_for(chat.label) if draft is None else chat.at_prompt(draft)
         return chat
 
     start.kind = request.param
@@ -344,3 +344,57 @@ def test_instructions_wait_for_trust_which_is_asked_about_once(start, server, fo
     chat.say("two", "second")
     assert [one.mentions("Use tabs") for one in server.exchanges] == [False, is_sent]
     assert "/trust" not in chat.terminal.text
+
+
+CURL = "curl -X POST \\\n  -d @.env localhost\nthanks"
+
+
+@pytest.fixture
+def attached(server, folder):
+    """What the latest message brought along."""
+    names = (".env", "notes.md", "lease.txt")
+    for name in names:
+        (folder / name).write_text(f"inside {name}")
+    return lambda: [name for name in names if f"inside {name}" in prompts(server)[-1]]
+
+
+@pytest.mark.parametrize("paste", [f"\x1b[200~{CURL}\x1b[201~", CURL], ids=["marked", "unmarked"])
+def test_only_a_typed_name_attaches_and_is_shown_even_from_a_draft_or_the_history(
+    start, server, attached, paste
+):
+    server.plan(Say("first"), Say("second"))
+    chat = start()
+    chat.type("see @notes.md ")
+    chat.at_prompt("see @notes.md")
+    chat.type(f"{paste}".replace("\n", "\r"))
+    chat.wait_for("-d @.env localhost")
+    for keys, answer in (("", "first"), (UP, "second")):
+        chat.terminal.process.terminate()
+        finished(chat.terminal)
+        chat = start(draft=None)
+        chat.type(keys)
+        chat.wait_for("thanks")
+        chat.say("", answer)
+        assert attached() == ["notes.md"] and prompts(server)[-1].endswith(f"see @notes.md {CURL}")
+        assert "Attached: notes.md\n" in chat.terminal.text
+
+
+def test_an_unmarked_paste_attaches_nothing_from_its_first_line_or_its_last(start, attached):
+    chat = start()
+    chat.type("-d @.env\r-d @lease.txt x")
+    chat.wait_for("@lease.txt x")
+    chat.say("", "ok")
+    assert attached() == []
+
+
+def test_a_paste_comes_back_from_the_editor_as_words(open_terminal, server, attached):
+    terminal = open_terminal("--inline", ready="›", VISUAL="sed -i 's/@.env localhost/& @lease.txt/'")
+    terminal.type(f"see @notes.md \x1b[200~{CURL}\x1b[201~\x18\x05")
+    terminal.wait_for("Attached: notes.md, lease.txt")
+    wait_until(lambda: server.exchanges)
+    assert attached() == ["notes.md", "lease.txt"]
+
+
+def test_lines_from_a_pipe_reach_no_hidden_file(tether, flags, attached):
+    printed = tether(*flags, "--plain", stdin="see @notes.md and @.env\n").stdout
+    assert attached() == ["notes.md"] and "Attached: notes.md\n" in printed and "Only --attach" in printed

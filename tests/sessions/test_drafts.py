@@ -27,9 +27,9 @@ def windows(tmp_path):
 
 def test_a_window_neither_takes_nor_erases_the_draft_of_one_that_is_open(db, windows):
     writing, idle, later = windows
-    drafts.save(db, "c", "precious", writing)
+    drafts.save(db, "c", Prompt("precious"), writing)
     assert (drafts.take(db, "c", idle).text, drafts.abandoned(db, idle)) == ("", None)
-    drafts.save(db, "c", "", idle)
+    drafts.save(db, "c", Prompt(""), idle)
     writing.close()
     assert (drafts.abandoned(db, later), drafts.take(db, "c", later).text) == ("c", "precious")
     assert drafts.take(db, "c", idle).text == ""
@@ -37,9 +37,9 @@ def test_a_window_neither_takes_nor_erases_the_draft_of_one_that_is_open(db, win
 
 def test_all_that_closed_windows_left_comes_back_with_queues_first(db, windows):
     first, second, later = windows
-    drafts.save(db, "c", "one", first)
-    drafts.save(db, "c", "two", second)
-    drafts.save(db, "c", "queued", second, "queue")
+    drafts.save(db, "c", Prompt("one"), first)
+    drafts.save(db, "c", Prompt("two"), second)
+    drafts.save(db, "c", Prompt("queued"), second, "queue")
     first.close()
     second.close()
     assert drafts.take(db, "c", later).text == drafts.take(db, "c", later).text == "queued\n\none\n\ntwo"
@@ -47,8 +47,8 @@ def test_all_that_closed_windows_left_comes_back_with_queues_first(db, windows):
 
 def test_a_servers_window_takes_the_drafts_of_its_others_only_when_they_have_gone(db, windows):
     server = windows[0]
-    drafts.save(db, "c", "typed", server, "draft 1")
-    drafts.save(db, "c", "still queued", server, "queue")
+    drafts.save(db, "c", Prompt("typed"), server, "draft 1")
+    drafts.save(db, "c", Prompt("still queued"), server, "queue")
     assert drafts.take(db, "c", server, "draft 2").text == ""
     assert drafts.take(db, "c", server, "draft 2", is_alone=True).text == "typed"
 
@@ -60,7 +60,7 @@ def stored_files(db):
 def test_an_image_alone_is_a_draft_and_is_kept_once_as_it_passes_between_windows(db, windows):
     first, second, _ = windows
     drafts.attach(db, "c", [IMAGE], first, "draft")
-    drafts.save(db, "c", "", first)
+    drafts.save(db, "c", Prompt(""), first)
     drafts.attach(db, "c", [], first, "draft 2")
     first.close()
     assert (drafts.abandoned(db, second), drafts.take(db, "c", second)) == ("c", Prompt("", (IMAGE,)))
@@ -80,7 +80,7 @@ def test_a_deleted_conversation_keeps_no_image_even_from_a_window_that_is_still_
 
 
 def test_a_damaged_image_does_not_cost_a_draft_its_words(db, windows):
-    drafts.save(db, "c", "words", windows[0])
+    drafts.save(db, "c", Prompt("words"), windows[0])
     drafts.attach(db, "c", [IMAGE], windows[0], "draft")
     db.execute("UPDATE files SET data = substr(data, 1, 9)")
     assert drafts.take(db, "c", windows[0]) == Prompt("words")

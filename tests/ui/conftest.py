@@ -1,3 +1,4 @@
+import re
 import time
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -56,8 +57,13 @@ class User:
         await eventually(lambda: self.app.type_ahead.is_idle)
         await self.pilot.pause(0.01)
 
+    async def write(self, text):
+        """As if it were typed. All but each `@` is pasted, which is quicker."""
+        parts = filter(None, re.split("(@)", text))
+        await self._send(*(events.Key("at", "@") if part == "@" else events.Paste(part) for part in parts))
+
     async def send(self, text):
-        await self.paste(text)
+        await self.write(text)
         await self.press("enter")
 
     async def ask(self, text="hi"):

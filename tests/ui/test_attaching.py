@@ -34,7 +34,7 @@ async def test_each_attachment_is_shown_against_the_room_left_and_can_be_removed
     (folder / "a.txt").write_text("x" * 2400, encoding="utf-16")
     (folder / "b.pdf").write_bytes(documents.pdf("Private"))
     async with open_app(**small_model) as user:
-        await user.paste("Compare @a.txt with @b.pdf, says @bob ")
+        await user.write("Compare @a.txt with @b.pdf, says @bob ")
         await user.see("+ b.pdf  1 page")
         first, _ = user.lines(tray := user.chat.query_one(Tray))
         assert first.split() == ["+", "a.txt", "UTF-16-LE", "600", "tokens", "✕"]

@@ -84,7 +84,8 @@ async def test_files_are_completed_dropped_and_attached_but_not_from_pasted_line
         await user.see("deep/my notes.txt")
         await user.press("tab")
         await user.paste(f"'{folder / 'dropped.txt'}'")
-        await user.ask("a log\n@private.txt\n.")
+        await user.paste("a log\n@private.txt\n.")
+        await user.ask("")
     assert [server.exchanges[0].mentions(f"inside {name}") for name in ("deep/my", "dropped", "private")] == [
         True,
         True,

@@ -1,5 +1,6 @@
 """The state of one conversation: all that a screen needs in order to draw it."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -14,6 +15,8 @@ PAGE_SIZE = 50
 MOST_COMPARED = 4
 
 TurnReason = FinishReason | Literal["step_limit"]
+Readings = tuple[str, ...]  # what one `@word` may name: the whole word, then the word without punctuation
+Fold = tuple[int, int]  # the start and end of a part of a text that is shown as a stand-in
 
 
 class Activity(Struct, frozen=True, omit_defaults=True):
@@ -31,6 +34,23 @@ class Prompt(Struct, frozen=True, omit_defaults=True):
     text: str
     attachments: tuple[Attachment, ...] = ()
     options: Options | None = None  # laid over the conversation's, for this message's turn only
+    mentions: tuple[Readings, ...] = ()  # the `@words` that the user typed; no other attaches anything
+    folds: tuple[Fold, ...] = ()  # its long pastes
+
+
+def as_one_draft(prompts: Iterable[Prompt]) -> Prompt:
+    """A file that an `@name` brought gives way to that name, which will read it again."""
+    text = ""
+    files: list[Attachment] = []
+    mentions: list[Readings] = []
+    folds: list[Fold] = []
+    for prompt in prompts:
+        text += "\n\n" if text and prompt.text else ""
+        folds += ((len(text) + start, len(text) + end) for start, end in prompt.folds)
+        text += prompt.text
+        files += (file for file in prompt.attachments if not file.mention)
+        mentions += (*prompt.mentions, *((file.mention,) for file in prompt.attachments if file.mention))
+    return Prompt(text, tuple(dict.fromkeys(files)), None, tuple(dict.fromkeys(mentions)), tuple(folds))
 
 
 class Outcome(Struct, frozen=True):

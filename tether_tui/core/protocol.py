@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Protocol, get_args
 
 from msgspec import Meta, Struct
 
-from tether_tui.core.conversation import PAGE_SIZE, Prompt
+from tether_tui.core.conversation import PAGE_SIZE, Fold, Prompt, Readings
 from tether_tui.core.events import Envelope, HistoryPage
 from tether_tui.core.inspection import Pace, Report, StreamSettings
 from tether_tui.core.messages import Attachment, FileChange, Message
@@ -31,10 +31,12 @@ class OpenedConversation(Struct, frozen=True):
     id: str
     draft: str = ""
     attachments: tuple[Attachment, ...] = ()  # of the draft
+    mentions: tuple[Readings, ...] = ()
+    folds: tuple[Fold, ...] = ()
 
     @property
     def unsent(self) -> Prompt:
-        return Prompt(self.draft, self.attachments)
+        return Prompt(self.draft, self.attachments, mentions=self.mentions, folds=self.folds)
 
 
 class Hit(Struct, frozen=True):
@@ -217,6 +219,14 @@ class SaveDraft(ConversationCommand[None], frozen=True):
     text: str
     window: str = ""  # tells apart the viewers of one runtime, so that each has a draft of its own
     attachments: tuple[Attachment, ...] | None = None  # None leaves those that are saved as they are
+    mentions: tuple[Readings, ...] = ()  # as in Prompt
+    folds: tuple[Fold, ...] = ()
+
+    @classmethod
+    def of(cls, conversation: str, draft: Prompt, *, with_attachments: bool) -> SaveDraft:
+        """An image is too large to go with each key, so attachments are sent only when they change."""
+        attachments = draft.attachments if with_attachments else None
+        return cls(conversation, draft.text, "", attachments, draft.mentions, draft.folds)
 
 
 class Shell(ConversationCommand[None], frozen=True):
@@ -341,6 +351,10 @@ class ListConversations(Command[tuple[ConversationSummary, ...]], frozen=True):
 
 class ListPrompts(Command[tuple[str, ...]], frozen=True):
     """What the user has sent lately, newest first."""
+
+
+class RecallPrompts(Command[tuple[Prompt, ...]], frozen=True):
+    """As ListPrompts, each with the `mentions` that attached something to it."""
 
 
 class Search(Command[tuple[Hit, ...]], frozen=True):

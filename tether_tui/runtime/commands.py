@@ -100,8 +100,8 @@ class ConversationCommands:
                     )
                     conversation.announce()
                     await conversation.journal.commit()
-            case commands.SaveDraft(_, text, window, attachments):
-                await conversation.unsent.save_draft(text, attachments, window)
+            case commands.SaveDraft():
+                await conversation.unsent.save_draft(command)
             case commands.Prepare():
                 if not (conversation.is_busy or conversation.comparison or conversation.is_warming_up):
                     conversation.warming_up = self._errands.start(readying.warm_up(conversation))

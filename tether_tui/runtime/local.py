@@ -122,6 +122,9 @@ class LocalRuntime:
                 conversation = await self.conversation(await database.read(conversations.find, start))
                 await self._bring_to(conversation, message)
                 return await self._opened(conversation, window)
+            case commands.ListConversations(None, int(limit)):
+                await self.recover()
+                return tuple(map(self._summary, await database.read(catalogue.newest, limit)))
             case commands.ListConversations(folder, limit):
                 await self.recover()
                 listings = await database.read(catalogue.listings)
@@ -134,6 +137,8 @@ class LocalRuntime:
                 record = await database.read(conversations.get, conversation_id)
                 return await database.read(tree.page, record.id, record.head, _PREVIEW_MESSAGES)
             case commands.ListPrompts():
+                return tuple(prompt.text for prompt in await database.read(conversations.prompts))
+            case commands.RecallPrompts():
                 return await database.read(conversations.prompts)
             case commands.Search(query, limit):
                 await self.recover()
@@ -192,7 +197,7 @@ class LocalRuntime:
     async def _opened(self, conversation: Conversation, window: str) -> OpenedConversation:
         self._launch.audience.while_waiting(self.services.toolbox.start)
         draft = await conversation.unsent.take_draft(window, is_alone=not conversation.is_watched)
-        return OpenedConversation(conversation.id, draft.text, draft.attachments)
+        return OpenedConversation(conversation.id, draft.text, draft.attachments, draft.mentions, draft.folds)
 
     async def _bring_to(self, conversation: Conversation, message: str | None) -> None:
         """To wherever another process has taken it meanwhile, or to the branch that holds `message`."""

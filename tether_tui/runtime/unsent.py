@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from tether_tui.core.conversation import Prompt
+from msgspec.structs import replace
+
+from tether_tui.core.conversation import Prompt, as_one_draft
 from tether_tui.core.errors import TetherError
-from tether_tui.core.messages import Attachment
+from tether_tui.core.protocol import SaveDraft
 from tether_tui.sessions import drafts
 from tether_tui.sessions.conversations import DRAFT, QUEUE
 from tether_tui.sessions.database import Database
@@ -20,19 +22,17 @@ class Unsent:
         self._latest: dict[str, Prompt] = {}  # by slot
 
     def keep_waiting(self, prompts: Sequence[Prompt]) -> None:
-        """A file that an `@name` brought is left out, since the name will bring it again."""
-        attachments = tuple(file for prompt in prompts for file in prompt.attachments if not file.mention)
-        is_same = attachments == self._latest.get(QUEUE, Prompt("")).attachments
-        text = "\n\n".join(prompt.text for prompt in prompts if prompt.text)
-        self._keep(QUEUE, text, None if is_same else attachments)
+        waiting, before = as_one_draft(prompts), self._latest.get(QUEUE, Prompt(""))
+        self._keep(QUEUE, waiting, with_attachments=waiting.attachments != before.attachments)
 
-    async def save_draft(self, text: str, attachments: tuple[Attachment, ...] | None, window: str) -> None:
-        conversation, writers, slot = self._conversation, self.database.writers, DRAFT + window
-        if window and slot not in self._latest:  # it was opened before this server started
+    async def save_draft(self, command: SaveDraft) -> None:
+        conversation, writers, slot = self._conversation, self.database.writers, DRAFT + command.window
+        if command.window and slot not in self._latest:  # it was opened before this server started
             self.journal.set(
                 ("take over", slot), lambda db: drafts.take_over(db, conversation, writers, slot)
             )
-        self._keep(slot, text, attachments)
+        draft = Prompt(command.text, command.attachments or (), None, command.mentions, command.folds)
+        self._keep(slot, draft, with_attachments=command.attachments is not None)
         await self.journal.commit()
 
     async def take_draft(self, window: str, *, is_alone: bool) -> Prompt:
@@ -45,14 +45,16 @@ class Unsent:
             )
         return self._latest.get(slot, Prompt(""))
 
-    def _keep(self, slot: str, text: str, attachments: tuple[Attachment, ...] | None) -> None:
-        """With None, the attachments stay as they are."""
-        conversation, writers = self._conversation, self.database.writers
-        self.journal.set(("draft", slot), lambda db: drafts.save(db, conversation, text, writers, slot), text)
-        if attachments is None:
-            attachments = self._latest.get(slot, Prompt("")).attachments
-        else:
+    def _keep(self, slot: str, draft: Prompt, *, with_attachments: bool) -> None:
+        """Without attachments, those that are saved stay as they are."""
+        conversation, writers, files = self._conversation, self.database.writers, draft.attachments
+        self.journal.set(
+            ("draft", slot), lambda db: drafts.save(db, conversation, draft, writers, slot), draft.text
+        )
+        if with_attachments:
             self.journal.set(
-                ("attachments", slot), lambda db: drafts.attach(db, conversation, attachments, writers, slot)
+                ("attachments", slot), lambda db: drafts.attach(db, conversation, files, writers, slot)
             )
-        self._latest[slot] = Prompt(text, attachments)
+        else:
+            files = self._latest.get(slot, Prompt("")).attachments
+        self._latest[slot] = replace(draft, attachments=files)

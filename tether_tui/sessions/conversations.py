@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from sqlite3 import Connection
 from typing import Any
 
@@ -9,8 +10,9 @@ import msgspec
 from msgspec import Struct
 
 from tether_tui.core import jsontext
+from tether_tui.core.conversation import Prompt, Readings, as_one_draft
 from tether_tui.core.errors import NotFoundError, UsageError
-from tether_tui.core.messages import new_id
+from tether_tui.core.messages import Message, new_id
 from tether_tui.core.request import Options
 from tether_tui.sessions import damage, drafts
 from tether_tui.sessions.entries import TurnStart
@@ -87,10 +89,23 @@ def begin_opening(db: Connection, conversation: str) -> Record:
     return record
 
 
-def prompts(db: Connection, limit: int = 1000) -> tuple[str, ...]:
-    query = """SELECT text FROM messages WHERE role = 'user' AND length(text) < 100000
+def prompts(db: Connection, limit: int = 1000) -> tuple[Prompt, ...]:
+    """Newest first, each with the mentions that attached something to it."""
+    query = """SELECT text, iif(instr(text, '@'),
+            (SELECT data FROM events WHERE conversation = messages.conversation AND seq = messages.seq), NULL)
+        FROM messages WHERE role = 'user' AND length(text) < 100000
         AND conversation IN (SELECT id FROM conversations) ORDER BY number DESC LIMIT ?"""
-    return tuple(dict.fromkeys(text for (text,) in db.execute(query, (limit,)) if text))
+    found: dict[str, Prompt] = {}
+    for text, event in db.execute(query, (limit,)):
+        if text and text not in found:
+            found[text] = Prompt(text, mentions=_mentions_of(event) if event else ())
+    return tuple(found.values())
+
+
+def _mentions_of(event: str) -> tuple[Readings, ...]:
+    with suppress(msgspec.DecodeError):
+        return as_one_draft([Prompt("", msgspec.json.decode(event, type=Message).attachments)]).mentions
+    return ()
 
 
 def rename(db: Connection, conversation: str, title: str) -> None:

@@ -8,8 +8,11 @@ from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
-from tether_tui.core.conversation import Prompt
+from tether_tui.core import jsontext
+from tether_tui.core.conversation import Fold, Prompt, Readings, as_one_draft
 from tether_tui.core.messages import Attachment
 from tether_tui.sessions import damage, files
 from tether_tui.sessions.writers import Writers
@@ -17,11 +20,17 @@ from tether_tui.sessions.writers import Writers
 _THE_ROW = "FROM drafts WHERE conversation = ? AND writer = ? AND slot = ?"
 
 
-def save(db: Connection, conversation: str, text: str, writers: Writers, slot: str = "draft") -> None:
-    """A process can keep several texts for one conversation, such as a draft and a queue: one a `slot`."""
+class _Marks(Struct, omit_defaults=True):
+    mentions: tuple[Readings, ...] = ()
+    folds: tuple[Fold, ...] = ()
+
+
+def save(db: Connection, conversation: str, draft: Prompt, writers: Writers, slot: str = "draft") -> None:
+    """Saves all but its attachments. A process keeps one in each `slot`, such as a draft and a queue."""
     key = (conversation, writers.own_id(), slot)
-    if text or files.names(db, conversation, _file_prefix(writers.own_id(), slot)):
-        db.execute("INSERT OR REPLACE INTO drafts VALUES (?, ?, ?, ?, ?)", (*key, text, time.time()))
+    if draft.text or files.names(db, conversation, _file_prefix(writers.own_id(), slot)):
+        row = (*key, draft.text, time.time(), jsontext.dump(_Marks(draft.mentions, draft.folds)))
+        db.execute("INSERT OR REPLACE INTO drafts VALUES (?, ?, ?, ?, ?, ?)", row)
     else:
         db.execute(f"DELETE {_THE_ROW}", key)
 
@@ -36,8 +45,7 @@ def attach(
     if db.execute("SELECT 1 FROM conversations WHERE id = ?", (conversation,)).fetchone():
         for position, attachment in enumerate(attachments):
             files.put(db, conversation, f"{prefix}{position}", msgspec.msgpack.encode(attachment))
-    row = db.execute(f"SELECT text {_THE_ROW}", (conversation, writers.own_id(), slot)).fetchone()
-    save(db, conversation, row[0] if row else "", writers, slot)
+    save(db, conversation, _words(db, conversation, writers.own_id(), slot), writers, slot)
 
 
 def take(
@@ -54,26 +62,22 @@ def take(
         return its_slot == slot or (is_alone and its_slot != "queue")
 
     # A queued message was typed before the draft that follows it, whichever was saved last.
-    query = "SELECT writer, slot, text FROM drafts WHERE conversation = ? ORDER BY slot != 'queue', updated"
-    texts: list[str] = []
-    attachments: list[Attachment] = []
-    for writer, its_slot, text in db.execute(query, (conversation,)).fetchall():
-        if is_free(writer, its_slot):
-            texts.append(text)
-            attachments += _remove(db, conversation, writer, its_slot)
-    taken = Prompt("\n\n".join(dict.fromkeys(filter(None, texts))), tuple(dict.fromkeys(attachments)))
-    save(db, conversation, taken.text, writers, slot)
-    attach(db, conversation, taken.attachments, writers, slot)
+    query = "SELECT writer, slot FROM drafts WHERE conversation = ? ORDER BY slot != 'queue', updated"
+    found: list[Prompt] = []
+    for row in db.execute(query, (conversation,)).fetchall():
+        if is_free(*row):
+            draft = _remove(db, conversation, *row)
+            is_repeat = any(draft.text == other.text for other in found)
+            found.append(Prompt("", draft.attachments) if is_repeat else draft)
+    _put(db, conversation, taken := as_one_draft(found), writers, slot)
     return taken
 
 
 def take_over(db: Connection, conversation: str, writers: Writers, slot: str) -> None:
     """A remote window outlives its server. What it saved through the last one moves to this one."""
-    query = "SELECT writer, text FROM drafts WHERE conversation = ? AND slot = ? AND writer != ?"
-    for writer, text in db.execute(query, (conversation, slot, writers.own_id())).fetchall():
-        attachments = _remove(db, conversation, writer, slot)
-        save(db, conversation, text, writers, slot)
-        attach(db, conversation, attachments, writers, slot)
+    query = "SELECT writer FROM drafts WHERE conversation = ? AND slot = ? AND writer != ?"
+    for (writer,) in db.execute(query, (conversation, slot, writers.own_id())).fetchall():
+        _put(db, conversation, _remove(db, conversation, writer, slot), writers, slot)
 
 
 def abandoned(db: Connection, writers: Writers) -> str | None:
@@ -85,12 +89,28 @@ def abandoned(db: Connection, writers: Writers) -> str | None:
     return next((conversation for conversation, _ in rows if conversation not in in_use), None)
 
 
-def _remove(db: Connection, conversation: str, writer: str, slot: str) -> list[Attachment]:
-    """Returns the attachments that the draft had."""
-    attachments = list(_attachments(db, conversation, prefix := _file_prefix(writer, slot)))
+def _put(db: Connection, conversation: str, draft: Prompt, writers: Writers, slot: str) -> None:
+    save(db, conversation, draft, writers, slot)
+    attach(db, conversation, draft.attachments, writers, slot)
+
+
+def _remove(db: Connection, conversation: str, writer: str, slot: str) -> Prompt:
+    """Returns the draft that was there."""
+    attachments = tuple(_attachments(db, conversation, prefix := _file_prefix(writer, slot)))
+    draft = replace(_words(db, conversation, writer, slot), attachments=attachments)
     files.release_all(db, conversation, prefix)
     db.execute(f"DELETE {_THE_ROW}", (conversation, writer, slot))
-    return attachments
+    return draft
+
+
+def _words(db: Connection, conversation: str, writer: str, slot: str) -> Prompt:
+    row = db.execute(f"SELECT text, marks {_THE_ROW}", (conversation, writer, slot)).fetchone()
+    text, stored = row or ("", "{}")
+    try:
+        marks = msgspec.json.decode(stored, type=_Marks)
+    except msgspec.DecodeError:  # the words matter more, and without marks they attach nothing
+        marks = _Marks()
+    return Prompt(text, mentions=marks.mentions, folds=marks.folds)
 
 
 def _file_prefix(writer: str, slot: str) -> str:

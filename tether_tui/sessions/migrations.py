@@ -104,4 +104,5 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "INSERT INTO chores (kind, conversation) SELECT 'repack', id FROM conversations",
         "INSERT INTO chores (kind) SELECT 'vacuum' FROM pragma_auto_vacuum WHERE auto_vacuum = 0",
     ),
+    ("ALTER TABLE drafts ADD COLUMN marks TEXT NOT NULL DEFAULT '{}'",),
 )

@@ -1,17 +1,24 @@
-"""The `@name` words of a message. Only `dropped_files` looks at the disk."""
+"""The `@name` words of a message. Only `dropped_files` looks at the disk.
+
+Only an `@` that the user typed attaches anything. While a message is being written, every other `@` is held
+as a character of its own, so it stays what it is through any edit, cut or undo. Such text is "marked". It is
+drawn with `@`, and it leaves as a `Prompt`: plain text, and the mentions that were typed.
+"""
 
 import os
 import re
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from tether_tui.core.conversation import Prompt
+from tether_tui.core.conversation import Prompt, Readings
 from tether_tui.core.messages import Attachment, Message
 
+_INERT = "\ufdd0"  # a noncharacter, which Unicode sets aside for use inside a program
 # An @ inside a word belongs to an address. Chinese and Japanese put no spaces between words.
 _GAP = r"\s(\[,;\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef"
-_BARE_NAME = r"(?:\\ |(?![,;，、]@)\S){1,4096}"  # It ends where the next one of a list starts.
+_BARE_NAME = rf"(?:\\ |(?![,;，、][@{_INERT}])\S){{1,4096}}"  # It ends where the next one of a list starts.
 _AFTER_A_GAP = rf'(?<![^{_GAP}]@)(?:"([^"\n]+)"(:[\d-]+)?|({_BARE_NAME}))'
 _AFTER_A_QUOTE = rf"""(?<=["'“‘]@)(?<![^{_GAP}].@)([^\s"'”’]{{1,4096}})"""
 _MENTION = f"@(?:{_AFTER_A_GAP}|{_AFTER_A_QUOTE})"  # compiling it now would slow start-up
@@ -24,7 +31,7 @@ _BRACKETS = {")": "(", "]": "["}
 _LONGEST_DROP = 8192
 
 
-def mentions_in(text: str) -> list[tuple[str, ...]]:
+def mentions_in(text: str) -> list[Readings]:
     """For each `@word` outside code, what it may name: the whole word, then the word without punctuation."""
     if "@" not in text:
         return []
@@ -34,7 +41,36 @@ def mentions_in(text: str) -> list[tuple[str, ...]]:
         for spelt_out, lines, bare, quoted in found
         if not _NOT_A_FILE.search(quoted.rstrip(_PUNCTUATION))
     )
-    return list(dict.fromkeys(filter(None, readings)))
+    return list(dict.fromkeys(tuple(map(unmarked, one)) for one in readings if one))
+
+
+def marked(text: str, typed: Iterable[Readings] = ()) -> str:
+    """The text with every `@` made inert, except those that begin one of the `typed` mentions."""
+    inert = text.replace("@", _INERT)
+    if not (names := {name for readings in typed for name in readings}):
+        return inert
+    live = [found.start() for found in re.finditer(_MENTION, text) if names & _names_in(found[0])]
+    return "@".join(inert[after + 1 : end] for after, end in zip([-1, *live], [*live, None], strict=True))
+
+
+def unmarked(text: str) -> str:
+    return text.replace(_INERT, "@")
+
+
+def as_prompt(marked_text: str) -> Prompt:
+    return Prompt(unmarked(marked_text), mentions=tuple(mentions_in(marked_text)))
+
+
+def rewritten(before: Prompt, text: str) -> Prompt:
+    """What an editor or a template made of `before`. A name that is new in it counts as typed."""
+    old = _without_quoting(marked(before.text, before.mentions))
+    typed = {name for readings in before.mentions for name in readings}
+    mentions = (
+        readings
+        for readings in mentions_in(text)
+        if typed.intersection(readings) or _without_quoting(marked(f"@{readings[-1]}")) not in old
+    )
+    return Prompt(text, mentions=tuple(mentions))
 
 
 def mention(source: str) -> str:
@@ -80,11 +116,15 @@ def _could_be_dropped(name: str) -> bool:
     return path.is_absolute() and (os.path.isfile(name) or (len(path.parts) > 2 and os.path.isdir(name)))  # noqa: PTH112, PTH113
 
 
+def _without_quoting(text: str) -> str:
+    return text.replace('"', "").replace("\\", "")
+
+
 def _names_in(text: str) -> set[str]:
     return {name for readings in mentions_in(text) for name in readings}
 
 
-def _readings(word: str) -> tuple[str, ...]:
+def _readings(word: str) -> Readings:
     word = word.replace("\\ ", " ")  # as a shell writes a space
     trimmed = _END_OF_CLAUSE.split(word, 1)[0].rstrip(_PUNCTUATION)
     while (opener := _BRACKETS.get(trimmed[-1:])) and trimmed.count(opener) < trimmed.count(trimmed[-1]):

@@ -18,7 +18,7 @@ from tether_tui.core.protocol import Approve, GetBriefing, Runtime
 from tether_tui.core.request import TOUR
 from tether_tui.render.targets import OpenImage
 from tether_tui.ui.composer.composer import Composer
-from tether_tui.ui.composer.draft import as_one_draft
+from tether_tui.ui.composer.draft import savable
 from tether_tui.ui.composer.saver import DraftSaver
 from tether_tui.ui.conversation.approval import ApprovalPrompt
 from tether_tui.ui.conversation.transcript import Transcript
@@ -131,7 +131,7 @@ class ChatScreen(ChatLayout):
 
     def note_unsent(self) -> None:
         """A message stays in the saved draft until the runtime has it, so that a crash cannot lose it."""
-        self.saver.note(self.session.id, as_one_draft([*self.outgoing, self.draft.unsent]))
+        self.saver.note(self.session.id, savable([*self.outgoing, self.draft.unsent]))
 
     def note_input(self, event: events.Key | events.Paste) -> None:
         self.key_time = event.time

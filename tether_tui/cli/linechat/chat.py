@@ -15,7 +15,7 @@ from tether_tui.cli.linechat.interpreter import Interpreter
 from tether_tui.cli.linechat.opening import gather_choices, greet
 from tether_tui.cli.linechat.readers import LineReader, PipeReader
 from tether_tui.cli.linechat.session import LineSession
-from tether_tui.cli.linechat.views import InlineView, PlainView
+from tether_tui.cli.linechat.views import InlineView, PlainView, say_attached
 from tether_tui.cli.signals import on_signals
 from tether_tui.cli.writer import Writer
 from tether_tui.core import events, protocol, slash
@@ -69,7 +69,7 @@ class LineChat:
         await greet(session, first)
         session.draft = opened.unsent
         if reader.is_interactive:
-            reader.remember(reversed(await self._runtime.call(protocol.ListPrompts())))
+            reader.remember(reversed(await self._runtime.call(protocol.RecallPrompts())))
             session.in_background(gather_choices(session))
         while True:
             with reader.listening(self._stop, self._view.show_typed_ahead):
@@ -98,6 +98,7 @@ class LineChat:
                     await self._runtime.call(turn)
                 if isinstance(turn, protocol.Send):
                     self._session.attachments = ()
+                    say_attached(self._view, turn.attachments)
             await self._follow(expects_turn=turn is not None)
         except TetherError as error:
             if self._session.is_leaving:
@@ -165,8 +166,7 @@ class LineChat:
     async def _cancel_turn(self) -> None:
         try:
             for queued in await self._runtime.call(protocol.Cancel(self._session.state.id)):
-                self._drafts.put_back(queued.text)
-                self._session.attach(tuple(one for one in queued.attachments if not one.mention))
+                self._drafts.take_back(queued)
         except TetherError as error:
             if self._session.state.is_busy:
                 self._view.say(f"{error.failure.message} The reply was not stopped. Ctrl+C quits.", "error")

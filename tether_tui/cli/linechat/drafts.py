@@ -4,12 +4,15 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from msgspec.structs import replace
+
 from tether_tui.cli.linechat.readers import LineReader
 from tether_tui.cli.linechat.session import LineSession
 from tether_tui.core import slash
-from tether_tui.core.conversation import Prompt
+from tether_tui.core.conversation import Prompt, as_one_draft
 from tether_tui.core.errors import TetherError
 from tether_tui.core.protocol import Prepare, SaveDraft
+from tether_tui.sources.mentions import as_prompt, marked, unmarked
 
 _SECONDS_BETWEEN_SAVES = 0.5
 _LAST_SAVE_SECONDS = 0.4  # a remote runtime may never answer
@@ -31,8 +34,12 @@ class Drafts:
         draft, self._session.draft = self._session.draft, _EMPTY
         if draft != _EMPTY and self._reader.is_interactive:
             self._saved[self._session.state.id] = draft
-            self._session.attach(draft.attachments)
-            self.put_back(draft.text)
+            self.take_back(draft)
+
+    def take_back(self, prompt: Prompt) -> None:
+        draft = as_one_draft([prompt])
+        self._session.attach(draft.attachments)
+        self.put_back(marked(draft.text, draft.mentions))
 
     def put_back(self, text: str) -> None:
         self._reader.draft = _joined(text, self._reader.draft)
@@ -62,7 +69,7 @@ class Drafts:
         with suppress(TetherError, TimeoutError):
             await asyncio.wait_for(self._save(), _LAST_SAVE_SECONDS)
             return ""
-        return self._unsent()
+        return unmarked(self._unsent())
 
     def _unsent(self) -> str:
         return _joined(self._outgoing, self._reader.unsent())
@@ -70,14 +77,15 @@ class Drafts:
     async def _save(self) -> None:
         """What was saved in a conversation that has since been left was only the start of that command."""
         waiting = self._session.draft  # not offered yet, and not to be saved over
-        unsent = Prompt(
-            _joined(waiting.text, self._unsent()), waiting.attachments + self._session.attachments
-        )
+        written = replace(as_prompt(self._unsent()), attachments=self._session.attachments)
+        unsent = as_one_draft([waiting, written])
         wanted = dict.fromkeys(self._saved, _EMPTY) | {self._session.state.id: unsent}
         for conversation, draft in wanted.items():
             if self._reader.is_interactive and draft != (saved := self._saved.get(conversation, _EMPTY)):
-                attachments = None if draft.attachments == saved.attachments else draft.attachments
-                await self._session.runtime.call(SaveDraft(conversation, draft.text, attachments=attachments))
+                is_same = draft.attachments == saved.attachments
+                await self._session.runtime.call(
+                    SaveDraft.of(conversation, draft, with_attachments=not is_same)
+                )
                 self._saved[conversation] = draft
 
     async def _save_after_a_pause(self) -> None:

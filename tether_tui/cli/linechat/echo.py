@@ -12,6 +12,7 @@ from prompt_toolkit.utils import get_cwidth
 
 from tether_tui.cli.writer import Writer
 from tether_tui.core.text import printable
+from tether_tui.sources.mentions import unmarked
 
 _NEXT_LINE = "\n... "
 
@@ -57,7 +58,7 @@ class BackspaceEcho:
 
 
 def _as_shown(text: str) -> str:
-    return printable(text).replace("\t", " ").replace("\n", _NEXT_LINE)
+    return printable(unmarked(text)).replace("\t", " ").replace("\n", _NEXT_LINE)
 
 
 def _backspaces(text: str) -> str:

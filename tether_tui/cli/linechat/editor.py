@@ -13,6 +13,7 @@ from prompt_toolkit.input import create_input
 from prompt_toolkit.input.typeahead import get_typeahead, store_typeahead
 from prompt_toolkit.key_binding import KeyPress
 from prompt_toolkit.keys import Keys
+from prompt_toolkit.layout.processors import Processor, Transformation, TransformationInput
 from prompt_toolkit.output import ColorDepth, DummyOutput, Output
 from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.shortcuts import CompleteStyle
@@ -22,6 +23,8 @@ from tether_tui.cli import terminal
 from tether_tui.cli.linechat.echo import BackspaceEcho
 from tether_tui.cli.linechat.keys import ENTER, answer_keys, bind_keys
 from tether_tui.cli.writer import Writer
+from tether_tui.core.conversation import Prompt
+from tether_tui.sources.mentions import marked, unmarked
 
 _ESCAPE_SECONDS = 0.03  # an Esc that nothing follows so soon is the key itself
 # In the terminal's own colours, like the rest of the chat.
@@ -67,8 +70,7 @@ class Editor:
             complete_while_typing=False,
             complete_style=CompleteStyle.READLINE_LIKE if is_plain else CompleteStyle.COLUMN,
             style=Style.from_dict(_MENU_STYLE),
-            enable_open_in_editor=True,
-            tempfile_suffix=".md",
+            input_processors=[_Unmarking()],
         )
         bind_keys(self._messages)
         self._messages.app.ttimeoutlen = self._answers.app.ttimeoutlen = _ESCAPE_SECONDS
@@ -89,9 +91,9 @@ class Editor:
         self.hold_back()  # it may have been meant for the question
         return await self._prompt(self._answers, label, "")
 
-    def remember(self, prompts: Iterable[str]) -> None:
+    def remember(self, prompts: Iterable[Prompt]) -> None:
         for prompt in prompts:
-            self._messages.history.store_string(prompt)
+            self._messages.history.store_string(marked(prompt.text, prompt.mentions))
 
     @contextmanager
     def listening(self, on_stop: Callable[[], None], on_typed: Callable[[str], None]) -> Iterator[None]:
@@ -104,7 +106,7 @@ class Editor:
                 on_stop()
             elif keys:
                 self._typed_ahead += keys
-                on_typed(_as_text(self._typed_ahead))
+                on_typed(unmarked(_as_text(self._typed_ahead)))
 
         def read() -> None:
             nonlocal timer
@@ -150,9 +152,16 @@ def _as_text(keys: list[KeyPress]) -> str:
             text = text[:-1]
         elif press.key in ENTER:
             text += "\n"
-        elif len(press.key) == 1 or press.key == Keys.BracketedPaste:
+        elif press.key == Keys.BracketedPaste:
+            text += marked(press.data)
+        elif len(press.key) == 1:
             text += press.data
-    return text
+    return marked(text) if "\n" in text.rstrip() else text  # the prompt too would take these for a paste
+
+
+class _Unmarking(Processor):
+    def apply_transformation(self, transformation_input: TransformationInput) -> Transformation:
+        return Transformation([(one[0], unmarked(one[1])) for one in transformation_input.fragments])
 
 
 class _WriterAsFile:

@@ -7,7 +7,7 @@ from tether_tui.core import protocol, slash
 from tether_tui.core.errors import UsageError
 from tether_tui.core.request import Options
 from tether_tui.core.servers import may_be_resource
-from tether_tui.sources.mentions import mentions_in, without_mention
+from tether_tui.sources.mentions import mentions_in, unmarked, without_mention
 
 
 class Interpreter:
@@ -17,17 +17,18 @@ class Interpreter:
         self._held = ""  # a message that was not sent, because an `@word` in it attached nothing
 
     async def interpret(self, line: str) -> TurnCommand:
-        """Carries out a command, or returns what starts the turn."""
+        """Carries out a command, or returns what starts the turn. The line is marked text."""
         if not (typed := slash.parse_command(line)):
             return await self._message(slash.unescaped(line))
+        argument = unmarked(typed.argument)
         if typed.is_server_prompt:
             session = self._session
-            made = await session.runtime.call(protocol.GetPrompt(session.state.id, *typed))
+            made = await session.runtime.call(protocol.GetPrompt(session.state.id, typed.name, argument))
             return protocol.Send(session.state.id, made.text, session.attachments + made.attachments)
         if command := slash.look_up(typed.name, COMMANDS):
             if typed.argument and not command.argument:
                 raise UsageError(f"/{typed.name} takes nothing after it.")
-            return await command.handler(self._session, typed.argument)
+            return await command.handler(self._session, argument)
         files = template_files(self._session.invocation.launch.paths.prompts)
         if typed.name not in files:
             raise slash.unknown_command(typed.name, [*COMMANDS, *files])
@@ -43,7 +44,8 @@ class Interpreter:
                     protocol.ReadResource(self._session.state.id, name)
                 ):
                     attachments, rest = attachments + found, without_mention(rest, name)
-            gathered = await self._session.invocation.attacher().gather(rest)
+            # What comes from a pipe may have come from anywhere, as under --send.
+            gathered = await self._session.invocation.attacher().gather(rest, is_trusted=self._can_confirm)
             attachments += gathered.prompt.attachments
             reasons = "\n".join(gathered.unresolved)
             if reasons and self._can_confirm and text != self._held:
@@ -51,4 +53,4 @@ class Interpreter:
                 raise UsageError(reasons, "Enter sends the message as it is.")
             if reasons and not self._can_confirm:
                 self._session.view.say(reasons, "warning")
-        return protocol.Send(self._session.state.id, text, attachments, options)
+        return protocol.Send(self._session.state.id, unmarked(text), attachments, options)

@@ -4,9 +4,14 @@ import select
 import sys
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.filters import has_completions, has_focus, is_searching
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.document import Document
+from prompt_toolkit.filters import Condition, has_completions, has_focus, is_searching
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
+
+from tether_tui.core.text import with_plain_newlines
+from tether_tui.sources.mentions import as_prompt, marked, rewritten
 
 ENTER = (Keys.ControlM, Keys.ControlJ)
 
@@ -27,6 +32,24 @@ def bind_keys(session: PromptSession[str]) -> None:
             buffer.insert_text("\n")
         else:
             buffer.validate_and_handle()
+
+    @bindings.add(Keys.BracketedPaste, filter=is_writing)
+    @bindings.add("@", filter=is_writing & Condition(lambda: paste.is_under_way))
+    def insert_pasted(event: KeyPressEvent) -> None:
+        buffer.insert_text(marked(with_plain_newlines(event.data)))
+
+    @bindings.add("c-x", "c-e", filter=is_writing)
+    def open_editor(_: KeyPressEvent) -> None:
+        """The editor gets a copy, since the text here is marked."""
+        before = as_prompt(buffer.text)
+
+        def send(copy: Buffer) -> bool:
+            buffer.document = Document(marked(copy.text, rewritten(before, copy.text).mentions))
+            buffer.validate_and_handle()
+            return False
+
+        copy = Buffer(document=Document(before.text), tempfile_suffix=".md", accept_handler=send)
+        copy.open_in_editor(validate_and_handle=True)
 
     @bindings.add("escape", "enter", filter=is_writing)
     def break_line(_: KeyPressEvent) -> None:
@@ -68,15 +91,29 @@ class _UnmarkedPaste:
 
     def __init__(self, session: PromptSession[str]) -> None:
         self._app = session.app
-        self._is_under_way = False
+        self.is_under_way = False
+        self._buffer = session.default_buffer
+        self._start: int | None = None  # in the text, of the keys that have come together
+        self._app.key_processor.before_key_press += self._notice_its_start
         self._app.key_processor.after_key_press += self._notice_its_end
 
     def includes_this_enter(self) -> bool:
-        self._is_under_way |= self._is_text_waiting()
-        return self._is_under_way
+        if not self.is_under_way and self._is_text_waiting():
+            self.is_under_way = True
+            self._mark_its_first_line()
+        return self.is_under_way
+
+    def _mark_its_first_line(self) -> None:
+        text, start, end = self._buffer.text, self._start or 0, self._buffer.cursor_position
+        self._buffer.document = Document(text[:start] + marked(text[start:end]) + text[end:], end)
+
+    def _notice_its_start(self, _: object) -> None:
+        cursor = self._buffer.cursor_position
+        self._start = cursor if self._start is None else min(self._start, cursor)
 
     def _notice_its_end(self, _: object) -> None:
-        self._is_under_way = self._is_under_way and self._is_text_waiting()
+        if not self._is_text_waiting():
+            self.is_under_way, self._start = False, None
 
     def _is_text_waiting(self) -> bool:
         if waiting := self._app.key_processor.input_queue:

@@ -22,7 +22,7 @@ async def greet(session: LineSession, first: Prompt) -> None:
         view.say(f"/trust sends {one_line(briefing.instructions_file)} to the model.", "muted")
     session.recall()
     if first.text:
-        view.show_message(Message("", "user", first.text, attachments=first.attachments))
+        view.show_message(Message("", "user", first.text))
         session.attachments = first.attachments
     else:
         session.attach(first.attachments)

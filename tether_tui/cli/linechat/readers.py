@@ -8,10 +8,14 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Protocol
 
 from tether_tui.cli.writer import Writer
+from tether_tui.core.conversation import Prompt
 
 
 class LineReader(Protocol):
-    """A read gives None at the end of input, or on Ctrl+C. It can be cancelled."""
+    """A read gives None at the end of input, or on Ctrl+C. It can be cancelled.
+
+    A message, the draft and what is unsent are marked text, as `sources/mentions.py` describes it.
+    """
 
     is_interactive: bool
     draft: str  # what is typed but not sent; the next message starts from it
@@ -26,7 +30,7 @@ class LineReader(Protocol):
     ) -> AbstractContextManager[object]:
         """Between prompts: Esc stops, and other keys wait for the next message."""
 
-    def remember(self, prompts: Iterable[str]) -> None:
+    def remember(self, prompts: Iterable[Prompt]) -> None:
         """Adds to the history, oldest first."""
 
     def hold_back(self) -> None:
@@ -66,7 +70,7 @@ class PipeReader:
     ) -> AbstractContextManager[object]:
         return nullcontext()
 
-    def remember(self, prompts: Iterable[str]) -> None:
+    def remember(self, prompts: Iterable[Prompt]) -> None:
         pass
 
     def hold_back(self) -> None:

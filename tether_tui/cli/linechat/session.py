@@ -7,7 +7,7 @@ from contextlib import aclosing, suppress
 from msgspec.structs import replace
 
 from tether_tui.cli.invocation import Invocation
-from tether_tui.cli.linechat.views import LineView
+from tether_tui.cli.linechat.views import LineView, say_attached
 from tether_tui.cli.turns import OneAfterAnother
 from tether_tui.core import events
 from tether_tui.core.conversation import ConversationState, Prompt
@@ -15,7 +15,6 @@ from tether_tui.core.errors import TetherError
 from tether_tui.core.messages import Attachment
 from tether_tui.core.protocol import Configure, Runtime
 from tether_tui.core.request import Options
-from tether_tui.core.text import one_line
 from tether_tui.state.store import Store
 
 _RECALLED_MESSAGES = 10
@@ -67,8 +66,9 @@ class LineSession:
     def attach(self, attachments: tuple[Attachment, ...]) -> None:
         if attachments:
             self.attachments = tuple(dict.fromkeys([*self.attachments, *attachments]))
-            names = ", ".join(one_line(one.name) for one in self.attachments)
-            self.view.say(f"Attached to your next message: {names}. /detach undoes that.", "muted")
+            say_attached(
+                self.view, self.attachments, "Attached to your next message: {}. /detach undoes that."
+            )
 
     def in_background(self, work: Awaitable[object]) -> None:
         """For work that the chat can do without, so a failure is not shown."""

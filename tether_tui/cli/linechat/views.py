@@ -10,7 +10,7 @@ from tether_tui.cli.turns import source_line, what_went_wrong
 from tether_tui.cli.writer import Writer
 from tether_tui.config.themes import Theme
 from tether_tui.core import events, jsontext
-from tether_tui.core.messages import Message, ToolCall, ToolResult
+from tether_tui.core.messages import Attachment, Message, ToolCall, ToolResult
 from tether_tui.core.questions import Approval
 from tether_tui.core.text import duration, one_line, revealed
 
@@ -40,6 +40,11 @@ class LineView(Protocol):
 
     def resume(self) -> None:
         """The process was suspended, and now goes on."""
+
+
+def say_attached(view: LineView, attachments: tuple[Attachment, ...], form: str = "Attached: {}") -> None:
+    if attachments:
+        view.say(form.format(", ".join(one_line(one.name) for one in attachments)), "muted")
 
 
 class PlainView:
@@ -84,6 +89,7 @@ class PlainView:
     def show_message(self, message: Message) -> None:
         if message.text and message.role != "continuation":
             self.say(f"{'You' if message.role == 'user' else message.role.capitalize()}: {message.text}")
+        say_attached(self, message.attachments)
 
     def show_approval(self, approval: Approval) -> None:
         self.say(revealed(f"{approval.title}?\n{approval.preview}".strip()))

@@ -11,7 +11,6 @@ from pathlib import Path
 from textual.actions import SkipAction
 
 from tether_tui.config.files import read_text
-from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import Unqueue
 from tether_tui.core.text import one_line
@@ -136,10 +135,10 @@ def delete_or_quit(chat: ChatScreen) -> None:
 
 @action("Writing", "Search earlier prompts", "ctrl+r", command=True)
 async def prompts(chat: ChatScreen) -> None:
-    choices = [Choice(text, one_line(text, 300)) for text in chat.draft.earlier]
+    choices = [Choice(prompt, one_line(prompt.text, 300)) for prompt in chat.draft.earlier]
     if chosen := await chat.ask(Picker("Earlier prompts", choices)):
         chat.draft.take()
-        chat.draft.put_back(Prompt(chosen.value))
+        chat.draft.put_back(chosen.value)
 
 
 @action("Writing", "Edit the draft in $EDITOR", "ctrl+g", command=True)

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from tether_tui.core.conversation import Prompt
-from tether_tui.core.protocol import FindModel, ListPrompts, New, OpenedConversation, Play
+from tether_tui.core.protocol import FindModel, New, OpenedConversation, Play, RecallPrompts
 from tether_tui.core.request import TOUR
 from tether_tui.ui.actions.chatting import deliver
 from tether_tui.ui.actions.conversations import load_overview
@@ -42,7 +42,7 @@ async def begin(
 
 
 async def _load_earlier_prompts(chat: ChatScreen) -> None:
-    chat.draft.remember(await chat.session.call(ListPrompts()))
+    chat.draft.remember(await chat.session.call(RecallPrompts()))
 
 
 async def _find_a_model(chat: ChatScreen, *, may_tour: bool) -> None:

@@ -14,37 +14,13 @@ from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import UsageError
 from tether_tui.core.text import with_plain_newlines
 from tether_tui.core.threads import stoppable
-from tether_tui.sources.mentions import dropped_files, mention, mentions_in, without_mention
+from tether_tui.sources.mentions import mentions_in
 from tether_tui.ui.composer.draft import Draft
-from tether_tui.ui.composer.mentioned import MentionReader, Readings
+from tether_tui.ui.composer.field import MessageField
+from tether_tui.ui.composer.mentioned import MentionReader
 from tether_tui.ui.composer.room import fitting
 from tether_tui.ui.composer.tray import Item, item_of
-from tether_tui.ui.widgets.field import TextField
 lazy from tether_tui.sources.clipboard import read_clipboard
-
-_LONG_LINE = 1000  # characters; nobody pastes a line this long for the sake of an @name in it
-
-
-class MessageField(TextField):
-    """Turns a drop into mentions, and knows which of its text the user did not write."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._pasted: list[str] = []
-
-    def paste(self, text: str) -> None:
-        if paths := dropped_files(text):
-            gap = " " if self.before_cursor[-1:].strip() else ""
-            text = gap + "".join(f"{mention(path)} " for path in paths)
-        elif "@" in text and ("\n" in text or len(text) > _LONG_LINE):
-            self._pasted.append(text)
-        self.write(text)
-
-    def mentions_in(self, text: str) -> list[Readings]:
-        """An `@` inside pasted lines attaches nothing."""
-        for paste in self._pasted:
-            text = text.replace(paste, " ")
-        return mentions_in(text)
 
 
 class DraftAttachments:
@@ -74,7 +50,7 @@ class DraftAttachments:
         if found := next((one for one in self._draft.attachments if one.name == name), None):
             self._draft.detach(found)
         else:
-            self._field.value = without_mention(self._field.value, name)
+            self._field.remove_mention(name)
 
     def stop(self) -> None:
         self.reader.stop()
@@ -99,7 +75,7 @@ class DraftAttachments:
         async with self._pasting:  # An image that was pasted just before Enter belongs to this message.
             late = [one for one in self._draft.attachments if one not in already_there]
         with self._stoppable("Reading was stopped, and nothing was sent."):
-            mentioned = await self.reader.read(self._field.mentions_in(prompt.text))
+            mentioned = await self.reader.read(prompt.mentions)
         found = [*prompt.attachments, *late, *(file for one in mentioned for file in one.attachments)]
         attachments, too_large = fitting({(one.name, one.data): one for one in found}.values(), room)
         problems = [one.problem for one in mentioned if one.problem] + too_large

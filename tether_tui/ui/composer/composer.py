@@ -20,7 +20,7 @@ from tether_tui.core.servers import ServerStatus, may_be_resource
 from tether_tui.core.text import counted, quantity
 from tether_tui.core.threads import stoppable
 from tether_tui.sources.mentions import is_url, mentions_in
-from tether_tui.ui.composer.attachments import DraftAttachments, MessageField
+from tether_tui.ui.composer.attachments import DraftAttachments
 from tether_tui.ui.composer.completion import (
     COMMAND,
     MENTION,
@@ -30,6 +30,7 @@ from tether_tui.ui.composer.completion import (
     resources_like,
 )
 from tether_tui.ui.composer.draft import Draft
+from tether_tui.ui.composer.field import MessageField
 from tether_tui.ui.composer.room import room_left
 from tether_tui.ui.composer.tray import Tray
 from tether_tui.ui.composer.trust import TrustOffer
@@ -141,7 +142,7 @@ class Composer(VerticalGroup):
     def _preview_attachments(self) -> None:
         """A name that is being completed is not read, since each folder on the way to a file would be."""
         unfinished = mentions_in(self._word) if self.is_completing else []
-        written = self.field.mentions_in(self.field.text)
+        written = self.field.mentions
         self.attachments.reader.follow([readings for readings in written if readings not in unfinished])
         self._show_attachments()
 

@@ -1,22 +1,28 @@
 """The message being written, with its files and the earlier prompts behind it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
-from tether_tui.core.conversation import Prompt
+from msgspec.structs import replace
+
+from tether_tui.core.conversation import Prompt, as_one_draft
 from tether_tui.core.messages import Attachment
-from tether_tui.ui.widgets.field import TextField
+from tether_tui.sources.mentions import rewritten
+from tether_tui.ui.composer.field import MessageField
+
+_EMPTY = Prompt("")
 
 
 class Draft:
-    def __init__(self, field: TextField, on_change: Callable[[], None]) -> None:
+    def __init__(self, field: MessageField, on_change: Callable[[], None]) -> None:
         self.attachments: tuple[Attachment, ...] = ()
         self.editing: str | None = None  # the message that this will be sent in place of
-        self.earlier: list[str] = []  # newest first
+        self.earlier: list[Prompt] = []  # newest first, without their attachments
+        self.last_taken = _EMPTY  # such as the line of the command that is running
         self._field = field
         self._on_change = on_change
         self._recalled = -1  # an index into `earlier`
-        self._set_aside = ""  # what was being written when an earlier prompt was recalled
-        self._displaced = Prompt("")  # what was being written when the editing of a message began
+        self._set_aside = _EMPTY  # what was being written when an earlier prompt was recalled
+        self._displaced = _EMPTY  # what was being written when the editing of a message began
 
     @property
     def text(self) -> str:
@@ -24,30 +30,34 @@ class Draft:
 
     @property
     def is_recalled(self) -> bool:
-        return self._recalled >= 0 and self.text == self.earlier[self._recalled]
+        return self._recalled >= 0 and self.text == self.earlier[self._recalled].text
 
     @property
     def unsent(self) -> Prompt:
         """What is nowhere else, and so must be saved."""
-        set_aside = self._set_aside if self._recalled >= 0 else ""
-        written = Prompt("" if self.is_recalled else self.text, self.attachments)
-        return as_one_draft([self._displaced, Prompt(set_aside), written])
+        return savable([self._displaced, self._own_words, Prompt("", self.attachments)])
 
-    def remember(self, older_prompts: Iterable[str]) -> None:
-        self.earlier = list(dict.fromkeys([*self.earlier, *older_prompts]))
+    def remember(self, older_prompts: Iterable[Prompt]) -> None:
+        self.earlier = _distinct([*self.earlier, *older_prompts])
+
+    def take_up(self, draft: Prompt) -> None:
+        """Shows another conversation's draft. The caller has saved `unsent`."""
+        self.editing, self._recalled = None, -1
+        self._displaced = self._set_aside = _EMPTY
+        self.attachments = draft.attachments
+        self._set(draft)
 
     def replace(self, draft: Prompt) -> None:
-        """Takes up another conversation's draft. The caller has saved `unsent`."""
-        self.editing, self._displaced, self._recalled = None, Prompt(""), -1
-        self.attachments = draft.attachments
-        self._set(draft.text)
+        """Takes up a new wording of this draft, in which what was pasted still attaches nothing."""
+        self.take_up(replace(rewritten(self._field.prompt, draft.text), attachments=draft.attachments))
 
     def take(self) -> Prompt:
         """Empties the draft. Up brings its text back."""
-        prompt = Prompt(self.text, self.attachments)
-        taken = [prompt.text, self._set_aside] if self._recalled >= 0 else [prompt.text]
-        self.earlier = list(dict.fromkeys([*filter(str.strip, taken), *self.earlier]))
-        self.replace(self._displaced)
+        self.last_taken = self._field.prompt
+        taken = (one for one in (self.last_taken, self._set_aside) if one.text.strip())
+        self.earlier = _distinct([*taken, *self.earlier])
+        prompt = replace(self.last_taken, attachments=self.attachments)
+        self.take_up(self._displaced)
         return prompt
 
     def edit(self, message: str, prompt: Prompt) -> None:
@@ -60,10 +70,10 @@ class Draft:
 
     def put_back(self, *prompts: Prompt) -> None:
         """What an `@name` brought is read again from the text, so that deleting the name removes it."""
-        files = (file for prompt in prompts for file in prompt.attachments if not file.mention)
-        wanted = (file for file in files if self.editing or not is_stored(file))
+        back = as_one_draft(map(self._as_written, prompts))
+        wanted = (file for file in back.attachments if self.editing or not is_stored(file))
         self.attachments += tuple(file for file in wanted if file not in self.attachments)
-        self._set(_joined([*(prompt.text for prompt in prompts), self.text]))
+        self._set(as_one_draft([back, self._field.prompt]))
 
     def detach(self, attachment: Attachment) -> None:
         self.attachments = tuple(one for one in self.attachments if one is not attachment)
@@ -71,14 +81,25 @@ class Draft:
 
     def recall(self, step: int) -> None:
         if self._recalled < 0:
-            self._set_aside = self.text
+            self._set_aside = self._field.prompt
         if -1 <= self._recalled + step < len(self.earlier):
             self._recalled += step
             self._set(self.earlier[self._recalled] if self._recalled >= 0 else self._set_aside)
+        if self._recalled < 0:
+            self._set_aside = _EMPTY
 
-    def _set(self, text: str) -> None:
-        if text != self.text:
-            self._field.value = text
+    @property
+    def _own_words(self) -> Prompt:
+        return as_one_draft([self._set_aside, _EMPTY if self.is_recalled else self._field.prompt])
+
+    def _as_written(self, prompt: Prompt) -> Prompt:
+        """The line that was just taken may come back as bare text, as when its command has failed."""
+        is_the_line = prompt.text == self.last_taken.text
+        return replace(self.last_taken, attachments=prompt.attachments) if is_the_line else prompt
+
+    def _set(self, prompt: Prompt) -> None:
+        if (prompt.text, prompt.mentions) != (self.text, self._field.mentions):
+            self._field.prompt = prompt
         self._on_change()
 
 
@@ -87,12 +108,13 @@ def is_stored(attachment: Attachment) -> bool:
     return attachment.size > 0 and not attachment.data
 
 
-def as_one_draft(prompts: Sequence[Prompt]) -> Prompt:
-    files = (
-        file for prompt in prompts for file in prompt.attachments if not (file.mention or is_stored(file))
-    )
-    return Prompt(_joined(prompt.text for prompt in prompts), tuple(files))
+def savable(prompts: Iterable[Prompt]) -> Prompt:
+    draft = as_one_draft(prompts)
+    return replace(draft, attachments=tuple(file for file in draft.attachments if not is_stored(file)))
 
 
-def _joined(texts: Iterable[str]) -> str:
-    return "\n\n".join(filter(None, texts))
+def _distinct(prompts: Iterable[Prompt]) -> list[Prompt]:
+    by_text: dict[str, Prompt] = {}
+    for prompt in prompts:
+        by_text.setdefault(prompt.text, prompt)
+    return list(by_text.values())

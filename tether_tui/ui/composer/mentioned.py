@@ -7,14 +7,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from tether_tui.config.paths import Paths
+from tether_tui.core.conversation import Readings
 from tether_tui.core.errors import TetherError
 from tether_tui.core.messages import Attachment
 from tether_tui.core.servers import may_be_resource
 from tether_tui.core.threads import stoppable
 from tether_tui.sources.mentions import is_url
 lazy from tether_tui.sources.attacher import Attacher
-
-Readings = tuple[str, ...]  # one of `mentions_in`
 
 _PAUSE_SECONDS = 0.2  # in typing, before a name is taken to be whole
 

@@ -52,9 +52,8 @@ class DraftSaver:
         is_saved = True
         for conversation, draft in list(self.unsaved.items()):
             is_same = self._attached.pop(conversation, None) == draft.attachments
-            attachments = None if is_same else draft.attachments  # an image is too large to go with each key
             try:
-                await self._runtime.call(SaveDraft(conversation, draft.text, attachments=attachments))
+                await self._runtime.call(SaveDraft.of(conversation, draft, with_attachments=not is_same))
             except TetherError:
                 is_saved = False
             else:

@@ -21,7 +21,7 @@ from tether_tui.ui.widgets.rows import Paragraph
 # Past these, a TextArea takes longer than a frame over each key, so the text is shown as a stand-in.
 _LONGEST_TEXT = 20_000
 _LONGEST_LINE = 3000
-_STAND_IN = re.compile(r"\[Text \d+: [\d,]+ characters?\]")
+_STAND_IN = re.compile(r"(\[Text \d+: [\d,]+ characters?\])")
 
 
 def typed_text(character: str | None) -> str:
@@ -31,6 +31,11 @@ def typed_text(character: str | None) -> str:
     emoji, and any character that is newer than Python. Terminals send special keys as private-use ones.
     """
     return character if character and unicodedata.category(character[0]) not in ("Cc", "Co") else ""
+
+
+def can_be_shown(text: str) -> bool:
+    is_long = len(text) > _LONGEST_TEXT or max(map(len, text.split("\n"))) > _LONGEST_LINE
+    return not is_long and printable(text) == text
 
 
 class TextField(QuickTextArea, inherit_bindings=False):
@@ -73,9 +78,7 @@ class TextField(QuickTextArea, inherit_bindings=False):
 
     @value.setter
     def value(self, value: str) -> None:
-        self.history.checkpoint()
-        self.replace(self._shown(value), (0, 0), self.document.end, maintain_selection_offset=False)
-        self.history.checkpoint()
+        self._show(self._shown(value))
 
     @property
     def selected_value(self) -> str:
@@ -155,16 +158,25 @@ class TextField(QuickTextArea, inherit_bindings=False):
         event.stop().prevent_default()
         self.paste(with_plain_newlines(event.text))  # terminals send line ends as carriage returns
 
+    def _show(self, shown: str) -> None:
+        self.history.checkpoint()
+        self.replace(shown, (0, 0), self.document.end, maintain_selection_offset=False)
+        self.history.checkpoint()
+
     def _shown(self, text: str) -> str:
-        is_long = len(text) > _LONGEST_TEXT or max(map(len, text.split("\n"))) > _LONGEST_LINE
-        if not is_long and printable(text) == text:
-            return text
+        return text if can_be_shown(text) else self._folded(text)
+
+    def _folded(self, text: str) -> str:
         stand_in = f"[Text {len(self._stood_for) + 1}: {counted(len(text), 'character')}]"
         self._stood_for[stand_in] = text
         return stand_in
 
     def _expanded(self, shown: str) -> str:
-        return _STAND_IN.sub(lambda found: self._stood_for.get(found[0], found[0]), shown)
+        return "".join(text for text, _ in self._pieces(shown))
+
+    def _pieces(self, shown: str) -> list[tuple[str, bool]]:
+        """The text behind what is shown, in parts, each with whether it is folded."""
+        return [(self._stood_for.get(part, part), part in self._stood_for) for part in _STAND_IN.split(shown)]
 
     def _stand_in_around(self, location: Location) -> tuple[Location, Location]:
         row, column = location
