@@ -9,7 +9,7 @@ from PIL import Image
 from tests.support.chat import eventually
 from tests.support.dialects import Say
 from tests.support.terminal import wait_until
-from tether_tui.core.protocol import Cancel, ListConversations
+from tether_tui.core.protocol import Cancel, ListConversations, New, Send
 from tether_tui.core.request import Options
 from tether_tui.render.dates import when
 from tether_tui.ui.conversation.header import active_profile
@@ -82,6 +82,22 @@ async def test_the_list_stops_calling_a_conversation_busy_when_its_reply_ends(op
         await user.chat.session.call(Cancel(user.state.id))
         await user.see("● busy", present=False)
         assert "this one" in user.screen
+
+
+@pytest.mark.parametrize("is_new", [False, True])
+async def test_the_list_shows_an_approval_that_another_window_causes_after_it_has_opened(
+    open_app, server, is_new
+):
+    async with open_app() as user:
+        await user.ask("earlier")
+        await user.press("ctrl+s")
+        await user.see("this one")
+        call = user.chat.session.call
+        other = (await call(New())).id if is_new else user.state.id
+        await user.see("needs approval", present=False)
+        server.plan(Say("", calls=[("list_files", {})]))
+        await call(Send(other, "later"))
+        await user.see("needs approval")
 
 
 async def test_a_long_list_holds_only_what_is_near_the_view_and_every_choice_can_be_reached(open_app):

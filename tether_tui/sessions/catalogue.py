@@ -1,5 +1,6 @@
 """Every conversation that can be read, for listing and exporting."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from sqlite3 import Connection, DatabaseError
 from typing import Annotated
@@ -42,7 +43,18 @@ def listings(db: Connection, *, is_thorough: bool = False) -> list[Listing]:
         for lost in {owner for (owner,) in owners} - found.keys():
             if not deletion.is_under_way(db, lost):
                 found[lost] = _rebuilt(db, lost)
-    return sorted((one for one in found.values() if one.head), key=lambda one: (-one.updated, one.id))
+    return _newest_first(one for one in found.values() if one.head)
+
+
+def newest(db: Connection, limit: int) -> list[Listing]:
+    """The first of `listings`, without reading the others unless damage is met."""
+    condition = "id IN (SELECT id FROM conversations WHERE head NOT NULL ORDER BY updated DESC, id LIMIT ?)"
+    rows, is_partial = damage.readable_rows(db, "conversations", _COLUMNS, Listing, condition, limit)
+    return listings(db)[:limit] if is_partial else _newest_first(map(_checked, rows))
+
+
+def _newest_first(found: Iterable[Listing]) -> list[Listing]:
+    return sorted(found, key=lambda one: (-one.updated, one.id))
 
 
 def find(db: Connection, start: str | None) -> Listing:

@@ -28,6 +28,7 @@ RENAME, DELETE = "ctrl+r", "ctrl+d"
 _BADGES = {"idle": "", "busy": "● busy", "approval": "? needs approval"}
 _PREVIEWED_CHARACTERS = 3000
 _WATCH_SECONDS = 0.5
+_WATCHED = 50  # of the newest: a conversation that becomes busy moves to the top
 
 
 class _Shelf(Enum):
@@ -47,7 +48,9 @@ class ConversationPicker(Picker[ConversationSummary]):
         self._start = start
         self._shelf = _Shelf.ALL
         self._summaries: Sequence[ConversationSummary] = ()
+        self._listed: set[str] = set()
         self._statuses: dict[str, str] = {}
+        self._last_busy = 0  # its place among the conversations, newest first
         self._glimpse = PreviewPane()
         super().__init__(
             self._shelf.value,
@@ -62,21 +65,32 @@ class ConversationPicker(Picker[ConversationSummary]):
 
     async def load(self) -> None:
         self._summaries = await self._session.call(protocol.ListConversations())
-        self._statuses = _statuses_in(self._summaries)
+        self._listed = {one.id for one in self._summaries}
+        self._note_statuses(self._summaries)
         await self._show()
 
     def on_mount(self) -> None:
         self.set_interval(_WATCH_SECONDS, self._follow_the_busy)
 
     async def _follow_the_busy(self) -> None:
+        if self.expects_more:
+            return
         with suppress(TetherError):  # whatever the user does next will report it
+            newest = await self._session.call(protocol.ListConversations(limit=self._last_busy + _WATCHED))
             before = self._statuses
-            if (
-                before
-                and (now := _statuses_in(await self._session.call(protocol.ListConversations()))) != before
-            ):
-                self._statuses = now
+            self._note_statuses(newest)
+            begun = [one for one in newest if one.id not in self._listed]
+            if begun and not self.query_text:  # filtering again would move the highlight
+                self._listed.update(one.id for one in begun)
+                self._summaries = [*begun, *self._summaries]
+                await self._show(self.list.current.value if self.list.current else None)
+            elif self._statuses != before:
                 self.list.show(self.list.choices, self.list.highlighted or 0)
+
+    def _note_statuses(self, newest: Sequence[ConversationSummary]) -> None:
+        busy = {place: one for place, one in enumerate(newest) if one.status != "idle"}
+        self._statuses = {one.id: one.status for one in busy.values()}
+        self._last_busy = max(busy, default=0)
 
     def action_next_shelf(self) -> None:
         shelves = list(_Shelf)
@@ -136,11 +150,6 @@ class ConversationPicker(Picker[ConversationSummary]):
         messages = await self._session.call(protocol.Preview(summary.id))
         if self.list.current and self.list.current.value is summary:
             self._glimpse.make_rows = partial(_preview_rows, messages)
-
-
-def _statuses_in(summaries: Sequence[ConversationSummary]) -> dict[str, str]:
-    """Of those that are not idle."""
-    return {one.id: one.status for one in summaries if one.status != "idle"}
 
 
 def _preview_rows(messages: Sequence[Message], width: int) -> Iterator[Row]:
