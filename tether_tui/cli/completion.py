@@ -7,6 +7,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from pathlib import Path
 
 import click
 from click.shell_completion import CompletionItem
@@ -32,7 +33,7 @@ def completer(names: Callable[[Paths, str], Mapping[str, str]]) -> Completer:
     def complete(context: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
         home = context.find_root().params.get("home")
         try:
-            found = names(Paths.under(home and home.expanduser()), typed)
+            found = names(Paths.under(Path(home).expanduser() if home else None), typed)
         except TetherError, OSError, sqlite3.Error:
             return []
         return [

@@ -12,6 +12,7 @@ import click
 
 from tether_tui.cli import completion, output
 from tether_tui.cli.invocation import Invocation
+from tether_tui.config.exports import ExportFormat, format_for
 from tether_tui.config.files import write_private
 from tether_tui.core import event_loop, jsontext
 from tether_tui.core.errors import TetherError, UsageError
@@ -24,8 +25,6 @@ from tether_tui.sessions.catalogue import Listing
 from tether_tui.sessions.damage import at_most
 from tether_tui.sessions.database import Database
 lazy from tether_tui.sessions.importers.storing import import_paths
-
-_FORMATS: dict[str, exporting.ExportFormat] = {".json": "json", ".html": "html", ".htm": "html"}
 
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 
@@ -136,7 +135,7 @@ def show_log(invocation: Invocation, conversation: str | None) -> None:
 def export(
     invocation: Invocation,
     conversation: str | None,
-    form: exporting.ExportFormat | None,
+    form: ExportFormat | None,
     everything: bool,
     target: Path | None,
     force: bool,
@@ -144,7 +143,7 @@ def export(
     """Export a conversation, by default the latest, as Markdown, JSON or a web page."""
     if target and target.is_file() and target.stat().st_size and not force:
         raise UsageError(f"{target} already exists.", "Name another file, or replace it with --force.")
-    chosen_form = form or _FORMATS.get(target.suffix.lower() if target else "", "markdown")
+    chosen_form, warning = format_for(target) if target and not form else (form or "markdown", "")
 
     def write(db: Connection) -> None:
         listings = (
@@ -160,6 +159,8 @@ def export(
             (output.write_json if chosen_form == "json" else output.write)(piece)
 
     _read(invocation, write)
+    if warning:
+        output.complain(f"tether: {warning}")
 
 
 @click.command("import")

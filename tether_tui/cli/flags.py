@@ -1,5 +1,6 @@
 """The global flags, in the groups that the help shows."""
 
+import math
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,7 +11,17 @@ from tether_tui.config.settings import WireName
 from tether_tui.core.request import Effort
 
 _PATH = click.Path(path_type=Path, readable=False)
-_FOLDER = click.Path(path_type=Path, file_okay=False)
+# These two stay strings until `Launch` has checked them, since an empty Path is the working folder.
+_TARGET = click.Path(readable=False)
+_FOLDER = click.Path(file_okay=False)
+
+
+class _NumberRange(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        """Click lets NaN through, as it is neither above nor below any bound."""
+        if math.isnan(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return number
 
 
 class _ValueFlag(click.Option):
@@ -70,7 +81,7 @@ GROUPS: dict[str, list[click.Parameter]] = {
         _value("-p --profile", "NAME", "A profile from the config.", shell_complete=completion.profiles),
         _value("-s --system", "TEXT", "The system prompt."),
         _choice("--effort", "LEVEL", "Reasoning", Effort),
-        _value("--temperature", "0..2", "The sampling temperature.", type=click.FloatRange(0, 2)),
+        _value("--temperature", "0..2", "The sampling temperature.", type=_NumberRange(0, 2)),
         _value("--max-tokens", "N", "The longest reply.", type=click.IntRange(1)),
         _value("--schema", "FILE", "Ask for JSON that fits this JSON Schema.", type=_PATH),
         _value("--base-url", "URL", "A server that is not in the config."),
@@ -97,10 +108,10 @@ GROUPS: dict[str, list[click.Parameter]] = {
             "--speed",
             "X",
             "Play it this many times as fast.",
-            type=click.FloatRange(0, min_open=True),
+            type=_NumberRange(0, min_open=True),
             default=1.0,
         ),
-        _value("--record", "FILE", "Save the replies as a replay script.", type=_PATH),
+        _value("--record", "FILE", "Save the replies as a replay script.", type=_TARGET),
     ],
     "Setup": [
         _value("--theme", "NAME", "The colour theme.", shell_complete=completion.themes),

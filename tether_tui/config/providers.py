@@ -3,11 +3,12 @@
 import ipaddress
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from string import Template
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 import msgspec
 from msgspec import Struct
@@ -19,6 +20,7 @@ from tether_tui.core.errors import UsageError
 CUSTOM = "custom"  # the provider that --base-url names
 
 _PASTED_ENDPOINT = re.compile(r"/(chat/completions|responses|messages|api/chat|models(/[^/]+:\w+)?)$", re.I)
+_SCHEME = re.compile(r"(https?)(:/+|//|:(?!\d+(?:/|$)))", re.I)  # in `http:8080`, it is a host's name
 _WIRE_PREFIX = re.compile(r"/(v1|v1beta|api)$", re.I)
 _SECRET_NAME = re.compile(r"auth|key|token|secret|password|cookie|^sig$|^code$", re.I)
 _OPENAI_HOSTS = re.compile(r"\.(api\.openai\.com|openai\.azure\.com|services\.ai\.azure\.com)$")
@@ -127,13 +129,7 @@ class SavedServer(Struct, frozen=True):
 def base_url(written: str, wire: WireName, place: str) -> str:
     """The URL that a wire's paths are added to, from one as a person would type or paste it."""
     text = written.strip()
-    try:
-        parts = urlsplit(text if "://" in text else f"http://{text}")
-        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        is_valid = False
-    if not is_valid or re.search(r"[\x00-\x20]", text):
-        raise UsageError(f"{place} is not an http or https URL: {written!r}.")
+    parts = _checked_parts(text, place)
     if "://" not in text and not Provider(parts.geturl()).is_loopback and parts.port is None:
         parts = parts._replace(scheme="https")  # a key must not go out in the clear by default
     path = _PASTED_ENDPOINT.sub("", parts.path.rstrip("/"))
@@ -141,6 +137,23 @@ def base_url(written: str, wire: WireName, place: str) -> str:
     if wire == "ollama" or not (wire.startswith("openai") or path.endswith("/api")):
         path = _WIRE_PREFIX.sub("", path)
     return parts._replace(path=path, fragment="").geturl()
+
+
+def _checked_parts(text: str, place: str) -> SplitResult:
+    problem = f"{place} is not an http or https URL: {text!r}."
+    if (start := _SCHEME.match(text)) and start[2] != "://":
+        raise UsageError(problem, f"Start it with {start[1]}://.")
+    try:
+        parts = urlsplit(text if "://" in text else f"http://{text}")
+    except ValueError:
+        raise UsageError(problem) from None
+    if parts.scheme not in ("http", "https") or not parts.hostname or re.search(r"[\x00-\x20]", text):
+        raise UsageError(problem)
+    with suppress(ValueError):
+        if parts.port != 0:
+            return parts
+    port = parts.netloc.rpartition(":")[2]
+    raise UsageError(f"{place} cannot have the port {port}.", "A port is a number from 1 to 65535.")
 
 
 def custom_provider(url: str, wire: WireName) -> Provider:

@@ -1,5 +1,6 @@
 """`config.toml`, as types."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -32,6 +33,12 @@ class ProviderSettings(Table, frozen=True):
     body: dict[str, Any] = {}
     context: Annotated[int, Meta(gt=0)] | None = None
     enabled: bool = True
+
+    def __post_init__(self) -> None:
+        try:
+            json.dumps(self.body, allow_nan=False, default=str)
+        except ValueError:
+            raise ValueError("`body` cannot hold nan or inf, which JSON lacks") from None
 
 
 class OAuthClient(Table, frozen=True):

@@ -165,6 +165,13 @@ class Catalog:
         providers = filter(wanted, self.providers.values())
         return tuple(await asyncio.gather(*(self._status(provider, with_models) for provider in providers)))
 
+    async def chat_models(self, provider: Provider) -> list[ModelInfo]:
+        """Asks the provider. Newest first."""
+        listed = await self.inquiries.list_models(provider)
+        await asyncio.to_thread(remember_listing, self._memory, provider, listed)
+        models = await asyncio.to_thread(_offered, listed, provider)
+        return await self._prices.completed(models, provider.prices) if provider.prices else models
+
     def recently_listed(self, provider: Provider) -> list[str]:
         """The ids of its chat models, if they were listed too lately to be worth asking for again."""
         return [model.id for model in _offered(self._recent_listing(provider), provider)]
@@ -205,14 +212,9 @@ class Catalog:
         if not with_models or not self._is_on(provider):
             return status
         try:
-            listed = await self.inquiries.list_models(provider)
+            return replace(status, models=tuple(await self.chat_models(provider)))
         except TetherError as error:
             return replace(status, problem=error.failure.message)
-        await asyncio.to_thread(remember_listing, self._memory, provider, listed)
-        models = await asyncio.to_thread(_offered, listed, provider)
-        if provider.prices:
-            models = await self._prices.completed(models, provider.prices)
-        return replace(status, models=tuple(models))
 
 
 def _offered(listed: list[ModelInfo], provider: Provider) -> list[ModelInfo]:

@@ -34,6 +34,7 @@ _OUT_OF_QUOTA = (
     r"spend_limit|usage_limit_|specified.{0,20} usage limits|billing_hard_limit|\"quotaId\": ?\"\w*PerDay"
     r"|\"code\": ?\"?(1113|130[89]|131[013-9]|132[01])\b"
 )
+_ABOUT_THE_MODEL = r"\bmodel\b|^models/"
 _PASSING = r"overloaded|rate.?limit|server.error|api_error|unavailable|timed? ?out|try again"
 FEWER_TOOLS = "Switch some off with /tools or `tools_off`, or choose another model."
 
@@ -48,7 +49,7 @@ def from_response(
         where = one_line(headers.get("location", "elsewhere"))
         hint = "Redirects are not followed, so that a key stays with its server. Use the new URL."
         return Failure("provider", f"The server redirects to {where} (HTTP {status}).", hint)
-    failure = _classify(f"{said} (HTTP {status})", text, status)
+    failure = _classify(f"{said} (HTTP {status})", text, status, names_model=request is not None)
     if (verdict := headers.get("x-should-retry")) in ("true", "false") and failure.kind != "limit":
         failure = replace(failure, retryable=verdict == "true")
     if request:
@@ -66,7 +67,7 @@ def from_stream(payload: Any) -> Failure:
     """Describes an error that arrived inside a 200 response."""
     text = jsontext.dump(payload)
     said = one_line(_message_of(payload) or text, _MESSAGE_LIMIT)
-    return _classify(said, text, _implied_status(text))
+    return _classify(said, text, _implied_status(text), names_model=True)
 
 
 def not_a_stream(body: bytes) -> Failure:
@@ -113,7 +114,7 @@ def _parameter_and_code(body: str) -> tuple[str, str]:
     return "", ""
 
 
-def _classify(message: str, evidence: str, status: int) -> Failure:
+def _classify(message: str, evidence: str, status: int, *, names_model: bool) -> Failure:
     if status == 402 or mentions(_OUT_OF_CREDIT, evidence):
         return Failure("provider", message, "Add credit with the provider, or choose another model.")
     if mentions(_OUT_OF_QUOTA, evidence):
@@ -133,12 +134,19 @@ def _classify(message: str, evidence: str, status: int) -> Failure:
         hint = "The model cannot hold this much. Shorten it, or choose a larger model."
         return Failure("context", message, hint)
     if status == 404:
-        hint = "Check the URL, which often ends in /v1, and the model's name: `tether models` lists them."
-        return Failure("provider", message, hint)
+        return Failure("provider", message, _not_found_hint(message, names_model))
     if status in (408, 409) or status >= 500:
         hint = "The fault is at the provider. Try again shortly."
         return Failure("provider", message, hint, retryable=True)
     return Failure("provider", message, "Change the request, or choose another model.")
+
+
+def _not_found_hint(message: str, names_model: bool) -> str:
+    """A server that speaks of the model has understood the request, so its URL is right."""
+    url, model = "the URL, which often ends in /v1", "the model's name: `tether models` lists them"
+    if not names_model:
+        return f"Check {url}."
+    return f"Check {model}." if mentions(_ABOUT_THE_MODEL, message) else f"Check {url}, and {model}."
 
 
 def _retry_after(headers: Mapping[str, str], body: str) -> float | None:

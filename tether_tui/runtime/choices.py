@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from tether_tui.agent.turn import Services
 from tether_tui.config.memory import Memory
-from tether_tui.config.providers import CUSTOM
-from tether_tui.core.errors import UsageError
+from tether_tui.config.providers import CUSTOM, Provider
+from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.protocol import Welcome
 from tether_tui.core.request import TOUR, Options
 from tether_tui.llm.names import find_by_name
@@ -80,15 +80,26 @@ class Choices:
 
     async def find_model(self) -> Welcome:
         """A local model costs nothing, so it is chosen unasked. A paid one never is."""
+        if server := self._catalog.providers.get(CUSTOM):
+            return Welcome(await self._first_model_of(server))
         for provider in await self._catalog.survey(lambda provider: provider.is_local):
             if provider.models:
                 return Welcome(provider.models[0].id)
-            if provider.name == CUSTOM:
-                problem = provider.problem or f"{provider.url} lists no chat model."
-                hint = "Check the address. If the server is there but lists no models, name one with --model."
-                raise UsageError(problem, hint)
         hosted = (one.name for one in self._catalog.providers.values() if not one.is_probed)
         return Welcome(can_choose=any(map(self._catalog.is_usable, hosted)))
+
+    async def _first_model_of(self, server: Provider) -> str:
+        try:
+            models = await self._catalog.chat_models(server)
+        except TetherError as error:
+            failure = error.failure
+            hint = failure.hint or "Check the address."
+            if failure.kind in ("provider", "protocol"):  # it answers, so it may lack only the listing
+                hint += " If the server lists no models, name one with --model."
+            raise UsageError(failure.message, hint) from None
+        if not models:
+            raise UsageError(f"{server.origin} lists no chat model.", "Name one with --model.")
+        return models[0].id
 
     def _with_known_provider(self, options: Options) -> Options:
         """Any other name is left for `starting_options`, which can ask the providers."""

@@ -5,12 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from tether_tui.agent.briefer import Briefer
 from tether_tui.agent.turn import Services
+from tether_tui.config.files import convert
 from tether_tui.config.paths import Paths
 from tether_tui.config.settings import Settings, WireName, load_settings
+from tether_tui.core.errors import UsageError
 from tether_tui.core.request import Options
 from tether_tui.llm.catalog import Catalog
 from tether_tui.runtime.audience import Audience, Person, Program
@@ -40,6 +43,30 @@ class Launch:
     folder: Path = field(default_factory=Path.cwd)
     environ: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
     tools: tuple[Tool, ...] = ()  # a program's own, which run without asking
+
+    def __post_init__(self) -> None:
+        """Takes a path or a single pattern as a string too, and refuses what could not be sent as given."""
+        self._refuse_empty_values()
+        for name in ("home", "record", "folder"):
+            if (path := getattr(self, name)) is not None:
+                object.__setattr__(self, name, Path(os.path.expanduser(path)))  # noqa: PTH111
+        object.__setattr__(self, "replies", self.replies and os.fspath(self.replies))
+        object.__setattr__(self, "allow", (self.allow,) if isinstance(self.allow, str) else tuple(self.allow))
+        object.__setattr__(self, "options", convert(msgspec.to_builtins(self.options), Options, "Options"))
+
+    def _refuse_empty_values(self) -> None:
+        """Taken as absent, an unset variable would send the prompt to whatever the config names."""
+        values = {
+            "--base-url": self.base_url,
+            "--replies": self.replies,
+            "--model": self.options.model,
+            "--profile": self.profile,
+            "--home": self.home,
+            "--record": self.record,
+        }
+        for flag, value in values.items():
+            if isinstance(value, str) and not value.strip():
+                raise UsageError(f"{flag} is empty.", "Give it a value, or leave it out.")
 
     @property
     def paths(self) -> Paths:

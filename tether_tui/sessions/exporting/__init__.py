@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
-from typing import Literal
 
+from tether_tui.config.exports import ExportFormat
 from tether_tui.sessions import archive, catalogue
 from tether_tui.sessions.catalogue import Listing
 from tether_tui.sessions.exporting import markdown
 from tether_tui.sessions.exporting.transcript import ExportedTranscript
 lazy from tether_tui.sessions.exporting import page
-
-ExportFormat = Literal["markdown", "json", "html"]
 
 
 def document(db: Connection, ids: Sequence[str], form: ExportFormat) -> str:
