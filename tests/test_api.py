@@ -8,7 +8,18 @@ import pytest
 from tests.support.chat import eventually
 from tests.support.dialects import Say, refusal
 from tests.support.terminal import PATIENCE, environment
-from tether_tui.api import Chat, Launch, TetherError, TextDelta, ToolCallResult, TurnCompleted, TurnStarted
+from tether_tui.api import (
+    Attachment,
+    Chat,
+    Launch,
+    Options,
+    TetherError,
+    TextDelta,
+    ToolCallResult,
+    TurnCompleted,
+    TurnStarted,
+    UsageError,
+)
 
 
 @pytest.fixture
@@ -28,6 +39,50 @@ async def test_a_turn_is_typed_events_from_its_start_to_its_end(open_chat, serve
     assert "".join(event.content for event in events if isinstance(event, TextDelta)) == "one two"
     sent = [message["content"] for message in server.exchanges[1].body["messages"]]
     assert sent == ["Be brief.", "hi", "one two", "again"] and "tools" not in server.exchanges[1].body
+
+
+async def test_resuming_needs_no_launch_and_goes_on_saving(server, tmp_path, monkeypatch):
+    for name in ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
+        monkeypatch.setenv(name, str(tmp_path))
+    (settings := Launch().paths.settings).parent.mkdir(parents=True)
+    settings.write_text(f'model = "mine/m"\n[providers.mine]\nurl = "{server.url()}"')
+    async with Chat(launch=Launch()) as first:
+        await first.ask("one")
+    async with Chat(resume=first.id) as chat:
+        await chat.ask("two")
+    async with Chat(resume=first.id) as chat:
+        assert [message.text for message in await chat.messages()] == ["one", "ok", "two", "ok"]
+    with pytest.raises(UsageError, match="nothing to resume"):
+        Chat(resume=first.id, launch=Launch(save=False))
+    with pytest.raises(UsageError, match="no conversation"):
+        await Chat(resume="").__aenter__()
+
+
+def test_a_launch_takes_strings_for_paths_and_patterns(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    written = Launch("~/h", record="~/r", folder=str(tmp_path), allow="read_file", replies=tmp_path)
+    assert written == Launch(
+        tmp_path / "h", record=tmp_path / "r", folder=tmp_path, allow=("read_file",), replies=str(tmp_path)
+    )
+
+
+@pytest.mark.parametrize(
+    "given", [{"base_url": ""}, {"options": Options("")}, {"options": Options(temperature=float("nan"))}]
+)
+def test_a_launch_refuses_what_the_flags_refuse(given):
+    with pytest.raises(UsageError):
+        Launch(**given)
+
+
+async def test_an_attachment_is_a_name_a_path_or_ready_made(open_chat, server, folder):
+    for name in "abc":
+        (folder / f"{name}.md").write_text(f"inside {name}")
+    async with open_chat() as chat:
+        with pytest.raises(TetherError, match="no file or folder absent"):
+            await chat.ask("see", ["absent"])
+        await chat.ask("see", ["a.md", folder / "b.md", Attachment("d", "text/plain", 8, b"inside d")])
+        await chat.ask("and", "c.md")
+    assert len(server.exchanges) == 2 and all(server.exchanges[1].mentions(f"inside {one}") for one in "abcd")
 
 
 async def test_leaving_the_loop_closes_the_socket_and_keeps_the_words(open_chat, server):
