@@ -340,3 +340,25 @@ async def test_a_recording_plays_its_comparisons_again(start_chat, says, tmp_pat
     assert (texts(replay), columns(replay)) == (texts(chat), [["b says"], ["c says"]])
     assert [one.label for one in replay.all(events.RunStarted)] == [*"abab", "c"]
     assert [one.text for one in replay.all(events.MessageCompleted)].count("slowslowslow") == 1
+
+
+@pytest.mark.parametrize(
+    ("names", "labels"),
+    [
+        (("m", "a"), ["m:latest", "a"]),
+        (("a", "b", "c", "m:latest"), ["m:latest", "a", "b", "c"]),
+        (("m",), ["m:latest", "m"]),
+        (("m", "m", "a"), ["m:latest", "m", "a"]),
+        (("m@high", "a"), ["m:latest", "m@high", "a"]),
+    ],
+)
+async def test_naming_the_model_that_answered_among_others_does_not_ask_it_again(
+    start_chat, server, names, labels
+):
+    chat = await start_chat(options=Options("m:latest"))
+    await chat.ask()
+    with pytest.raises(UsageError, match="counts as one"):
+        await chat.do(Compare, tuple("abcd"), again=True)
+    await chat.do(Compare, names, again=True)
+    await chat.finish()
+    assert ([run.label for run in chat.state.runs], len(server.exchanges)) == (labels, len(labels))

@@ -1,10 +1,13 @@
 """Several answers side by side."""
 
+import re
+
 import pytest
 
 from tests.support.chat import eventually
 from tests.support.dialects import Say
 from tether_tui.core.protocol import Open
+from tether_tui.core.text import duration
 
 WIDE = (120, 30)
 
@@ -105,12 +108,12 @@ async def test_a_reply_that_began_out_of_sight_gets_no_made_up_figures(open_app)
     async with open_app(size=WIDE) as user:
         await user.send("/compare slow,slower")
         await user.send("go")
-        await eventually(lambda: user.screen.count(" first ") == 2)
+        await eventually(lambda: user.screen.count("tok/s") == 2)
         conversation = user.state.id
         await user.press("ctrl+n")
         await user.send(f"/resume {conversation}")
         await user.see("slower begins")
-        assert " first " not in user.screen
+        assert "tok/s" not in user.screen
 
 
 async def test_a_column_behind_another_columns_approval_says_that_it_waits(open_app, server, folder):
@@ -123,3 +126,39 @@ async def test_a_column_behind_another_columns_approval_says_that_it_waits(open_
         await user.send("go")
         await user.see("waiting for your approval")
         await user.see("waiting to run read_file")
+
+
+async def test_a_paused_column_says_so_until_it_is_let_go(open_app):
+    async with open_app(size=WIDE) as user:
+        await user.send("/compare slow,slower")
+        await user.send("go")
+        await user.see("slower begins")
+        await user.press("f3", "tab")
+        await user.see("this column is paused")
+        assert user.screen.count("this column is paused") == 1
+        await user.press("f2")
+        await user.see("is paused", present=False)
+
+
+async def test_a_column_gives_only_the_wait_that_the_runtime_measured(open_app):
+    async with open_app(size=WIDE) as user:
+        await user.send("/compare slow,slower")
+        await user.send("go")
+        await user.see("tok/s")
+        assert not re.search(r"first \d", user.screen)
+        await user.press("escape")
+        await eventually(lambda: not user.state.is_busy)
+        await user.see(f"first {duration(user.state.runs[0].messages[-1].timing.first_token)}")
+
+
+async def test_the_model_that_answered_is_asked_again_if_it_is_picked_as_the_same(open_app, server):
+    async with open_app(size=WIDE) as user:
+        await user.ask("why?")
+        await user.send("/compare")
+        for awaited, keys in (("custom/one", "custom/m"), ("the same", ""), ("Compare these", "custom/one")):
+            await user.see(awaited)
+            await user.press(*keys, "enter")
+        await user.see("column 4")
+        await user.see("Compare these")
+        await user.press("enter")
+        await eventually(lambda: sorted(asked(server)) == ["m", "m", "one"])

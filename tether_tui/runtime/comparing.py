@@ -22,12 +22,13 @@ from tether_tui.sessions.comparisons import Position
 from tether_tui.sessions.entries import ComparisonStart
 
 _HOW_MANY = f"A comparison takes 2 to {MOST_COMPARED} models."
+_ANSWER_COUNTS = "The answer that is there counts as one."
 
 
 async def compare(conversation: Conversation, names: Sequence[str], choices: Choices, *, again: bool) -> None:
     labels = [name.strip() for name in names]
-    if not (2 <= len(labels) + again <= MOST_COMPARED and all(labels)):
-        raise UsageError(_HOW_MANY, "The answer that is there counts as one." if again else "")
+    if not (2 - again <= len(labels) <= MOST_COMPARED and all(labels)):
+        raise UsageError(_HOW_MANY, _ANSWER_COUNTS if again else "")
     with conversation.stop_signal() as stop:
         overlays = [await _options_named(conversation, label, choices) for label in labels]
         async with conversation.lock:
@@ -47,7 +48,7 @@ async def compare(conversation: Conversation, names: Sequence[str], choices: Cho
             if not again:
                 await branches.set_up(conversation, contenders, varied, conversation.runs[0].head)
                 return
-            prompt = await _ask_others(conversation, contenders, varied)
+            prompt = await _ask_others(conversation, contenders, overlays, varied)
             others = range(1, len(conversation.runs))
             await turns.start(conversation, dict.fromkeys(others, Assignment(prompt)), stop)
 
@@ -117,8 +118,13 @@ async def _options_named(conversation: Conversation, name: str, choices: Choices
     return await choices.with_full_name(options if options.model else replace(options, model=present))
 
 
-async def _ask_others(conversation: Conversation, others: Sequence[Contender], varied: Sequence[str]) -> str:
-    """Shows the last answer beside empty columns for `others`. Returns the id of its prompt."""
+async def _ask_others(
+    conversation: Conversation, named: Sequence[Contender], overlays: Sequence[Options], varied: Sequence[str]
+) -> str:
+    """Shows the last answer beside empty columns for the others. Returns the id of its prompt.
+
+    Among several names, that of the answer's own model stands for the answer. Alone, it asks again.
+    """
     read, head = conversation.database.read, conversation.runs[0].head
     prompt = await read(tree.prompt_of, conversation.id, head)
     answer = await read(comparisons.column, conversation.id, prompt.id, head) if prompt else ()
@@ -126,9 +132,21 @@ async def _ask_others(conversation: Conversation, others: Sequence[Contender], v
         raise UsageError("There is no answer to compare with yet.")
     known = await read(comparisons.recorded, conversation.id)
     first = _contender(conversation, answer, known)
+    others, repeats = list(named), [_is_just(first.label, overlay) for overlay in overlays]
+    is_scripted = first.options.model in conversation.services.catalog.scripted  # it plays every column
+    if len(others) > 1 and any(repeats) and not is_scripted:
+        del others[repeats.index(True)]
+    if len(others) >= MOST_COMPARED:
+        raise UsageError(_HOW_MANY, _ANSWER_COUNTS)
     comparison = ComparisonStart(new_id(), prompt.id, (first, *others), tuple(varied))
     await branches.go_to(conversation, Position((head, *[prompt.id] * len(others)), comparison), is_new=True)
     return prompt.id
+
+
+def _is_just(model: str, overlay: Options) -> bool:
+    """Whether it names this model and sets nothing else. To Ollama, `smol` is `smol:latest`."""
+    names = {one.removeprefix(f"{CUSTOM}/").removesuffix(":latest") for one in (model, overlay.model or "")}
+    return len(names) == 1 and overlay == Options(overlay.model)
 
 
 async def _of_siblings(conversation: Conversation, answer: Message, prompt: str) -> ComparisonStart:

@@ -44,7 +44,9 @@ async def _pick_models(chat: ChatScreen, columns_taken: int) -> list[str]:
         if model == _DONE:
             break
         picked.append(model)
-    return picked
+    # Among other names, the first mention of the model that has answered stands for that answer.
+    answered = chat.state.recent(1)[0].model if columns_taken else ""
+    return [answered, *picked] if answered in picked else picked
 
 
 async def _varied(chat: ChatScreen, model: str) -> str | None:

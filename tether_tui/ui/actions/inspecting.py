@@ -30,7 +30,7 @@ async def inspector(chat: ChatScreen) -> None:
         chat.focus_composer()
         # A pause that nobody can see would look like a hang.
         for run in (None, *(run.id for run in chat.state.runs)):
-            await chat.session.call(Tune(chat.session.id, pace=Pace(), run=run))
+            await _set_pace(chat, Pace(), run)
     else:
         open_inspector(chat)
 
@@ -60,8 +60,10 @@ async def _report(chat: ChatScreen) -> Report:
     return await chat.session.call(Inspect(chat.session.id, chat.chosen_run))
 
 
-async def _set_pace(chat: ChatScreen, pace: Pace, *, step: bool = False) -> None:
-    await chat.session.call(Tune(chat.session.id, pace=pace, step=step, run=chat.chosen_run))
+async def _set_pace(chat: ChatScreen, pace: Pace, run: str | None, *, step: bool = False) -> None:
+    await chat.session.call(Tune(chat.session.id, pace=pace, step=step, run=run))
+    if run and chat.comparison and (column := chat.comparison.columns.get(run)):
+        column.show_pace(pace)
 
 
 def _after[T](current: T, choices: tuple[T, ...]) -> T:
@@ -76,19 +78,19 @@ def pick_sample(chat: ChatScreen) -> None:
 @action("Inspector", "Pause or resume the consumer", "f3", "alt+p")
 async def pause(chat: ChatScreen) -> None:
     pace = (await _report(chat)).pace
-    await _set_pace(chat, replace(pace, paused=not pace.paused))
+    await _set_pace(chat, replace(pace, paused=not pace.paused), chat.chosen_run)
 
 
 @action("Inspector", "Pause, and let one envelope through", "f4", "alt+n")
 async def step(chat: ChatScreen) -> None:
     pace = (await _report(chat)).pace
-    await _set_pace(chat, replace(pace, paused=True), step=True)
+    await _set_pace(chat, replace(pace, paused=True), chat.chosen_run, step=True)
 
 
 @action("Inspector", "Slow the consumer: a little, a lot, not at all", "f5", "alt+s")
 async def slow(chat: ChatScreen) -> None:
     pace = (await _report(chat)).pace
-    await _set_pace(chat, replace(pace, delay=_after(pace.delay, _DELAYS)))
+    await _set_pace(chat, replace(pace, delay=_after(pace.delay, _DELAYS)), chat.chosen_run)
 
 
 @action("Inspector", "Change what happens when the channel is full", "f6", "alt+o")

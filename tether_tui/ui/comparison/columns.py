@@ -7,6 +7,7 @@ from textual.containers import Horizontal, Vertical
 from textual.reactive import var
 
 from tether_tui.core.conversation import ConversationState, RunState
+from tether_tui.core.inspection import Pace
 from tether_tui.ui.comparison.figures import Figures
 from tether_tui.ui.comparison.tabs import Tab, Tabs
 from tether_tui.ui.conversation.status import StatusLine
@@ -20,7 +21,7 @@ class Column(Vertical):
     def __init__(self, run_id: str, keymap: Keymap, clock: Callable[[], float]) -> None:
         self.run_id = run_id
         self.view = ConversationView(keymap, clock)
-        self._status = StatusLine(clock)
+        self._status = StatusLine(clock, "this column")
         self._figures = Figures(clock)
         self._shown: tuple[ConversationState, RunState] | None = None
         super().__init__(self.view, self._status, self._figures)
@@ -40,6 +41,9 @@ class Column(Vertical):
         self._figures.run = run
         if before and before[1].streaming is not run.streaming:
             self._status.note_growth()
+
+    def show_pace(self, pace: Pace) -> None:
+        self._status.is_paused = pace.paused
 
     def tick(self) -> None:
         for widget in (self._status, self._figures, self.view.side_panel):

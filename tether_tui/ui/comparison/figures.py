@@ -15,7 +15,10 @@ _SHORTEST_TIMED = 0.05  # seconds; a speed taken over less would be noise
 
 
 class Figures(RowsWidget):
-    """While a reply arrives these are estimates by the screen's clock. Then they are the runtime's own."""
+    """While a reply arrives, its speed is an estimate by the screen's clock. Then the runtime's figures come.
+
+    The wait is never estimated: a column may appear well after its request was sent.
+    """
 
     DEFAULT_CSS = "Figures { height: 1; }"
 
@@ -24,18 +27,18 @@ class Figures(RowsWidget):
     def __init__(self, clock: Callable[[], float]) -> None:
         super().__init__()
         self._clock = clock
-        self._asked_at: float | None = None  # None if the reply began before it was on screen
+        self._saw_the_wait = False  # False if the reply began before it was on screen
         self._first_token_at: float | None = None
 
     def watch_run(self, before: RunState, run: RunState) -> None:
         if run.activity != before.activity:
             self.refresh()
             if run.activity and (before.activity is None or before.activity.kind == "tool"):
-                self._asked_at = self._first_token_at = None
+                self._saw_the_wait, self._first_token_at = False, None
         has_words = run.streaming and (run.streaming.text or run.streaming.thinking)
-        if not has_words and self._asked_at is None and run.activity:
-            self._asked_at = self._clock()
-        elif has_words and self._first_token_at is None:
+        if not has_words and run.activity:
+            self._saw_the_wait = True
+        elif has_words and self._saw_the_wait and self._first_token_at is None:
             self._first_token_at = self._clock()
 
     def rows(self, width: int, height: int) -> Sequence[Row]:
@@ -44,8 +47,7 @@ class Figures(RowsWidget):
     def _figures(self) -> Iterator[str]:
         run = self.run
         last = next((one for one in reversed(run.messages) if one.role == "assistant"), None)
-        if (reply := run.streaming) and self._asked_at is not None and self._first_token_at is not None:
-            yield f"first {duration(self._first_token_at - self._asked_at)}"
+        if (reply := run.streaming) and self._first_token_at is not None:
             yield from _speed(reply, self._clock() - self._first_token_at)
         elif last and last.timing and last.timing.first_token and not run.is_busy:
             yield f"first {duration(last.timing.first_token)}"

@@ -34,8 +34,9 @@ class StatusLine(RowsWidget):
     shows_figures: reactive[bool] = reactive(True)
     is_paused: reactive[bool] = reactive(False)  # by the inspector, so silence is no stall
 
-    def __init__(self, clock: Callable[[], float]) -> None:
+    def __init__(self, clock: Callable[[], float], subject: str = "the screen") -> None:
         super().__init__()
+        self._subject = subject
         self._clock = clock
         self._activity_began = self._last_growth = clock()
 
@@ -74,7 +75,7 @@ class StatusLine(RowsWidget):
         if not self.state.is_connected:
             return [("◌ ", "warning"), ("not connected", "warning")]
         if self.is_paused:
-            return [("◌ ", "warning"), ("the screen is paused", "warning")]
+            return [("◌ ", "warning"), (f"{self._subject} is paused", "warning")]
         if activity is None:
             loading = " · loading the model" if self.state.is_loading_model else ""
             return [("○ ", "muted"), ("ready", "muted"), (loading, "muted")]
