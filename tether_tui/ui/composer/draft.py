@@ -80,13 +80,12 @@ class Draft:
         self._on_change()
 
     def recall(self, step: int) -> None:
-        if self._recalled < 0:
-            self._set_aside = self._field.prompt
-        if -1 <= self._recalled + step < len(self.earlier):
-            self._recalled += step
-            self._set(self.earlier[self._recalled] if self._recalled >= 0 else self._set_aside)
-        if self._recalled < 0:
-            self._set_aside = _EMPTY
+        """An earlier prompt that has been changed is the user's own words again, and joins the draft."""
+        own = self._own_words
+        place = (self._recalled if self.is_recalled else -1) + step
+        self._recalled = max(-1, min(place, len(self.earlier) - 1))
+        self._set_aside = own if self._recalled >= 0 else _EMPTY
+        self._set(self.earlier[self._recalled] if self._recalled >= 0 else own)
 
     @property
     def _own_words(self) -> Prompt:
