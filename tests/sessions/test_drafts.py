@@ -86,6 +86,24 @@ def test_a_damaged_image_does_not_cost_a_draft_its_words(db, windows):
     assert drafts.take(db, "c", windows[0]) == Prompt("words")
 
 
+def test_damaged_marks_cost_a_draft_only_its_mentions(db, windows):
+    drafts.save(db, "c", Prompt("@a", mentions=(("a",),)), windows[0])
+    db.execute("UPDATE drafts SET marks = '{'")
+    assert drafts.take(db, "c", windows[0]) == Prompt("@a")
+
+
+def test_only_the_queue_of_an_ended_process_is_reclaimed_and_only_once(db, windows):
+    ended, living, server = windows
+    for text, writer, slot in [
+        ("lost", ended, "queue"),
+        ("typed", ended, "draft 1"),
+        ("due", living, "queue"),
+    ]:
+        drafts.save(db, "c", Prompt(text), writer, slot)
+    ended.close()
+    assert [drafts.reclaim(db, "c", server).text for _ in range(2)] == ["lost", ""]
+
+
 def test_edits_tell_an_empty_file_from_none_and_are_undone_a_turn_at_a_time(db):
     made, emptied = (
         edits.StoredEdit("t1", "m", "/a", None, b"x"),

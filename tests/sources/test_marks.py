@@ -13,7 +13,8 @@ TEXTS = st.lists(st.sampled_from(WORDS), max_size=12).map("".join)
 
 @given(TEXTS)
 def test_a_paste_attaches_nothing_even_after_an_editor_has_seen_it(text):
-    assert as_prompt(marked(text)) == Prompt(text) == rewritten(Prompt(text), text)
+    assert as_prompt(marked(text)) == Prompt(text)
+    assert rewritten(Prompt(text), f"{text}\n").mentions == ()
 
 
 @given(TEXTS)

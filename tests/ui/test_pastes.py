@@ -101,6 +101,25 @@ async def test_a_waiting_message_comes_back_as_it_was_written(open_app, server, 
         assert await attached(user) == ["notes.md"]
 
 
+async def test_a_paste_stays_words_when_its_conversation_is_switched_to(open_app):
+    async with open_app() as user:
+        await user.ask()
+        first = user.state.id
+        await write(user)
+    async with open_app() as user:
+        await user.send(f"/resume {first}")
+        await user.see("+ notes.md")
+        assert await attached(user) == ["notes.md"]
+
+
+async def test_a_command_that_fails_gives_its_line_back_as_it_was_written(open_app):
+    async with open_app() as user:
+        await write(user, before="/template absent ")
+        await user.press("enter")
+        await user.see("There is no template")
+        assert user.chat.draft.unsent.mentions == (("notes.md",),)
+
+
 async def test_a_template_attaches_its_own_names_and_typed_ones_but_no_pasted_one(open_app, home):
     (home / "prompts").mkdir(parents=True)
     (home / "prompts/check.md").write_text("By @lease.txt check $ARGUMENTS")

@@ -17,9 +17,9 @@ from tether_tui.config.memory import Memory
 from tether_tui.config.settings import load_settings
 from tether_tui.core import event_loop, limits
 from tether_tui.core.conversation import ConversationState, Prompt
-from tether_tui.core.errors import TetherError, UsageError
+from tether_tui.core.errors import NotFoundError, TetherError, UsageError
 from tether_tui.core.messages import Attachment
-from tether_tui.core.protocol import Compare, New, OpenedConversation, Runtime
+from tether_tui.core.protocol import Compare, New, OpenedConversation, Preview, Runtime, SaveDraft
 from tether_tui.runtime import LocalRuntime
 lazy from tether_tui.cli.linechat.chat import LineChat
 lazy from tether_tui.cli.scrollback.recap import print_last_exchange
@@ -30,6 +30,7 @@ lazy from tether_tui.ui.app import TetherApp
 lazy from tether_tui.ui.preferences import Preferences
 
 _RECAP_SECONDS = 0.3  # how long quitting waits for the last exchange
+_SAVE_SECONDS = 2
 
 
 def preferences(invocation: Invocation) -> Preferences:
@@ -88,15 +89,19 @@ def open_viewer(
             if is_plain or invocation.is_inline:
                 chat = LineChat(runtime, invocation, writer, is_plain=is_plain)
                 conversation = await chat.run(opened, prompt)
-                status = chat.exit_status
+                status, draft = chat.exit_status, chat.saved_draft
             else:
-                conversation = await _run_app(runtime, opened, invocation, prompt, guide)
+                conversation, draft = await _run_app(runtime, opened, invocation, prompt, guide)
                 if isinstance(runtime, LocalRuntime):  # a remote one's replies go on without their viewer
                     runtime.begin_closing()
-                if conversation:
+            if conversation and resume_as and await _was_deleted(runtime, conversation):
+                kept = await _keep_draft(runtime, conversation, draft)
+                writer.write(f"That conversation was deleted, so it cannot be resumed.{kept}\n")
+            elif conversation:
+                if not (is_plain or invocation.is_inline):
                     await _leave_last_exchange(runtime, conversation, invocation, writer)
-            if conversation and resume_as:
-                writer.write(f"To go on: {resume_as} {conversation}\n")
+                if resume_as:
+                    writer.write(f"To go on: {resume_as} {conversation}\n")
         return status
 
     if status := event_loop.run(view()):
@@ -130,7 +135,8 @@ async def _run_app(
     invocation: Invocation,
     prompt: Prompt,
     guide: Guide | None,
-) -> str | None:
+) -> tuple[str | None, Prompt]:
+    """Returns the conversation to come back to, if there is one, and its saved draft."""
     app = TetherApp(runtime, opened, preferences(invocation), invocation.launch.folder, prompt, guide)
     with on_signals(app.leave, "SIGINT", "SIGTERM", "SIGHUP"):
         conversation = await app.run_async()
@@ -138,7 +144,28 @@ async def _run_app(
         output.complain("\n\n".join(["This could not be saved:", *app.unsaved_drafts]))
     if app.return_code:
         sys.exit(app.return_code)
-    return conversation
+    return conversation, app.chat.saver.saved(app.chat.session.id)
+
+
+async def _was_deleted(runtime: Runtime, conversation: str) -> bool:
+    try:
+        await asyncio.wait_for(runtime.call(Preview(conversation)), _RECAP_SECONDS)
+    except (TetherError, TimeoutError) as error:  # a remote runtime may be out of reach
+        return isinstance(error, NotFoundError)
+    return False
+
+
+async def _keep_draft(runtime: Runtime, deleted: str, draft: Prompt) -> str:
+    """The deletion erased a draft that has not changed since, so it is saved again. Returns what to say."""
+    if draft == Prompt(""):
+        return ""
+    try:
+        await asyncio.wait_for(
+            runtime.call(SaveDraft.of(deleted, draft, with_attachments=True)), _SAVE_SECONDS
+        )
+    except TetherError, TimeoutError:
+        return f"\nThis could not be saved:\n\n{draft.text}"
+    return "\nYour draft comes back at the next start."
 
 
 async def _leave_last_exchange(

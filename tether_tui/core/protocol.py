@@ -97,7 +97,7 @@ class ConversationCommand[Answer](Command[Answer], frozen=True):
 
 class New(Command[OpenedConversation], frozen=True):
     options: Options | None = None
-    take_draft: bool = False  # start from a draft that an earlier Tether left unsent
+    take_draft: bool = False  # go back to a draft that was left unstarted, if any, and its own options
     window: str = ""  # as in SaveDraft
 
 
@@ -182,6 +182,10 @@ class Cancel(ConversationCommand[tuple[Prompt, ...]], frozen=True):
 
 class Unqueue(ConversationCommand[tuple[Prompt, ...]], frozen=True):
     """Takes back the steering and queued messages that have not reached the model."""
+
+
+class Reclaim(ConversationCommand[Prompt], frozen=True):
+    """Takes back, as one draft, the messages that were waiting in a runtime that has since ended."""
 
 
 class Approve(ConversationCommand[None], frozen=True):

@@ -70,6 +70,8 @@ class ConversationCommands:
                 return ()
             case commands.Unqueue():
                 return conversation.take_back_waiting()
+            case commands.Reclaim():
+                return await conversation.unsent.reclaim()
 
             case commands.Compare(_, models, again):
                 await comparing.compare(conversation, models, self._choices, again=again)

@@ -65,7 +65,8 @@ class Conversation:
         self.approvals = Approvals(services.toolbox, database)
         self.database = database
         self.journal = Journal(database, self.id, self.notify)
-        self.unsent = Unsent(self.id, database, self.journal)  # stays in this database, even for the tour
+        # It stays in this database, even for the tour.
+        self.unsent = Unsent(self.id, database, self.journal, self.notify)
 
     @property
     def is_busy(self) -> bool:

@@ -112,9 +112,9 @@ class LocalRuntime:
         database, catalog = self.database, self.services.catalog
         match command:
             case commands.New(options, take_draft, window):
-                made = await database.write(conversations.create, database.writers, take_draft=take_draft)
-                conversation = await self.conversation(made)
-                if options:
+                left = await self._claim_unstarted() if take_draft else None
+                conversation = await self.conversation(left or await database.write(conversations.create))
+                if options and not (left and conversation.details.options.model):
                     await self._commands.configure(conversation, options)
                 return await self._opened(conversation, window)
             case commands.Open(start, message, window):
@@ -193,6 +193,10 @@ class LocalRuntime:
             conversation.notify(damage)
             conversation.remarks.append(damage)  # for a script, which shows only what follows its message
         self._launch.audience.while_waiting(self._start_following)
+
+    async def _claim_unstarted(self) -> str | None:
+        on_screen = [one.id for one in self._open.values() if one.is_watched]
+        return await self.database.write(conversations.claim_unstarted, self.database.writers, on_screen)
 
     async def _opened(self, conversation: Conversation, window: str) -> OpenedConversation:
         self._launch.audience.while_waiting(self.services.toolbox.start)

@@ -1,7 +1,7 @@
 """The list of conversations, and what is kept about each beside its log."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from sqlite3 import Connection
 from typing import Any
@@ -38,16 +38,20 @@ class Record(Struct, frozen=True):
     chosen: frozenset[str]  # the options that are stored, which includes those that the user has cleared
 
 
-def create(db: Connection, writers: Writers, *, take_draft: bool) -> str:
+def create(db: Connection) -> str:
     now = time.time()
     unused = """DELETE FROM conversations
         WHERE head IS NULL AND updated < ? AND id NOT IN (SELECT conversation FROM drafts)"""
     db.execute(unused, (now - _UNUSED_SECONDS,))
-    if take_draft and (conversation := drafts.abandoned(db, writers)):
-        drafts.take(db, conversation, writers, DRAFT)  # at once, so that no other process takes it too
-        return conversation
     conversation = new_id()
     db.execute("INSERT INTO conversations (id, created, updated) VALUES (?, ?, ?)", (conversation, now, now))
+    return conversation
+
+
+def claim_unstarted(db: Connection, writers: Writers, on_screen: Collection[str]) -> str | None:
+    """One in which only a draft was left. That is taken at once, so that no other process takes it too."""
+    if conversation := drafts.abandoned(db, writers, on_screen):
+        drafts.take(db, conversation, writers, DRAFT, is_alone=True)
     return conversation
 
 

@@ -4,7 +4,7 @@ A draft's words are a row of `drafts`, and each of its attachments is a file tha
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from sqlite3 import Connection
 
 import msgspec
@@ -25,10 +25,16 @@ class _Marks(Struct, omit_defaults=True):
     folds: tuple[Fold, ...] = ()
 
 
+def can_be_kept(db: Connection, conversation: str) -> bool:
+    """Not once another window has deleted the conversation: nothing would ever show or erase its draft."""
+    return db.execute("SELECT 1 FROM conversations WHERE id = ?", (conversation,)).fetchone() is not None
+
+
 def save(db: Connection, conversation: str, draft: Prompt, writers: Writers, slot: str = "draft") -> None:
     """Saves all but its attachments. A process keeps one in each `slot`, such as a draft and a queue."""
     key = (conversation, writers.own_id(), slot)
-    if draft.text or files.names(db, conversation, _file_prefix(writers.own_id(), slot)):
+    has_content = draft.text or files.names(db, conversation, _file_prefix(writers.own_id(), slot))
+    if has_content and can_be_kept(db, conversation):
         row = (*key, draft.text, time.time(), jsontext.dump(_Marks(draft.mentions, draft.folds)))
         db.execute("INSERT OR REPLACE INTO drafts VALUES (?, ?, ?, ?, ?, ?)", row)
     else:
@@ -41,8 +47,7 @@ def attach(
     """Replaces a slot's attachments. They are saved apart from its text, which changes with every key."""
     prefix = _file_prefix(writers.own_id(), slot)
     files.release_all(db, conversation, prefix)
-    # If another window has deleted the conversation, nothing would ever erase them.
-    if db.execute("SELECT 1 FROM conversations WHERE id = ?", (conversation,)).fetchone():
+    if can_be_kept(db, conversation):
         for position, attachment in enumerate(attachments):
             files.put(db, conversation, f"{prefix}{position}", msgspec.msgpack.encode(attachment))
     save(db, conversation, _words(db, conversation, writers.own_id(), slot), writers, slot)
@@ -61,16 +66,15 @@ def take(
             return not writers.is_alive(writer)
         return its_slot == slot or (is_alone and its_slot != "queue")
 
-    # A queued message was typed before the draft that follows it, whichever was saved last.
-    query = "SELECT writer, slot FROM drafts WHERE conversation = ? ORDER BY slot != 'queue', updated"
-    found: list[Prompt] = []
-    for row in db.execute(query, (conversation,)).fetchall():
-        if is_free(*row):
-            draft = _remove(db, conversation, *row)
-            is_repeat = any(draft.text == other.text for other in found)
-            found.append(Prompt("", draft.attachments) if is_repeat else draft)
-    _put(db, conversation, taken := as_one_draft(found), writers, slot)
+    _put(db, conversation, taken := _remove_all(db, conversation, is_free), writers, slot)
     return taken
+
+
+def reclaim(db: Connection, conversation: str, writers: Writers) -> Prompt:
+    """Removes the queues of ended processes. Their drafts stay: an attached window may still show one."""
+    return _remove_all(
+        db, conversation, lambda writer, slot: slot == "queue" and not writers.is_alive(writer)
+    )
 
 
 def take_over(db: Connection, conversation: str, writers: Writers, slot: str) -> None:
@@ -80,18 +84,38 @@ def take_over(db: Connection, conversation: str, writers: Writers, slot: str) ->
         _put(db, conversation, _remove(db, conversation, writer, slot), writers, slot)
 
 
-def abandoned(db: Connection, writers: Writers) -> str | None:
-    """The newest conversation in which an ended process left a draft, and nothing was ever sent."""
+def abandoned(db: Connection, writers: Writers, on_screen: Collection[str] = ()) -> str | None:
+    """The newest conversation in which a draft was left, and nothing was ever sent.
+
+    It was left by a process that has ended, or by this one if none of its windows has it `on_screen`.
+    """
     query = """SELECT id, writer FROM drafts JOIN conversations ON id = conversation
         WHERE head IS NULL ORDER BY drafts.updated DESC"""
     rows: list[tuple[str, str]] = db.execute(query).fetchall()
-    in_use = {conversation for conversation, writer in rows if writers.is_alive(writer)}
+    in_use = {
+        conversation
+        for conversation, writer in rows
+        if writer != writers.own_id() and writers.is_alive(writer)
+    }.union(on_screen)
     return next((conversation for conversation, _ in rows if conversation not in in_use), None)
 
 
 def _put(db: Connection, conversation: str, draft: Prompt, writers: Writers, slot: str) -> None:
     save(db, conversation, draft, writers, slot)
     attach(db, conversation, draft.attachments, writers, slot)
+
+
+def _remove_all(db: Connection, conversation: str, is_wanted: Callable[[str, str], bool]) -> Prompt:
+    """Joins the drafts that are wanted, which is asked of each one's writer and slot."""
+    # A queued message was typed before the draft that follows it, whichever was saved last.
+    query = "SELECT writer, slot FROM drafts WHERE conversation = ? ORDER BY slot != 'queue', updated"
+    found: list[Prompt] = []
+    for row in db.execute(query, (conversation,)).fetchall():
+        if is_wanted(*row):
+            draft = _remove(db, conversation, *row)
+            is_repeat = any(draft.text == other.text for other in found)
+            found.append(Prompt("", draft.attachments) if is_repeat else draft)
+    return as_one_draft(found)
 
 
 def _remove(db: Connection, conversation: str, writer: str, slot: str) -> Prompt:

@@ -63,6 +63,8 @@ def as_prompt(marked_text: str) -> Prompt:
 
 def rewritten(before: Prompt, text: str) -> Prompt:
     """What an editor or a template made of `before`. A name that is new in it counts as typed."""
+    if text == before.text:
+        return before
     old = _without_quoting(marked(before.text, before.mentions))
     typed = {name for readings in before.mentions for name in readings}
     mentions = (

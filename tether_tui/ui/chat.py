@@ -13,9 +13,18 @@ from textual import events, getters
 from textual.worker import Worker, get_current_worker
 
 from tether_tui.core.conversation import ConversationState, Prompt
-from tether_tui.core.events import ApprovalRequested, Envelope, MessageCompleted, TurnCompleted
-from tether_tui.core.protocol import Approve, GetBriefing, Runtime
+from tether_tui.core.errors import failure_of
+from tether_tui.core.events import (
+    ApprovalRequested,
+    ConnectionChanged,
+    ConversationReset,
+    Envelope,
+    MessageCompleted,
+    TurnCompleted,
+)
+from tether_tui.core.protocol import Approve, GetBriefing, Reclaim, Runtime
 from tether_tui.core.request import TOUR
+from tether_tui.render.rows import Span
 from tether_tui.render.targets import OpenImage
 from tether_tui.ui.composer.composer import Composer
 from tether_tui.ui.composer.draft import savable
@@ -67,13 +76,14 @@ class ChatScreen(ChatLayout):
         self.is_ready = asyncio.Event()  # the conversation is open, and has a model if one could be found
         self.sending = asyncio.Lock()  # messages leave in the order they were written
         self.outgoing: list[Prompt] = []  # out of the composer, and not yet with the runtime
-        self.unstarted: list[str] = []  # conversations that were left with a draft and no message
         self.key_time = 0.0  # of the latest key, by `time.perf_counter`
         self.last_interrupt = -math.inf
         self.stops = 0  # how many the user has asked for
         self.is_stop_unanswered = False
         self._action_starts: WeakKeyDictionary[Worker[None], float] = WeakKeyDictionary()
         self._asker: Worker[None] | None = None  # of the latest panel
+        self._waiting_in: str | None = None  # the conversation on screen, while messages wait in it
+        self._connection_remark: tuple[Span, ...] | None = None
 
     def on_mount(self) -> None:
         self.session.store.subscribe(ConversationState.without_arriving_words, self._feed_layout)
@@ -128,6 +138,11 @@ class ChatScreen(ChatLayout):
         if asker in self._action_starts:
             self._action_starts[asker] = time.monotonic()
         return answer
+
+    def report(self, error: Exception) -> None:
+        super().report(error)
+        if failure_of(error).kind == "connection":
+            self._connection_remark = self.remark.spans
 
     def note_unsent(self) -> None:
         """A message stays in the saved draft until the runtime has it, so that a crash cannot lose it."""
@@ -209,9 +224,25 @@ class ChatScreen(ChatLayout):
 
     def _on_envelope(self, envelope: Envelope) -> None:
         self.frames.request(is_urgent=isinstance(envelope.data, MessageCompleted) or self._has_first_words)
+        if isinstance(envelope.data, ConnectionChanged | ConversationReset) and self.state.is_connected:
+            self._catch_up()
+        self._waiting_in = self.state.id if self.state.steering or self.state.queue else None
         reason = _CALLS_FOR_ATTENTION.get(type(envelope.data))
         if reason and self.preferences.notify and not self.app.app_focus:
             desktop.call_for_attention(reason, self.app.write_control)
+
+    def _catch_up(self) -> None:
+        """The runtime is there again, and may be another. After a quick restart, only a reset tells of it."""
+        if self.remark.spans is self._connection_remark:
+            self._remark()
+        if self._waiting_in == self.state.id:
+            self.start(self._reclaim())
+
+    async def _reclaim(self) -> None:
+        async with self.sending:  # so that the conversation cannot be switched meanwhile
+            if (waiting := await self.session.call(Reclaim(self.session.id))) != Prompt(""):
+                self.draft.put_back(waiting)
+                self.tell("The waiting messages were not sent, and are back in your draft.")
 
     @property
     def _has_first_words(self) -> bool:

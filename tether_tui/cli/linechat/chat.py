@@ -44,6 +44,10 @@ class LineChat:
         self._is_stopping = False
         self.exit_status = 0  # as for --send. Someone at a terminal has seen each error, so there it stays 0.
 
+    @property
+    def saved_draft(self) -> Prompt:
+        return self._drafts.saved
+
     async def run(self, opened: protocol.OpenedConversation, first: Prompt) -> str | None:
         """Returns the conversation's id if there is anything in it."""
         self._chat = asyncio.create_task(self._converse(opened, first))

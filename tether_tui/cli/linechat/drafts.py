@@ -29,6 +29,10 @@ class Drafts:
         self._saved: dict[str, Prompt] = {}  # by conversation
         self._is_due = False
 
+    @property
+    def saved(self) -> Prompt:
+        return self._saved.get(self._session.state.id, _EMPTY)
+
     def take_up(self) -> None:
         """Offers the draft that came with a conversation that has just been opened."""
         draft, self._session.draft = self._session.draft, _EMPTY

@@ -4,13 +4,13 @@ import asyncio
 import importlib
 import re
 from contextlib import suppress
-from typing import Literal
 
 from msgspec.structs import replace
 
+from tether_tui.config.exports import format_for
 from tether_tui.config.files import write_private
 from tether_tui.core import protocol
-from tether_tui.core.conversation import Prompt
+from tether_tui.core.conversation import Prompt, as_one_draft
 from tether_tui.core.errors import NotFoundError, TetherError, UsageError
 from tether_tui.core.protocol import Hit, OpenedConversation
 from tether_tui.core.request import Options
@@ -26,7 +26,6 @@ from tether_tui.ui.widgets.choices import Choice
 
 _ID = re.compile(r"[0-9a-f]{12,}")
 _LOOKED_THROUGH = 50  # conversations, for the recent ones that are not one-shot questions
-_FORMATS: dict[str, Literal["json", "html"]] = {".json": "json", ".html": "html", ".htm": "html"}
 _WATCH_SECONDS = 0.5
 
 
@@ -37,7 +36,6 @@ async def switch_to(chat: ChatScreen, opened: OpenedConversation) -> None:
     async with chat.sending:  # a message on its way out belongs to the conversation being left
         chat.saver.note(chat.session.id, unsent := chat.draft.unsent)
         if unsent != Prompt("") and not (chat.state.messages or chat.state.is_busy):  # so it is in no list
-            chat.unstarted.append(chat.session.id)
             chat.tell(f"Your draft is kept, and {chat.keymap.key_of('new') or '/new'} goes back to it.")
         await _show(chat, opened.id, chat.saver.open(opened))
 
@@ -45,7 +43,7 @@ async def switch_to(chat: ChatScreen, opened: OpenedConversation) -> None:
 async def _show(chat: ChatScreen, conversation: str, draft: Prompt) -> None:
     leaves_one_running = chat.state.is_busy
     chat.session.id = conversation
-    chat.draft.replace(draft)
+    chat.draft.take_up(draft)
     await chat.session.show(conversation)
     chat.start(load_overview(chat))
     if leaves_one_running:
@@ -68,18 +66,16 @@ async def _watch_the_others(chat: ChatScreen) -> None:
 @action("Conversations", "Start a new conversation, taking the draft along", "ctrl+n", command=True)
 async def new(chat: ChatScreen, options: Options | None = None) -> None:
     """The choice of model comes along too. With no draft, it goes back to one that was left unstarted."""
-    if chat.unstarted and options is None and chat.draft.unsent == Prompt(""):
-        with suppress(NotFoundError):  # another window may have taken it and deleted it
-            await switch_to(chat, await chat.session.call(protocol.Open(chat.unstarted.pop())))
-            return
+    goes_back = options is None and chat.draft.unsent == Prompt("")
     async with chat.sending:
         if options is None:
             await chat.is_ready.wait()
             options = replace(chat.state.options, schema=None)
-        opened = await chat.session.call(protocol.New(options))
+        if goes_back:
+            await chat.saver.save()  # the one that was left a moment ago may not be stored yet
+        opened = await chat.session.call(protocol.New(options, take_draft=goes_back))
         chat.saver.note(chat.session.id, Prompt(""))
-        chat.saver.open(opened)
-        await _show(chat, opened.id, chat.draft.unsent)
+        await _show(chat, opened.id, as_one_draft([chat.saver.open(opened), chat.draft.unsent]))
 
 
 @action("Conversations", "Switch to another conversation", "ctrl+s", argument="text")
@@ -170,8 +166,7 @@ async def export(chat: ChatScreen, name: str) -> None:
     path = path_in(chat.folder, name or f"{stem}.md")
     if path.exists():
         raise UsageError(f"{path} already exists.", "Give another name: /export NAME")
-    text = await chat.session.call(
-        protocol.Export(chat.session.id, _FORMATS.get(path.suffix.lower(), "markdown"))
-    )
+    form, warning = format_for(path)
+    text = await chat.session.call(protocol.Export(chat.session.id, form))
     await asyncio.to_thread(write_private, path, text)
-    chat.tell(f"Saved as {path}")
+    chat.tell(f"{warning} Saved as {path}".lstrip())

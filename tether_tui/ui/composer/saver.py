@@ -32,6 +32,10 @@ class DraftSaver:
             self._latest[conversation] = self.unsaved[conversation] = draft
             self._changed.set()
 
+    def saved(self, conversation: str) -> Prompt:
+        """Its draft, unless that still has to be saved."""
+        return Prompt("") if conversation in self.unsaved else self._latest.get(conversation, Prompt(""))
+
     def forget(self, conversation: str) -> None:
         self._latest.pop(conversation, None)
         self._attached.pop(conversation, None)
