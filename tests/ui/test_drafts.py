@@ -2,6 +2,7 @@
 
 import subprocess
 from contextlib import ExitStack, closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -89,29 +90,48 @@ async def test_ctrl_n_goes_back_to_a_draft_with_its_own_model_and_takes_none_fro
         assert (user.draft, user.state.options.model) == ("mine", "custom/own")
 
 
-def test_waiting_messages_come_back_as_soon_as_a_killed_server_does(flags, server, folder):
-    server.plan(Say(["so far", ""], frames=1, stalls=True))
+@pytest.fixture
+def attached(flags, folder):
+    """A window on a server of its own. `kill` ends the server, and `serve` starts one on the same port."""
     with ExitStack() as stack:
 
-        def serve(port):
-            command, variables = [*TETHER, *flags, "serve", "--port", port], environment(TETHER_TOKEN="t")
+        def serve():
+            command = [*TETHER, *flags, "serve", "--port", link.url.rpartition(":")[2]]
+            variables = environment(TETHER_TOKEN="t")
             process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, env=variables))
             stack.callback(process.kill)
-            return process, process.stdout.readline().decode().split()[-1]
+            link.kill, link.url = process.kill, process.stdout.readline().decode().split()[-1]
 
-        first, url = serve("0")
-        line = ["--home", str(folder / "client"), "attach", url]
-        terminal = stack.enter_context(closing(Terminal(line, folder, TETHER_TOKEN="t")))
-        for text, shown in [("", "ready"), ("hi", "so far"), ("steer", "step steer"), ("/queue on", "d on")]:
-            terminal.send(text)
-            terminal.wait_for(shown)
-        terminal.type("typed")
-        terminal.wait_for("› typed")
-        first.kill()
+        link = SimpleNamespace(serve=serve, url=":0")
+        serve()
+        line = ["--home", str(folder / "client"), "attach", link.url]
+        link.terminal = stack.enter_context(closing(Terminal(line, folder, TETHER_TOKEN="t")))
+        link.terminal.wait_for("○ ready")
+        yield link
+
+
+@pytest.mark.parametrize("is_long_gone", [True, False])
+def test_waiting_messages_come_back_as_soon_as_a_killed_server_does(server, attached, is_long_gone):
+    server.plan(Say(["so far", ""], frames=1, stalls=True))
+    terminal = attached.terminal
+    for text, shown in [("hi", "so far"), ("steer", "next step steer"), ("/queue later", "queued later")]:
+        terminal.send(text)
+        terminal.wait_for(shown)
+    terminal.type("typed")
+    terminal.wait_for("› typed")
+    attached.kill()
+    if is_long_gone:
         terminal.wait_for("is lost")
-        terminal.type("\x1b")
-        terminal.wait_for("Cannot reach")
-        serve(url.rpartition(":")[2])
-        terminal.wait_for(" › steer\n\n   on\n\n   typed\n")
-        wait_until(lambda: "Cannot reach" not in terminal.text, lambda: terminal.text)
-        assert terminal.text.count("typed") == 1
+    attached.serve()
+    terminal.wait_for(" › steer\n\n   later\n\n   typed\n")
+    assert terminal.text.count("typed") == 1
+
+
+def test_a_remark_that_the_server_cannot_be_reached_goes_when_it_can(attached):
+    terminal = attached.terminal
+    attached.kill()
+    terminal.wait_for("not connected")
+    terminal.type("\x1b")
+    terminal.wait_for("Cannot reach")
+    attached.serve()
+    wait_until(lambda: "Cannot reach" not in terminal.text, lambda: terminal.text)

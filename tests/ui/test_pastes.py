@@ -114,9 +114,9 @@ async def test_a_paste_stays_words_when_its_conversation_is_switched_to(open_app
 
 async def test_a_command_that_fails_gives_its_line_back_as_it_was_written(open_app):
     async with open_app() as user:
-        await write(user, before="/template absent ")
+        await write(user, before="/no:such ")
         await user.press("enter")
-        await user.see("There is no template")
+        await eventually(lambda: user.draft)
         assert user.chat.draft.unsent.mentions == (("notes.md",),)
 
 
