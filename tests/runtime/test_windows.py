@@ -12,7 +12,7 @@ from tests.support.terminal import PATIENCE
 from tether_tui.core import events
 from tether_tui.core.errors import TetherError
 from tether_tui.core.messages import Attachment
-from tether_tui.core.protocol import Configure, New, Open, Regenerate, Rename, SaveDraft, Send, Steer
+from tether_tui.core.protocol import Approve, Configure, New, Open, Regenerate, Rename, SaveDraft, Send, Steer
 from tether_tui.core.request import Options
 
 STALLING = Say(["partial", ""], frames=1, stalls=True)
@@ -187,3 +187,15 @@ async def test_quitting_does_not_wait_for_a_lock_and_hands_over_every_word(chat,
         await chat.do(Send, "queued")
         with pytest.raises(TetherError, match=r"partial\n\nqueued"):
             await asyncio.wait_for(chat.quit(), PATIENCE)
+
+
+async def test_a_result_is_shown_while_the_window_that_got_it_is_still_answering(chat, server, reopen):
+    server.plan(Say("", calls=[("run_command", {"command": "echo done"})]), STALLING)
+    await chat.do(Send, "one")
+    question = await chat.until(events.ApprovalRequested)
+    other = await reopen()
+    assert other.state.messages[1].calls[0].result is None
+    await chat.do(Approve, question.id, "once")
+    await other.until_state(lambda state: state.messages[1].calls[0].result)
+    assert "done" in other.state.messages[1].calls[0].result.content
+    assert (await chat.runtime.conversation(chat.id)).is_busy

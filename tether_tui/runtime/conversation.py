@@ -34,7 +34,6 @@ class OtherWindows(Struct):
     have_clashed: bool = False  # so it keeps to its own branch
     last_seen: tuple[str | None, tuple[str, ...]] | None = None  # the stored head and runs
     own_turn: str = ""  # the last that was started here
-    read_again: set[str] = set()  # messages, for the results of their calls
 
 
 class Conversation:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from tether_tui.agent.undoable import settle_interrupted
 from tether_tui.core.errors import NotFoundError
+from tether_tui.core.messages import Message
 from tether_tui.runtime.conversation import Conversation
 from tether_tui.sessions import comparisons, conversations, recovery, tree
 from tether_tui.sessions.comparisons import Position
@@ -32,11 +33,11 @@ async def follow(conversation: Conversation, *, is_sending: bool = False) -> Non
         return
     conversation.details.follow(record, conversation.can_switch_to)
     conversation.announce()
+    await _show_late_results(conversation)
     if is_answered_elsewhere:
         if is_sending:
             _part_ways(conversation, _ANSWERING)
         return
-    await _show_late_results(conversation)
     if _is_at(conversation.position, record):
         conversation.others.have_clashed = False
     elif is_sending or conversation.others.last_seen != (record.head, record.runs):
@@ -72,13 +73,24 @@ async def _catch_up(conversation: Conversation, record: Record, is_sending: bool
 
 
 async def _show_late_results(conversation: Conversation) -> None:
-    """Calls that were read while another window was running them have their results by now."""
+    """Calls that were read while another window was running them may have their results by now."""
     state = conversation.view.state
     shown = (message for branch in (state, *state.runs) for message in branch.messages)
-    unanswered = {message.id for message in shown if any(call.result is None for call in message.calls)}
-    if unanswered - conversation.others.read_again:
-        conversation.others.read_again = unanswered
+    waiting = [message for message in shown if _unanswered(message)]
+    if waiting and await conversation.database.read(_has_new_results, conversation.id, waiting):
         await conversation.show(conversation.position)
+
+
+def _has_new_results(db: Connection, conversation: str, shown: list[Message]) -> bool:
+    return any(
+        _unanswered(stored) < _unanswered(message)
+        for message in shown
+        for stored in tree.path(db, conversation, message.id, 1)
+    )
+
+
+def _unanswered(message: Message) -> int:
+    return sum(call.result is None for call in message.calls)
 
 
 def _part_ways(conversation: Conversation, remark: str) -> None:
