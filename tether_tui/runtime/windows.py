@@ -77,7 +77,9 @@ async def _show_late_results(conversation: Conversation) -> None:
     state = conversation.view.state
     shown = (message for branch in (state, *state.runs) for message in branch.messages)
     waiting = [message for message in shown if _unanswered(message)]
-    if waiting and await conversation.database.read(_has_new_results, conversation.id, waiting):
+    if not waiting:
+        return
+    if await conversation.database.read(_has_new_results, conversation.id, waiting):
         await conversation.show(conversation.position)
 
 
