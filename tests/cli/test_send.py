@@ -140,7 +140,7 @@ def test_a_pipe_gets_the_text_exactly_and_no_command_lets_it_control_a_terminal(
         ),
         (
             "import tether_tui.cli.root, tether_tui.ui.app",
-            ["httpx", "pydantic", "genai_prices", "mcp", "pylatexenc", "pathspec"],
+            ["httpx", "pydantic", "genai_prices", "mcp", "pathspec", "pygments"],
         ),
     ],
 )

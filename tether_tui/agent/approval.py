@@ -13,10 +13,10 @@ from tether_tui.core.protocol import Grant
 from tether_tui.core.questions import Approval, Verdict
 from tether_tui.sessions import grants
 from tether_tui.sessions.database import Database
-from tether_tui.tools.prefixes import offered_prefixes
 from tether_tui.tools.rules import Rule, is_covered, uncovered_commands
 from tether_tui.tools.tool import Plan
 from tether_tui.tools.toolbox import Toolbox
+lazy from tether_tui.tools.prefixes import offered_prefixes
 
 
 class _Permission(Struct, frozen=True):
@@ -41,9 +41,12 @@ class Approvals:
         self._toolbox = toolbox
         self._database = database
         self._granted: list[_Permission] = []  # for this conversation
-        # A URI, since a folder's name can hold bytes that the database would refuse.
-        self._folder = toolbox.folder.as_uri()
         self._one_at_a_time = asyncio.Lock()  # an answer may settle the questions behind it
+
+    @property
+    def _folder(self) -> str:
+        """A URI, since a folder's name can hold bytes that the database would refuse."""
+        return self._toolbox.folder.as_uri()  # not at start-up: pathlib imports an HTTP client for this
 
     async def denial_reason(
         self, call: ToolCall, plan: Plan, ask: Callable[[Approval], Awaitable[Verdict]]

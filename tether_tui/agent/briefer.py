@@ -1,10 +1,10 @@
 """Finds out what the model should be told: the date, the place, and a trusted project's instructions."""
 
-import platform
-import shutil
 from collections.abc import Callable, Sequence
 from datetime import date
 from pathlib import Path
+lazy import platform
+lazy import shutil
 
 from msgspec.structs import replace
 
@@ -17,7 +17,7 @@ from tether_tui.core.protocol import BriefingStatus
 from tether_tui.core.request import Options
 from tether_tui.core.text import encodable
 from tether_tui.core.threads import stoppable
-from tether_tui.sources.instructions import find_instructions, read_instructions
+lazy from tether_tui.sources.instructions import find_instructions, read_instructions
 
 
 class Briefer:

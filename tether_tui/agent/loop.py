@@ -5,8 +5,6 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from tether_tui.agent.calls import run_calls, skip_calls
-from tether_tui.agent.compaction import compact, is_nearly_full
 from tether_tui.agent.reply import Reply
 from tether_tui.agent.requests import make_request
 from tether_tui.agent.retry import with_retries
@@ -20,6 +18,8 @@ from tether_tui.core.text import counted
 from tether_tui.core.threads import stoppable
 from tether_tui.sessions.entries import UserMessage
 from tether_tui.tools.tool import Tool
+lazy from tether_tui.agent.calls import run_calls, skip_calls
+lazy from tether_tui.agent.compaction import compact, is_nearly_full
 
 Work = Callable[[Turn], Awaitable[Outcome]]
 

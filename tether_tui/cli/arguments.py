@@ -3,8 +3,8 @@
 Click takes a group's flags only before its subcommand, and knows nothing of a prompt without quotes.
 """
 
-import difflib
 from collections import deque
+lazy import difflib
 
 import click
 from msgspec import Struct

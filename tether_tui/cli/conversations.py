@@ -18,12 +18,13 @@ from tether_tui.core import event_loop, jsontext
 from tether_tui.core.errors import TetherError, UsageError
 from tether_tui.core.protocol import Open
 from tether_tui.core.text import encodable, one_line
-from tether_tui.llm.images import remove_images
-from tether_tui.sessions import catalogue, deletion, exporting, log, recovery
+from tether_tui.sessions import catalogue, log, recovery
 from tether_tui.sessions import search as index
 from tether_tui.sessions.catalogue import Listing
 from tether_tui.sessions.damage import at_most
 from tether_tui.sessions.database import Database
+lazy from tether_tui.llm.images import remove_images
+lazy from tether_tui.sessions import deletion, exporting
 lazy from tether_tui.sessions.importers.storing import import_paths
 
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")

@@ -1,12 +1,12 @@
 """Reads the files that people write, and says where a fault is."""
 
-import difflib
 import json
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+lazy import difflib
 lazy import tomllib
 
 import msgspec

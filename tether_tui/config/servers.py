@@ -2,11 +2,11 @@
 
 import re
 import shlex
-import shutil
 from collections.abc import Mapping
 from os.path import expanduser
 from pathlib import Path
 from typing import Any
+lazy import shutil
 
 import msgspec
 from msgspec.structs import replace

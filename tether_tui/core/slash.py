@@ -1,9 +1,9 @@
 """Tells a slash command from a message, by one rule for the app and the line chat."""
 
-import difflib
 import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
+lazy import difflib
 
 from tether_tui.core.errors import UsageError
 

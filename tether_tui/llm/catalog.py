@@ -19,13 +19,13 @@ from tether_tui.core.inspection import Trace
 from tether_tui.core.messages import Usage
 from tether_tui.core.protocol import ProviderStatus
 from tether_tui.core.request import ModelInfo
-from tether_tui.llm import login
 from tether_tui.llm.client import Client
 from tether_tui.llm.families import profile
-from tether_tui.llm.images import save_image
 from tether_tui.llm.inquiries import Inquiries
 from tether_tui.llm.prices import Prices
 from tether_tui.llm.wires import wire_for
+lazy from tether_tui.llm import login
+lazy from tether_tui.llm.images import save_image
 lazy from tether_tui.llm.network import NetworkClient
 lazy from tether_tui.llm.replay import ReplayClient
 

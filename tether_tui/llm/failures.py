@@ -1,11 +1,11 @@
 """Turns whatever a server says went wrong into a Failure, with the next step."""
 
-import html
 import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
+lazy import html
 lazy from email.utils import parsedate_to_datetime
 
 from msgspec.structs import replace

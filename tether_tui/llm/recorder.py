@@ -26,7 +26,7 @@ from tether_tui.core.updates import (
     Update,
 )
 from tether_tui.llm.client import Client
-from tether_tui.llm.script import (
+lazy from tether_tui.llm.script import (
     CitationStep,
     ErrorStep,
     ScriptedReply,

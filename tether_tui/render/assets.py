@@ -12,11 +12,11 @@ from msgspec import Struct
 
 from tether_tui.core.errors import TetherError
 from tether_tui.core.text import encodable
-from tether_tui.render import kitty
-from tether_tui.render.code import find_lexer
 from tether_tui.render.figures import Figure, diagram_figure, picture_figure
 from tether_tui.render.targets import OpenImage
 from tether_tui.render.workers import run_worker
+lazy from tether_tui.render import kitty
+lazy from tether_tui.render.code import find_lexer
 
 _MOST_KEPT = 256
 

@@ -6,11 +6,11 @@ from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
 from msgspec import Struct
-from pygments.lexer import Lexer
+lazy from pygments.lexer import Lexer
 
 from tether_tui.core.text import revealed
-from tether_tui.render.code import highlighted
 from tether_tui.render.rows import Row, Span, cut, with_role, wrap
+lazy from tether_tui.render.code import highlighted
 
 _HUNK_HEADER = re.compile(r"@@ -(\d{1,12})(?:,\d+)? \+(\d{1,12})")
 _SPELLED_OUT = re.compile(r"(?:‹U\+\w+›)+")

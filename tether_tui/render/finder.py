@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from tether_tui.core.messages import Message
 from tether_tui.render.layout import rows_of
-from tether_tui.render.message import opened_where, searchable_text
 from tether_tui.render.parts import Part
 from tether_tui.render.pieces import Piece
 from tether_tui.render.rows import Row
 from tether_tui.render.viewport import Place, Point, Viewport
+lazy from tether_tui.render.message import opened_where, searchable_text
 
 _MARKUP = str.maketrans("", "", "*`\\")
 _BATCH = 500  # messages or parts searched before other tasks get a turn

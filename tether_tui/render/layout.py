@@ -5,16 +5,16 @@ from functools import lru_cache
 from typing import Any, assert_never
 
 from msgspec.structs import replace
-from pygments.lexer import Lexer
+lazy from pygments.lexer import Lexer
 
-from tether_tui.render import assets, code, unformatted
+from tether_tui.render import assets, unformatted
 from tether_tui.render.diffs import DiffPart
 from tether_tui.render.figures import first_that_fits
 from tether_tui.render.parts import Diagram, Label, Part, Picture
 from tether_tui.render.pieces import PLAIN_CHARACTERS, Piece
 from tether_tui.render.rows import Row, Span, clipped, spread, width_of_spans, with_role, with_target, wrap
 from tether_tui.render.targets import CopyCode, ToggleFold
-lazy from tether_tui.render import prose, tables
+lazy from tether_tui.render import code, prose, tables
 
 MEASURE = 100  # the longest line of prose: past it, the eye loses its way back to the next
 _COPY = with_target([("copy", "muted")], CopyCode())

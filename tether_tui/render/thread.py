@@ -6,7 +6,7 @@ from itertools import accumulate
 from tether_tui.core.conversation import ConversationState
 from tether_tui.core.messages import Message
 from tether_tui.render.continuation import rejoined
-from tether_tui.render.message import TurnPosition
+lazy from tether_tui.render.message import TurnPosition
 
 # A message's share of the scrollbar, in characters: a long prompt is folded, and even one word takes rows.
 _HEAVIEST_PROMPT = 600

@@ -16,13 +16,13 @@ from tether_tui.core.conversation import ConversationState
 from tether_tui.core.messages import Message
 from tether_tui.render import assets
 from tether_tui.render.layout import asset_of, rows_of
-from tether_tui.render.message import MessageView, TurnPosition
 from tether_tui.render.parts import Diagram, Part, Picture
 from tether_tui.render.pieces import Piece
 from tether_tui.render.rows import Row, Span, targets_in
 from tether_tui.render.targets import OpenImage, OpenLink
 from tether_tui.render.thread import Thread
 lazy from tether_tui.render.markdown.inline import inline_spans
+lazy from tether_tui.render.message import MessageView, TurnPosition
 
 _KEPT_VIEWS = 300
 _PARSE_SECONDS = 0.02  # in one frame

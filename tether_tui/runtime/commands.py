@@ -15,16 +15,7 @@ from tether_tui.core.events import HistoryPage
 from tether_tui.core.questions import Approval, Form, FormAnswer, Verdict
 from tether_tui.core.request import TOUR, Options
 from tether_tui.core.text import one_line
-from tether_tui.runtime import (
-    branches,
-    comparing,
-    inspection,
-    plans,
-    playback,
-    readying,
-    sending,
-    tool_commands,
-)
+from tether_tui.runtime import branches, plans, playback, readying, sending, tool_commands
 from tether_tui.runtime.audience import Audience
 from tether_tui.runtime.choices import Choices
 from tether_tui.runtime.conversation import Conversation
@@ -32,6 +23,7 @@ from tether_tui.runtime.details import differences
 from tether_tui.runtime.errands import Errands
 from tether_tui.sessions import tree
 from tether_tui.sessions.database import Database
+lazy from tether_tui.runtime import comparing, inspection
 lazy from tether_tui.sessions import exporting
 
 

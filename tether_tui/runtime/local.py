@@ -18,7 +18,6 @@ from tether_tui.core.protocol import (
     OpenedConversation,
 )
 from tether_tui.core.text import encodable
-from tether_tui.llm.images import remove_images
 from tether_tui.runtime import branches, windows
 from tether_tui.runtime.choices import Choices
 from tether_tui.runtime.commands import ConversationCommands
@@ -27,8 +26,10 @@ from tether_tui.runtime.details import Details, without_cleared
 from tether_tui.runtime.errands import Errands
 from tether_tui.runtime.launch import Launch
 from tether_tui.runtime.profiles import save_profile
-from tether_tui.sessions import catalogue, comparisons, conversations, deletion, search, tree
+from tether_tui.sessions import catalogue, comparisons, conversations, search, tree
 from tether_tui.sessions.database import Database
+lazy from tether_tui.llm.images import remove_images
+lazy from tether_tui.sessions import deletion
 
 FOLLOW_SECONDS = 1.0  # between looks at what other windows have done
 _PREVIEW_MESSAGES = 4

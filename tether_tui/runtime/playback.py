@@ -5,10 +5,11 @@ from contextlib import suppress
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import CONTINUATION
-from tether_tui.runtime import comparing, sending
+from tether_tui.runtime import sending
 from tether_tui.runtime.choices import Choices
 from tether_tui.runtime.conversation import Conversation
 lazy from tether_tui.llm.script import ScriptedReply
+lazy from tether_tui.runtime import comparing
 
 
 async def play(conversation: Conversation, choices: Choices) -> None:

@@ -10,7 +10,8 @@ from msgspec import Meta, Struct
 
 from tether_tui.core.request import Options
 from tether_tui.core.text import one_line
-from tether_tui.sessions import conversations, damage, deletion
+from tether_tui.sessions import conversations, damage
+lazy from tether_tui.sessions import deletion
 
 ConversationId = Annotated[str, Meta(pattern=r"\A[0-9a-z_-]{1,64}\Z")]
 

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from tether_tui.core import jsontext
 from tether_tui.core.errors import NotFoundError
 from tether_tui.core.messages import Message
-from tether_tui.sessions import attachments, chunks, damage, deletion, search
+from tether_tui.sessions import attachments, chunks, damage, search
 from tether_tui.sessions.entries import (
     ENTRY_TYPES,
     AssistantChunk,
@@ -29,6 +29,7 @@ from tether_tui.sessions.entries import (
     message_of,
 )
 from tether_tui.sessions.writers import Writers
+lazy from tether_tui.sessions import deletion
 
 _OF_MESSAGE = "conversation = ? AND message = ? AND type = ?"
 

@@ -8,7 +8,8 @@ import time
 from collections.abc import Callable
 from sqlite3 import Connection
 
-from tether_tui.sessions import damage, deletion, log, search
+from tether_tui.sessions import damage, log, search
+lazy from tether_tui.sessions import deletion
 
 # A process that waits for the lock tries again at least every 10 ms, so it cannot miss a pause this long.
 PAUSE_SECONDS = 0.015

@@ -15,7 +15,6 @@ from tether_tui.core.questions import Ask
 from tether_tui.core.request import ToolSpec
 from tether_tui.core.threads import stoppable
 from tether_tui.tools.mcp import McpServers
-from tether_tui.tools.mcp.setup import Setup
 from tether_tui.tools.mcp.tokens import TokenStore
 from tether_tui.tools.names import unique_name, valid_name
 from tether_tui.tools.rules import Rule
@@ -25,6 +24,7 @@ from tether_tui.tools.workspace import Workspace
 lazy from tether_tui.tools.builtin import ToolContext
 lazy from tether_tui.tools.command import RunCommand
 lazy from tether_tui.tools.fetching import FetchUrl
+lazy from tether_tui.tools.mcp.setup import Setup
 lazy from tether_tui.tools.reading import ListFiles, ReadFile
 lazy from tether_tui.tools.searching import SearchFiles
 lazy from tether_tui.tools.writing import EditFile, WriteFile

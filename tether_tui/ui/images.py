@@ -2,20 +2,20 @@
 
 import asyncio
 import atexit
-import mimetypes
 import os
-import shutil
-import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+lazy import mimetypes
+lazy import shutil
+lazy import tempfile
 
 from tether_tui.core.errors import UsageError
 from tether_tui.core.protocol import ReadAttachment
-from tether_tui.render import kitty
 from tether_tui.render.targets import OpenImage
 from tether_tui.ui.session import Session
 from tether_tui.ui.terminal import desktop
+lazy from tether_tui.render import kitty
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")  # the system might run a file of another kind
 

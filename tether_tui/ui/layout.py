@@ -15,7 +15,6 @@ from tether_tui.core.conversation import ConversationState
 from tether_tui.core.errors import failure_of
 from tether_tui.core.request import Options
 from tether_tui.render.rows import Span
-from tether_tui.ui.comparison.columns import Comparison
 from tether_tui.ui.comparison.views import Views
 from tether_tui.ui.composer.composer import Composer
 from tether_tui.ui.composer.draft import Draft
@@ -32,6 +31,7 @@ from tether_tui.ui.keymap import Keymap
 from tether_tui.ui.screens.panel import Panel
 from tether_tui.ui.widgets.field import typed_text
 from tether_tui.ui.widgets.rows import Paragraph
+lazy from tether_tui.ui.comparison.columns import Comparison
 
 _TICK_SECONDS = 0.5
 _REMARK_SECONDS = 4

@@ -1,9 +1,9 @@
 """Frames to updates: the bookkeeping that all wires share."""
 
-import base64
 import re
 from abc import ABC, abstractmethod
 from typing import Any
+lazy import base64
 
 import msgspec
 

@@ -1,10 +1,10 @@
 """What every wire must do, and the parts of a request that they share."""
 
-import base64
-import html
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, ClassVar
+lazy import base64
+lazy import html
 
 from tether_tui.config.providers import Provider
 from tether_tui.core import jsontext

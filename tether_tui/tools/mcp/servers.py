@@ -13,9 +13,9 @@ from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import Attachment
 from tether_tui.core.questions import Ask
 from tether_tui.core.servers import ServerStatus, command_word
-from tether_tui.tools.mcp.setup import STARTING, Setup
 from tether_tui.tools.tool import Tool
 lazy from tether_tui.tools.mcp.server import ManagedServer
+lazy from tether_tui.tools.mcp.setup import STARTING, Setup
 
 _NOT_INSTALLED = "MCP is not installed. Install Tether with its `mcp` extra."
 _HEAD_START_SECONDS = 10

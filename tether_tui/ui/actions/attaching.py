@@ -5,8 +5,8 @@ from tether_tui.core.errors import UsageError
 from tether_tui.core.text import one_line
 from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
-from tether_tui.ui.screens.picker import Picker
 from tether_tui.ui.widgets.choices import Choice
+lazy from tether_tui.ui.screens.picker import Picker
 
 
 @action("Writing", "Attach the image on the clipboard, or paste its text", spare=("ctrl+v",))

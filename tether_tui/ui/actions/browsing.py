@@ -3,8 +3,6 @@
 from tether_tui.core.errors import UsageError
 from tether_tui.core.messages import Message
 from tether_tui.core.protocol import SwitchBranch
-from tether_tui.render.cursor import Stop
-from tether_tui.render.message import folded_texts
 from tether_tui.render.parts import Diagram, Label, Picture
 from tether_tui.render.pieces import Piece
 from tether_tui.render.targets import OpenImage, OpenLink
@@ -12,8 +10,10 @@ from tether_tui.ui.actions import chatting
 from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
 from tether_tui.ui.keymap import Scope
-from tether_tui.ui.screens.picker import Picker
 from tether_tui.ui.widgets.choices import Choice
+lazy from tether_tui.render.cursor import Stop
+lazy from tether_tui.render.message import folded_texts
+lazy from tether_tui.ui.screens.picker import Picker
 
 
 def _marked(chat: ChatScreen) -> tuple[Stop, Message]:

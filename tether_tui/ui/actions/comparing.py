@@ -12,10 +12,10 @@ from tether_tui.core.request import Effort
 from tether_tui.ui.actions.models import pick_model
 from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
-from tether_tui.ui.comparison.columns import Comparison
 from tether_tui.ui.keymap import Scope
-from tether_tui.ui.screens.picker import Picker
 from tether_tui.ui.widgets.choices import Choice
+lazy from tether_tui.ui.comparison.columns import Comparison
+lazy from tether_tui.ui.screens.picker import Picker
 
 _DONE = ""  # the choice that ends the picking; no model has this name
 

@@ -19,10 +19,10 @@ from tether_tui.ui.actions.paths import path_in
 from tether_tui.ui.actions.reading import find
 from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
-from tether_tui.ui.screens.conversations import DELETE, RENAME, ConversationPicker
-from tether_tui.ui.screens.picker import LivePicker, Picker
-from tether_tui.ui.screens.question import QuestionPanel
 from tether_tui.ui.widgets.choices import Choice
+lazy from tether_tui.ui.screens.conversations import DELETE, RENAME, ConversationPicker
+lazy from tether_tui.ui.screens.picker import LivePicker, Picker
+lazy from tether_tui.ui.screens.question import QuestionPanel
 
 _ID = re.compile(r"[0-9a-f]{12,}")
 _LOOKED_THROUGH = 50  # conversations, for the recent ones that are not one-shot questions
@@ -108,7 +108,7 @@ async def load_overview(chat: ChatScreen) -> None:
         summaries = await chat.session.call(protocol.ListConversations(limit=_LOOKED_THROUGH))
         chat.transcript.recent = tuple(one for one in summaries if not one.is_one_shot)
     await asyncio.sleep(0.15)  # an import would compete with the first frame and the first key
-    for module in ("body", "prose", "tables"):  # before a reply needs them
+    for module in ("message", "body", "prose", "tables", "code"):  # before a reply needs them
         await asyncio.to_thread(importlib.import_module, f"tether_tui.render.{module}")
 
 

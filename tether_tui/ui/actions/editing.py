@@ -3,10 +3,10 @@
 import asyncio
 import os
 import shlex
-import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+lazy import tempfile
 
 from textual.actions import SkipAction
 
@@ -17,9 +17,9 @@ from tether_tui.core.text import one_line
 from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
 from tether_tui.ui.keymap import Scope
-from tether_tui.ui.screens.picker import Picker
 from tether_tui.ui.widgets.choices import Choice
 from tether_tui.ui.widgets.field import TextField
+lazy from tether_tui.ui.screens.picker import Picker
 
 Change = Callable[[TextField], object]
 

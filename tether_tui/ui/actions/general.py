@@ -10,9 +10,9 @@ from tether_tui.state.summary import summary_of
 from tether_tui.ui.actions.table import ACTIONS, Action, Group, action, perform
 from tether_tui.ui.chat import ChatScreen
 from tether_tui.ui.keymap import Scope
-from tether_tui.ui.screens.page import Page
-from tether_tui.ui.screens.picker import Picker
 from tether_tui.ui.widgets.choices import Choice
+lazy from tether_tui.ui.screens.page import Page
+lazy from tether_tui.ui.screens.picker import Picker
 
 _KEY_COLUMN = 30
 

@@ -14,7 +14,7 @@ from tether_tui.render.pieces import plain_pieces
 from tether_tui.render.rows import Row
 from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
-from tether_tui.ui.screens.page import Page
+lazy from tether_tui.ui.screens.page import Page
 
 _POLLING = "inspector"  # the group of the worker that runs while it is open
 _POLL_SECONDS = 0.1

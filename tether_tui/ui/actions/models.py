@@ -17,9 +17,9 @@ from tether_tui.ui.actions.conversations import new
 from tether_tui.ui.actions.paths import path_in
 from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
-from tether_tui.ui.screens.picker import Picker
-from tether_tui.ui.screens.question import QuestionPanel
 from tether_tui.ui.widgets.choices import Choice
+lazy from tether_tui.ui.screens.picker import Picker
+lazy from tether_tui.ui.screens.question import QuestionPanel
 
 _DEFAULT = "default"
 _KEPT = "and kept in a file that only you can read"

@@ -9,9 +9,9 @@ from tether_tui.core.text import one_line
 from tether_tui.ui.actions.models import adopt
 from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
-from tether_tui.ui.screens.picker import Picker
-from tether_tui.ui.screens.question import QuestionPanel
 from tether_tui.ui.widgets.choices import Choice
+lazy from tether_tui.ui.screens.picker import Picker
+lazy from tether_tui.ui.screens.question import QuestionPanel
 
 
 @action("Models and tools", "Use a profile from the config", argument="name")

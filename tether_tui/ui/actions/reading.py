@@ -14,10 +14,10 @@ from tether_tui.render.viewport import Place, Viewport
 from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
 from tether_tui.ui.conversation.side_panel import sources_of
-from tether_tui.ui.screens.find import FindBar
-from tether_tui.ui.screens.page import Page
-from tether_tui.ui.screens.picker import Picker
 from tether_tui.ui.widgets.choices import Choice
+lazy from tether_tui.ui.screens.find import FindBar
+lazy from tether_tui.ui.screens.page import Page
+lazy from tether_tui.ui.screens.picker import Picker
 
 _RECENT = 20  # messages that are looked through for a thinking pane or a code block
 

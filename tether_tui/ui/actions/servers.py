@@ -14,9 +14,9 @@ from tether_tui.ui.chat import ChatScreen
 from tether_tui.ui.composer.completion import prompt_choices
 from tether_tui.ui.conversation import approval
 from tether_tui.ui.screens.panel import Panel
-from tether_tui.ui.screens.picker import Picker
 from tether_tui.ui.terminal import desktop
 lazy from tether_tui.ui.screens.form import FormPanel
+lazy from tether_tui.ui.screens.picker import Picker
 
 _LOOK_SECONDS = 0.05
 

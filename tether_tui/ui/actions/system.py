@@ -7,7 +7,7 @@ from tether_tui.core.protocol import BriefingStatus, GetBriefing, TrustFolder
 from tether_tui.core.text import one_line
 from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
-from tether_tui.ui.screens.question import QuestionPanel
+lazy from tether_tui.ui.screens.question import QuestionPanel
 
 _SWITCHES = {"on": True, "yes": True, "off": False, "no": False}
 

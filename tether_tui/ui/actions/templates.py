@@ -9,8 +9,8 @@ from tether_tui.core.errors import UsageError
 from tether_tui.ui.actions.chatting import deliver
 from tether_tui.ui.actions.table import COMMANDS, action, command_choices
 from tether_tui.ui.chat import ChatScreen
-from tether_tui.ui.screens.picker import Picker
 from tether_tui.ui.widgets.choices import Choice
+lazy from tether_tui.ui.screens.picker import Picker
 
 
 async def offer_templates(chat: ChatScreen) -> list[Choice[str]]:

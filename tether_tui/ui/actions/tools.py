@@ -9,14 +9,14 @@ from tether_tui.core.protocol import Grant, ToolStatus
 from tether_tui.core.servers import ServerStatus
 from tether_tui.core.text import counted, one_line, quantity
 from tether_tui.render import assets
-from tether_tui.render.calls import change_parts
 from tether_tui.render.layout import rows_of
 from tether_tui.render.rows import Row
 from tether_tui.ui.actions.table import action
 from tether_tui.ui.chat import ChatScreen
-from tether_tui.ui.screens.page import Page
-from tether_tui.ui.screens.picker import Picker
 from tether_tui.ui.widgets.choices import Choice
+lazy from tether_tui.render.calls import change_parts
+lazy from tether_tui.ui.screens.page import Page
+lazy from tether_tui.ui.screens.picker import Picker
 
 _ToolChoice = Choice[Grant | ServerStatus | frozenset[str]]  # a grant, a server that is not ready, or tools
 _LASTS = {

@@ -6,9 +6,9 @@ from textual.containers import Container
 from textual.reactive import var
 
 from tether_tui.core.conversation import ConversationState
-from tether_tui.ui.comparison.columns import Comparison
 from tether_tui.ui.conversation.view import ConversationView
 from tether_tui.ui.keymap import Keymap
+lazy from tether_tui.ui.comparison.columns import Comparison
 
 
 class Views(Container):

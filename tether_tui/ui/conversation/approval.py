@@ -16,9 +16,9 @@ from tether_tui.core.questions import Approval, Decision
 from tether_tui.core.text import revealed
 from tether_tui.render import assets
 from tether_tui.render.lazy import LazyRows
-from tether_tui.render.previews import preview_rows
 from tether_tui.render.rows import BLANK, Row, Span, width_of_spans, with_target, wrap
 from tether_tui.ui.widgets.rows import RowsWidget, indented, rule
+lazy from tether_tui.render.previews import preview_rows
 
 QUIET_SECONDS = 0.5
 _TRANSCRIPT_ROWS = 3  # that a long preview leaves in view

@@ -11,7 +11,6 @@ from textual.reactive import reactive, var
 from tether_tui.core.conversation import ConversationState
 from tether_tui.core.messages import Citation, Message, ToolCall
 from tether_tui.core.text import counted, duration, one_line
-from tether_tui.render.headlines import SECONDS_WORTH_SHOWING, headline, output_lines
 from tether_tui.render.rows import (
     BLANK,
     Row,
@@ -26,6 +25,7 @@ from tether_tui.render.targets import OpenLink
 from tether_tui.render.tree import tree_rows
 from tether_tui.ui.messages import LinkClicked
 from tether_tui.ui.widgets.rows import RowsWidget, indented, rule
+lazy from tether_tui.render.headlines import SECONDS_WORTH_SHOWING, headline, output_lines
 
 _LIVE_LINES = 6
 _MESSAGES_WITH_CALLS = 100  # the latest, whose calls a pinned panel lists

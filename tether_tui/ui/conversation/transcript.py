@@ -11,7 +11,6 @@ from textual.reactive import reactive, var
 from tether_tui.core.conversation import ConversationState
 from tether_tui.core.protocol import ConversationSummary
 from tether_tui.render import assets
-from tether_tui.render.cursor import Stop
 from tether_tui.render.finder import Finder
 from tether_tui.render.parts import Label
 from tether_tui.render.pieces import plain_pieces
@@ -23,6 +22,7 @@ from tether_tui.ui.conversation.footer import footer
 from tether_tui.ui.conversation.welcome import RunAction, welcome
 from tether_tui.ui.keymap import Keymap
 from tether_tui.ui.messages import ActionRequested, CopyRequested, LinkClicked
+lazy from tether_tui.render.cursor import Stop
 
 _WHEEL_ROWS = 3
 _NEAR_THE_TOP = 10  # messages

@@ -1,15 +1,15 @@
 """Reaching outside the app: the clipboard, the browser, the picture viewer, and the user's attention."""
 
 import asyncio
-import base64
 import os
-import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+lazy import base64
+lazy import shutil
 
 from tether_tui.core.errors import UsageError
 from tether_tui.core.text import counted, one_line
