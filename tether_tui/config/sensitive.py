@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cache
 from pathlib import Path
 
 from tether_tui.config.paths import Paths
@@ -23,12 +24,17 @@ _NAMES = (
     r"huggingface/(token|stored_tokens)|\.(codex|composer)/auth\.json",
 )
 _BACKUP = r"(~|\.bak|\.old|\.orig)?"
-_SENSITIVE = re.compile(rf"(?:^|/)(?:{'|'.join(_NAMES)}){_BACKUP}(?:/|$)", re.IGNORECASE)
+
+
+@cache
+def _pattern() -> re.Pattern[str]:
+    """Compiling it would slow start-up."""
+    return re.compile(rf"(?:^|/)(?:{'|'.join(_NAMES)}){_BACKUP}(?:/|$)", re.IGNORECASE)
 
 
 def is_sensitive(name: str) -> bool:
     """Whether a path, written with forward slashes, is or lies in a usual place for credentials."""
-    return _SENSITIVE.search(name) is not None
+    return _pattern().search(name) is not None
 
 
 class SensitiveFiles:
