@@ -57,7 +57,7 @@ async def test_messages_sent_during_a_reply_wait_and_stop_gives_them_back(chat, 
     server.plan(STALLING)
     for text in ("one", "two", "three"):
         await chat.do(Send, text)
-    await chat.until(events.TextDelta)
+    await chat.until_state(lambda state: len(state.queue) == 2 and state.streaming and state.streaming.text)
     assert chat.state.queue == ("two", "three")
     with pytest.raises(UsageError, match="still arriving"):
         await chat.do(Regenerate)

@@ -199,3 +199,16 @@ async def test_a_result_is_shown_while_the_window_that_got_it_is_still_answering
     await other.until_state(lambda state: state.messages[1].calls[0].result)
     assert "done" in other.state.messages[1].calls[0].result.content
     assert (await chat.runtime.conversation(chat.id)).is_busy
+
+
+@pytest.mark.parametrize("command", [Send, Steer])
+async def test_a_message_that_must_wait_is_on_the_disk_when_it_is_accepted(
+    chat, server, home, monkeypatch, command
+):
+    server.plan(STALLING)
+    monkeypatch.setattr("tether_tui.runtime.unsent._SAVE_SECONDS", PATIENCE)
+    await chat.do(Send, "one")
+    await chat.until(events.TextDelta)
+    await chat.do(command, "two")
+    with closing(sqlite3.connect(home / "tether.db")) as db:
+        assert db.execute("SELECT text FROM drafts").fetchall() == [("two",)]

@@ -1,5 +1,6 @@
 """No unsent word is lost or out of reach, whatever happens around it."""
 
+import sqlite3
 import subprocess
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
@@ -111,14 +112,15 @@ def attached(flags, folder):
 
 
 @pytest.mark.parametrize("is_long_gone", [True, False])
-def test_waiting_messages_come_back_as_soon_as_a_killed_server_does(server, attached, is_long_gone):
+def test_waiting_messages_come_back_as_soon_as_a_killed_server_does(server, attached, home, is_long_gone):
     server.plan(Say(["so far", ""], frames=1, stalls=True))
     terminal = attached.terminal
     for text, shown in [("hi", "so far"), ("steer", "next step steer"), ("/queue later", "queued later")]:
         terminal.send(text)
         terminal.wait_for(shown)
     terminal.type("typed")
-    terminal.wait_for("› typed")
+    with closing(sqlite3.connect(home / "tether.db")) as db:  # by then the window has let go of the others
+        wait_until(lambda: db.execute("SELECT 1 FROM drafts WHERE text = 'typed'").fetchone())
     attached.kill()
     if is_long_gone:
         terminal.wait_for("is lost")

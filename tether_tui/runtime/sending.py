@@ -30,14 +30,16 @@ async def send(
         async with conversation.lock:
             if not conversation.is_busy:
                 await turns.answer(conversation, prompt, signal)
-            elif signal.requested and not conversation.is_closing:  # the queue has been given back already
+                return
+            if signal.requested and not conversation.is_closing:  # the queue has been given back already
                 raise UsageError("The message was stopped before it was sent.")
-            elif steers and prompt.options is None and conversation.comparison is None:
+            if steers and prompt.options is None and conversation.comparison is None:
                 conversation.runs[0].inbox.put(prompt)
                 conversation.questions.deny_approvals("They have sent a new message instead.")
             else:
                 conversation.queue.append(prompt)
                 conversation.note_waiting()
+    await conversation.unsent.until_waiting_are_saved()  # the sender is about to forget its own copy
 
 
 async def edit(

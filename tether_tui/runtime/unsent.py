@@ -1,5 +1,6 @@
 """Messages that the user has written and no model has had yet. If Tether ends, they come back as a draft."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -13,6 +14,7 @@ from tether_tui.sessions.conversations import DRAFT, QUEUE
 from tether_tui.sessions.database import Database
 from tether_tui.sessions.journal import Journal
 
+_SAVE_SECONDS = 1
 _DELETED = (
     "This conversation was deleted elsewhere. What you have not sent is kept as the draft of a new one."
 )
@@ -26,14 +28,17 @@ class Unsent:
         self.journal = journal
         self._conversation = conversation
         self._latest: dict[str, Prompt] = {}  # by slot
-        self._moved: dict[
-            str, str
-        ] = {}  # by slot: the conversation that keeps it, since this one was deleted
+        self._moved: dict[str, str] = {}  # by slot: where it is kept, if this conversation was deleted
         self._warn = warn
 
     def keep_waiting(self, prompts: Sequence[Prompt]) -> None:
         waiting, before = as_one_draft(prompts), self._latest.get(QUEUE, Prompt(""))
         self._keep(QUEUE, waiting, with_attachments=waiting.attachments != before.attachments)
+
+    async def until_waiting_are_saved(self) -> None:
+        """Gives up if the database is locked or full. The journal says so, and goes on trying."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.journal.until_saved(("draft", QUEUE)), _SAVE_SECONDS)
 
     async def save_draft(self, command: SaveDraft) -> None:
         conversation, writers, slot = self._conversation, self.database.writers, DRAFT + command.window

@@ -34,6 +34,7 @@ class Journal:
         self._changes: dict[Hashable, _Pending] = {}
         self._text: dict[tuple[str, Literal["text", "thinking"]], list[str]] = {}  # by message and channel
         self._writing = asyncio.Lock()
+        self._committed = asyncio.Event()
         self._timer: asyncio.Task[None] | None = None
 
     @property
@@ -83,6 +84,13 @@ class Journal:
             del self._entries[:earlier]
             self._changes = {key: one for key, one in self._changes.items() if one is not changes.get(key)}
             self._has_warned = False
+            self._committed.set()
+
+    async def until_saved(self, key: Hashable) -> None:
+        """Waits for the change with this key. Unlike a commit, the wait may be cancelled at any point."""
+        while key in self._changes:
+            self._committed.clear()
+            await self._committed.wait()
 
     async def close(self) -> None:
         """Stops trying."""
