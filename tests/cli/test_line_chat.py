@@ -398,3 +398,39 @@ def test_a_paste_comes_back_from_the_editor_as_words(open_terminal, server, atta
 def test_lines_from_a_pipe_reach_no_hidden_file(tether, flags, attached):
     printed = tether(*flags, "--plain", stdin="see @notes.md and @.env\n").stdout
     assert attached() == ["notes.md"] and "Attached: notes.md\n" in printed and "Only --attach" in printed
+
+
+@pytest.fixture
+def mid_reply(start, server):
+    """A chat whose reply goes on until `finish`."""
+    may_end = threading.Event()
+    server.plan(Say(text for text in ["first", "."] if text != "." or may_end.wait(PATIENCE)), Say("second"))
+    chat = start()
+    chat.type("one\r")
+    chat.wait_for("first")
+    chat.finish = may_end.set
+    return chat
+
+
+def marks_pastes(terminal):
+    return terminal.output.rfind(b"\x1b[?2004h") > terminal.output.rfind(b"\x1b[?2004l")
+
+
+def test_the_terminal_marks_pastes_during_a_reply_and_not_after_the_chat(start, mid_reply):
+    assert marks_pastes(mid_reply.terminal) == (start.kind != "dumb")
+    mid_reply.terminal.process.terminate()
+    finished(mid_reply.terminal)
+    assert not marks_pastes(mid_reply.terminal)
+    mid_reply.finish()
+
+
+@pytest.mark.parametrize("paste", [f"\x1b[200~{CURL}\x1b[201~", CURL], ids=["marked", "unmarked"])
+def test_during_a_reply_too_only_a_typed_name_attaches(mid_reply, server, attached, paste):
+    for keys in ("see @notes.md", "\r", "and @lease.txt ", paste.replace("\n", "\r")):
+        mid_reply.type(keys)
+        wait_until(lambda: not select.select([mid_reply.terminal.child_fd], [], [], 0)[0])  # it has read them
+    mid_reply.finish()
+    mid_reply.wait_for("-d @.env localhost")
+    mid_reply.say("", "second")
+    assert attached() == ["notes.md", "lease.txt"]
+    assert prompts(server)[-1].endswith(f"see @notes.md\nand @lease.txt {CURL}")

@@ -1,5 +1,6 @@
 """Which `@` of a text counts as typed, as the text passes from one form to another."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -35,3 +36,16 @@ def test_joined_drafts_keep_their_mentions_and_folds():
     sent = Prompt("@a.py", (Attachment("a.py", "text/plain", 1, b"a", mention="a.py"),))
     joined = as_one_draft([sent, Prompt(""), Prompt("@b LONG", mentions=(("b",),), folds=((3, 7),))])
     assert joined == Prompt("@a.py\n\n@b LONG", mentions=(("a.py",), ("b",)), folds=((10, 14),))
+
+
+@pytest.mark.parametrize(
+    ("pasted", "edited", "attached"),
+    [
+        ("foo @.env x", "foo @.env:1 x", []),
+        ("foo @.env x", "foo @.env x @.env", []),
+        ("mail me@src.io", "mail me@src.io and @src", [("src",)]),
+        ("@a.txt.bak", "@a.txt.bak @a.txt", [("a.txt",)]),
+    ],
+)
+def test_in_an_editor_a_changed_paste_stays_a_word_and_a_name_beside_it_is_new(pasted, edited, attached):
+    assert list(rewritten(Prompt(pasted), edited).mentions) == attached

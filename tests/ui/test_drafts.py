@@ -137,3 +137,11 @@ def test_a_remark_that_the_server_cannot_be_reached_goes_when_it_can(attached):
     terminal.wait_for("Cannot reach")
     attached.serve()
     wait_until(lambda: "Cannot reach" not in terminal.text, lambda: terminal.text)
+
+
+async def test_undoing_a_recall_does_not_double_the_draft(open_app):
+    async with open_app() as user:
+        await user.ask("earlier")
+        await user.write("my draft")
+        await user.press("up", "ctrl+underscore", "down")
+        assert user.draft == user.chat.draft.unsent.text == "my draft"

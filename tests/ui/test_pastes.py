@@ -163,3 +163,28 @@ async def test_a_typed_name_that_is_folded_away_is_shown_and_can_be_removed(open
         await user.see("+ notes.md")
         await user.press("alt+x")
         assert await attached(user, f"see notes.md {LOG}") == []
+
+
+@pytest.mark.parametrize(
+    ("body", "pasted", "names"),
+    [
+        ("Explain **$ARGUMENTS**", "see @notes.md", []),
+        ("By @lease.txt: $ARGUMENTS", "a @lease.txt b", ["lease.txt"]),
+    ],
+)
+async def test_a_template_and_a_paste_do_not_change_each_others_names(open_app, home, body, pasted, names):
+    (home / "prompts").mkdir(parents=True)
+    (home / "prompts/check.md").write_text(body)
+    async with open_app() as user:
+        await user.write("/check ")
+        await user.paste(pasted)
+        assert await attached(user, pasted) == names
+
+
+async def test_a_name_typed_after_a_long_paste_that_closes_a_fence_attaches(open_app):
+    async with open_app() as user:
+        await user.press(*"```", "ctrl+j")
+        await user.paste(f"{LOG}```")
+        await user.press("ctrl+j")
+        await user.write("read @notes.md ")
+        assert await attached(user, LOG) == ["notes.md"]

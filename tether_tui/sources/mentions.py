@@ -8,6 +8,7 @@ drawn with `@`, and it leaves as a `Prompt`: plain text, and the mentions that w
 import os
 import re
 import shlex
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -22,6 +23,7 @@ _BARE_NAME = rf"(?:\\ |(?![,;，、][@{_INERT}])\S){{1,4096}}"  # It ends where 
 _AFTER_A_GAP = rf'(?<![^{_GAP}]@)(?:"([^"\n]+)"(:[\d-]+)?|({_BARE_NAME}))'
 _AFTER_A_QUOTE = rf"""(?<=["'“‘]@)(?<![^{_GAP}].@)([^\s"'”’]{{1,4096}})"""
 _MENTION = f"@(?:{_AFTER_A_GAP}|{_AFTER_A_QUOTE})"  # compiling it now would slow start-up
+_ITS_WORD = r"(?=(\S{0,200}))"  # what follows an @
 # What code puts in quotes: an address, or a package such as "@types/node" or "@/lib/api".
 _NOT_A_FILE = re.compile(r"://|/[^/.]*\Z")
 _CODE = re.compile(r"^ {0,3}(```|~~~)[^`\n]*\n.*?(?:^ {0,3}\1|\Z)|`[^`\n]+`", re.MULTILINE | re.DOTALL)
@@ -44,6 +46,11 @@ def mentions_in(text: str) -> list[Readings]:
     return list(dict.fromkeys(tuple(map(unmarked, one)) for one in readings if one))
 
 
+def fences_in(text: str) -> str:
+    """The lines that open or close a block of code, which decide whether an `@` after the text is in one."""
+    return "".join(re.findall(r"(?m)^ {0,3}(?:```|~~~).*\n?", text))
+
+
 def marked(text: str, typed: Iterable[Readings] = ()) -> str:
     """The text with every `@` made inert, except those that begin one of the `typed` mentions."""
     inert = text.replace("@", _INERT)
@@ -62,17 +69,23 @@ def as_prompt(marked_text: str) -> Prompt:
 
 
 def rewritten(before: Prompt, text: str) -> Prompt:
-    """What an editor or a template made of `before`. A name that is new in it counts as typed."""
+    """What an editor or a command made of `before`. A name that is new in it counts as typed.
+
+    A pasted word that has only been lengthened or shortened is not new.
+    """
     if text == before.text:
         return before
-    old = _without_quoting(marked(before.text, before.mentions))
+    pasted = Counter(map(unmarked, re.findall(_INERT + _ITS_WORD, marked(before.text, before.mentions))))
+    changed = pasted - Counter(re.findall("@" + _ITS_WORD, text))
+
+    def sign(found: re.Match[str]) -> str:
+        word = found[1]
+        is_pasted = word in pasted or any(word.startswith(old) or old.startswith(word) for old in changed)
+        return _INERT if is_pasted else "@"
+
+    new = set(mentions_in(re.sub("@" + _ITS_WORD, sign, text)))
     typed = {name for readings in before.mentions for name in readings}
-    mentions = (
-        readings
-        for readings in mentions_in(text)
-        if typed.intersection(readings) or _without_quoting(marked(f"@{readings[-1]}")) not in old
-    )
-    return Prompt(text, mentions=tuple(mentions))
+    return Prompt(text, mentions=tuple(one for one in mentions_in(text) if one in new or typed & {*one}))
 
 
 def mention(source: str) -> str:
@@ -116,10 +129,6 @@ def _could_be_dropped(name: str) -> bool:
     """A pasted `/` or `/tmp` is far more likely to be a word than a folder to send."""
     path = Path(name)
     return path.is_absolute() and (os.path.isfile(name) or (len(path.parts) > 2 and os.path.isdir(name)))  # noqa: PTH112, PTH113
-
-
-def _without_quoting(text: str) -> str:
-    return text.replace('"', "").replace("\\", "")
 
 
 def _names_in(text: str) -> set[str]:

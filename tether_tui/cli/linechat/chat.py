@@ -55,7 +55,7 @@ class LineChat:
             stack.enter_context(on_signals(self._interrupt, "SIGINT"))
             stack.enter_context(on_signals(self._leave, "SIGTERM", "SIGHUP"))
             if self._reader.is_interactive:
-                stack.enter_context(terminal.without_echo(0, by_key=True, on_resume=self._view.resume))
+                stack.enter_context(terminal.without_echo(0, by_key=True, on_resume=self._resume))
             await asyncio.wait([self._chat])
             self._view.hurry()
             await self._view.settle()
@@ -65,6 +65,10 @@ class LineChat:
         if not self._chat.cancelled():
             self._chat.result()
         return self._session.state.id if self._session.state.messages else None
+
+    def _resume(self) -> None:
+        self._view.resume()
+        self._reader.resume()
 
     async def _converse(self, opened: protocol.OpenedConversation, first: Prompt) -> None:
         session, reader = self._session, self._reader

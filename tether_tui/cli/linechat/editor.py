@@ -21,7 +21,8 @@ from prompt_toolkit.styles import Style
 
 from tether_tui.cli import terminal
 from tether_tui.cli.linechat.echo import BackspaceEcho
-from tether_tui.cli.linechat.keys import ENTER, answer_keys, bind_keys
+from tether_tui.cli.linechat.keys import answer_keys, bind_keys
+from tether_tui.cli.linechat.typed_ahead import TypedAhead
 from tether_tui.cli.writer import Writer
 from tether_tui.core.conversation import Prompt
 from tether_tui.sources.mentions import marked, unmarked
@@ -50,14 +51,16 @@ class Editor:
         self._writer = writer
         self._on_change = on_change
         self._input = create_input()
-        self._typed_ahead: list[KeyPress] = []
+        self._typed_ahead = TypedAhead()
+        self._is_listening = False
         self._label: Any = "You: " if is_plain else [("ansicyan bold", "› ")]
         self._gap = "" if is_plain else "\n"
         can_redraw = writer.is_terminal and not terminal.is_dumb()
         self._echo = None if can_redraw else BackspaceEcho(writer)
+        self._output = _output_through(writer) if can_redraw else DummyOutput()
         shared: dict[str, Any] = {
             "input": self._input,
-            "output": _output_through(writer) if can_redraw else DummyOutput(),
+            "output": self._output,
             "color_depth": ColorDepth.MONOCHROME if is_plain or os.environ.get("NO_COLOR") else None,
             "enable_suspend": True,
         }
@@ -78,18 +81,21 @@ class Editor:
 
     async def read_message(self) -> str | None:
         self._writer.write(self._gap)
-        store_typeahead(self._input, self._typed_ahead)
-        self._typed_ahead = []
+        store_typeahead(self._input, self._typed_ahead.take())
         if (text := await self._prompt(self._messages, self._label, self.draft)) is not None:
             self.draft = ""
         return text
 
     async def read_answer(self, label: str) -> str | None:
-        self._typed_ahead += get_typeahead(self._input)
+        self._typed_ahead.add(get_typeahead(self._input))
         while keys := self._input.read_keys():
-            self._typed_ahead += keys
+            self._typed_ahead.add(keys)
+        self._typed_ahead.note_pause()
         self.hold_back()  # it may have been meant for the question
-        return await self._prompt(self._answers, label, "")
+        try:
+            return await self._prompt(self._answers, label, "")
+        finally:
+            self.resume()
 
     def remember(self, prompts: Iterable[Prompt]) -> None:
         for prompt in prompts:
@@ -105,30 +111,45 @@ class Editor:
             if [press.key for press in keys] == [Keys.Escape]:
                 on_stop()
             elif keys:
-                self._typed_ahead += keys
-                on_typed(unmarked(_as_text(self._typed_ahead)))
+                self._typed_ahead.add(keys)
+                on_typed(unmarked(self._typed_ahead.text))
+
+        def pause() -> None:
+            take(self._input.flush_keys())
+            self._typed_ahead.note_pause()
 
         def read() -> None:
             nonlocal timer
             take(self._input.read_keys())
             if timer:
                 timer.cancel()
-            timer = loop.call_later(_ESCAPE_SECONDS, lambda: take(self._input.flush_keys()))
+            timer = loop.call_later(_ESCAPE_SECONDS, pause)
 
+        self._is_listening = True
+        self.resume()
         try:
             with self._input.attach(read):
                 yield
         finally:
+            self._is_listening = False
+            self._output.disable_bracketed_paste()
+            self._output.flush()
             if timer:
                 timer.cancel()
+            self._typed_ahead.note_pause()
             on_typed("")
 
+    def resume(self) -> None:
+        """A prompt, like a shell, has the terminal mark pastes only for as long as it is on show."""
+        if self._is_listening:
+            self._output.enable_bracketed_paste()
+            self._output.flush()
+
     def unsent(self) -> str:
-        return self.draft + _as_text(self._typed_ahead)
+        return self.draft + self._typed_ahead.text
 
     def hold_back(self) -> None:
-        while self._typed_ahead and self._typed_ahead[-1].key in ENTER:
-            self._typed_ahead.pop()
+        self._typed_ahead.drop_last_enter()
 
     async def _prompt(self, session: PromptSession[str], label: Any, default: str) -> str | None:
         try:
@@ -143,20 +164,6 @@ class Editor:
     def _keep_draft(self, _: object) -> None:
         self.draft = self._messages.default_buffer.text
         self._on_change()
-
-
-def _as_text(keys: list[KeyPress]) -> str:
-    text = ""
-    for press in keys:
-        if press.key == Keys.Backspace:
-            text = text[:-1]
-        elif press.key in ENTER:
-            text += "\n"
-        elif press.key == Keys.BracketedPaste:
-            text += marked(press.data)
-        elif len(press.key) == 1:
-            text += press.data
-    return marked(text) if "\n" in text.rstrip() else text  # the prompt too would take these for a paste
 
 
 class _Unmarking(Processor):

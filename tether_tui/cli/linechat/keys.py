@@ -7,13 +7,17 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.document import Document
 from prompt_toolkit.filters import Condition, has_completions, has_focus, is_searching
-from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.key_binding import KeyBindings, KeyPress, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
 from tether_tui.core.text import with_plain_newlines
 from tether_tui.sources.mentions import as_prompt, marked, rewritten
 
 ENTER = (Keys.ControlM, Keys.ControlJ)
+
+
+def is_text(press: KeyPress) -> bool:
+    return press.key in ENTER or len(press.key) == 1
 
 
 def bind_keys(session: PromptSession[str]) -> None:
@@ -117,5 +121,5 @@ class _UnmarkedPaste:
 
     def _is_text_waiting(self) -> bool:
         if waiting := self._app.key_processor.input_queue:
-            return any(press.key in ENTER or len(press.key) == 1 for press in waiting)
+            return any(map(is_text, waiting))
         return sys.platform != "win32" and bool(select.select([self._app.input.fileno()], [], [], 0)[0])

@@ -33,6 +33,9 @@ class LineReader(Protocol):
     def remember(self, prompts: Iterable[Prompt]) -> None:
         """Adds to the history, oldest first."""
 
+    def resume(self) -> None:
+        """Another program has had the terminal."""
+
     def hold_back(self) -> None:
         """What was typed ahead will wait for Enter again, instead of being sent unseen."""
 
@@ -71,6 +74,9 @@ class PipeReader:
         return nullcontext()
 
     def remember(self, prompts: Iterable[Prompt]) -> None:
+        pass
+
+    def resume(self) -> None:
         pass
 
     def hold_back(self) -> None:

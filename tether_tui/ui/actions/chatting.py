@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tether_tui.core import protocol, slash
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import UsageError
-from tether_tui.sources.mentions import rewritten
+from tether_tui.sources.mentions import as_prompt, marked
 from tether_tui.ui.actions import inspecting, tools
 from tether_tui.ui.actions.commands import command_in
 from tether_tui.ui.actions.models import models_called, pick_model
@@ -31,20 +31,17 @@ def send(chat: ChatScreen) -> None:
         return
     elif draft.text.strip() or draft.attachments:
         editing = draft.editing
-        _send_off(chat, draft.take(), in_place_of=editing)
+        deliver(chat, draft.take(), in_place_of=editing)
     elif chat.transcript.state.can_continue:
         perform(chat, "continue")
 
 
-def deliver(chat: ChatScreen, prompt: Prompt, *, waits: bool = False) -> None:
-    """Sends a message that a command has made. What was pasted into the command's line attaches nothing."""
-    mentions = rewritten(chat.draft.last_taken, prompt.text).mentions
-    _send_off(chat, replace(prompt, mentions=mentions), waits=waits)
+def as_written(chat: ChatScreen, argument: str) -> str:
+    """A command's argument as marked text, so that what was pasted into its line attaches nothing."""
+    return marked(argument, chat.draft.last_taken.mentions)
 
 
-def _send_off(
-    chat: ChatScreen, prompt: Prompt, *, in_place_of: str | None = None, waits: bool = False
-) -> None:
+def deliver(chat: ChatScreen, prompt: Prompt, *, in_place_of: str | None = None, waits: bool = False) -> None:
     """If the message cannot be sent, it goes back into the composer. If the app ends first, it is saved."""
     chat.outgoing.append(prompt)
     chat.start(_deliver(chat, prompt, in_place_of, waits, chat.stops))
@@ -180,4 +177,4 @@ def queue(chat: ChatScreen, text: str) -> None:
     if not text:
         raise UsageError("There is nothing to queue.", "Write the message after /queue.")
     attachments, chat.draft.attachments = chat.draft.attachments, ()
-    deliver(chat, Prompt(text, attachments), waits=True)
+    deliver(chat, replace(as_prompt(as_written(chat, text)), attachments=attachments), waits=True)

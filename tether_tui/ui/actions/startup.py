@@ -2,9 +2,12 @@
 
 from collections.abc import Awaitable, Callable
 
+from msgspec.structs import replace
+
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.protocol import FindModel, New, OpenedConversation, Play, RecallPrompts
 from tether_tui.core.request import TOUR
+from tether_tui.sources.mentions import mentions_in
 from tether_tui.ui.actions.chatting import deliver
 from tether_tui.ui.actions.conversations import load_overview
 from tether_tui.ui.actions.models import choose_model
@@ -21,7 +24,8 @@ async def begin(
 ) -> None:
     session = chat.session
     if prompt.text:
-        deliver(chat, prompt)  # it leaves once the conversation is ready
+        typed = replace(prompt, mentions=tuple(mentions_in(prompt.text)))
+        deliver(chat, typed)  # it leaves once the conversation is ready
     opened = opened or await session.call(New())
     session.id = opened.id
     attend_to_servers(chat)

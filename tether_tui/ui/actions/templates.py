@@ -2,11 +2,14 @@
 
 import asyncio
 
+from msgspec.structs import replace
+
 from tether_tui.config.templates import describe_templates, find_template
 from tether_tui.core import slash
 from tether_tui.core.conversation import Prompt
 from tether_tui.core.errors import UsageError
-from tether_tui.ui.actions.chatting import deliver
+from tether_tui.sources.mentions import as_prompt
+from tether_tui.ui.actions.chatting import as_written, deliver
 from tether_tui.ui.actions.table import COMMANDS, action, command_choices
 from tether_tui.ui.chat import ChatScreen
 from tether_tui.ui.widgets.choices import Choice
@@ -38,7 +41,8 @@ def template(chat: ChatScreen, typed: str) -> None:
         chat.draft.put_back(Prompt(" ".join([_typed_as(name.lower()), *rest])))
         raise
     attachments, chat.draft.attachments = chat.draft.attachments, ()
-    deliver(chat, Prompt(found.filled("".join(rest)), attachments, found.options_if_any))
+    prompt = as_prompt(found.filled(as_written(chat, "".join(rest))))
+    deliver(chat, replace(prompt, attachments=attachments, options=found.options_if_any))
 
 
 async def _choose(chat: ChatScreen) -> None:

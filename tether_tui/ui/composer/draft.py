@@ -89,7 +89,8 @@ class Draft:
 
     @property
     def _own_words(self) -> Prompt:
-        return as_one_draft([self._set_aside, _EMPTY if self.is_recalled else self._field.prompt])
+        is_kept_elsewhere = self.is_recalled or self.text == self._set_aside.text  # as after an undo
+        return as_one_draft([self._set_aside, _EMPTY if is_kept_elsewhere else self._field.prompt])
 
     def _as_written(self, prompt: Prompt) -> Prompt:
         """The line that was just taken may come back as bare text, as when its command has failed."""

@@ -1,6 +1,7 @@
 """The field in which a message is written."""
 
 import re
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 from rich.text import Text
@@ -8,6 +9,7 @@ from rich.text import Text
 from tether_tui.core.conversation import Fold, Prompt, Readings
 from tether_tui.sources.mentions import (
     dropped_files,
+    fences_in,
     marked,
     mention,
     mentions_in,
@@ -56,9 +58,7 @@ class MessageField(TextField):
     def mentions(self) -> tuple[Readings, ...]:
         """Those that were typed. This runs at each key, so a long paste that holds none is not searched."""
         pieces = self._pieces(self.text)
-        return tuple(
-            mentions_in("".join(" " if folded and "@" not in text else text for text, folded in pieces))
-        )
+        return tuple(mentions_in("".join(_gist(text) if is_folded else text for text, is_folded in pieces)))
 
     def mentions_in(self, text: str) -> tuple[Readings, ...]:
         """Those that would attach if the field were given this text."""
@@ -79,6 +79,12 @@ class MessageField(TextField):
         line = super().get_line(line_index)
         line.plain = unmarked(line.plain)
         return line
+
+
+@lru_cache(maxsize=8)
+def _gist(folded: str) -> str:
+    """As much of a folded text as bears on mentions."""
+    return folded if "@" in folded else f"\n{fences_in(folded)}\n"
 
 
 def _guessed_folds(text: str) -> tuple[Fold, ...]:
