@@ -1,6 +1,7 @@
 """`--plain` and `--inline`."""
 
 import json
+import os
 import select
 import shlex
 import signal
@@ -156,15 +157,23 @@ def test_ctrl_s_holds_the_screen_until_ctrl_q_but_not_the_reply(start, server, t
     finished(chat.terminal)
 
 
-def test_a_message_typed_during_a_reply_is_sent_after_it(start, server):
-    typed = threading.Event()
-    server.plan(Say(text for text in ["first", "."] if text != "." or typed.wait(PATIENCE)), Say("second"))
+@pytest.fixture
+def mid_reply(start, server, request):
+    """A chat whose reply goes on until `finish`."""
+    may_end = threading.Event()
+    request.addfinalizer(may_end.set)
+    server.plan(Say(text for text in ["first", "."] if text != "." or may_end.wait()), Say("second"))
     chat = start()
     chat.type("one\r")
     chat.wait_for("first")
-    chat.type("two\r")
-    typed.set()
-    chat.at_prompt(after="second")
+    chat.finish = may_end.set
+    return chat
+
+
+def test_a_message_typed_during_a_reply_is_sent_after_it(mid_reply, server):
+    mid_reply.type("two\r")
+    mid_reply.finish()
+    mid_reply.at_prompt(after="second")
     assert prompts(server) == ["one", "two"]
 
 
@@ -400,18 +409,6 @@ def test_lines_from_a_pipe_reach_no_hidden_file(tether, flags, attached):
     assert attached() == ["notes.md"] and "Attached: notes.md\n" in printed and "Only --attach" in printed
 
 
-@pytest.fixture
-def mid_reply(start, server):
-    """A chat whose reply goes on until `finish`."""
-    may_end = threading.Event()
-    server.plan(Say(text for text in ["first", "."] if text != "." or may_end.wait(PATIENCE)), Say("second"))
-    chat = start()
-    chat.type("one\r")
-    chat.wait_for("first")
-    chat.finish = may_end.set
-    return chat
-
-
 def marks_pastes(terminal):
     return terminal.output.rfind(b"\x1b[?2004h") > terminal.output.rfind(b"\x1b[?2004l")
 
@@ -434,3 +431,14 @@ def test_during_a_reply_too_only_a_typed_name_attaches(mid_reply, server, attach
     mid_reply.say("", "second")
     assert attached() == ["notes.md", "lease.txt"]
     assert prompts(server)[-1].endswith(f"see @notes.md\nand @lease.txt {CURL}")
+
+
+@pytest.mark.parametrize("start", ["plain", "inline"], indirect=True)
+def test_pastes_are_marked_again_when_a_reply_comes_back_to_the_foreground(mid_reply):
+    terminal = mid_reply.terminal
+    terminal.process.send_signal(signal.SIGSTOP)
+    os.write(terminal.child_fd, b"\x1b[?2004l")  # as a shell does before it gives the terminal back
+    wait_until(lambda: not marks_pastes(terminal))
+    terminal.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: marks_pastes(terminal))
+    mid_reply.finish()
